@@ -1,4 +1,5 @@
 import type { GitCheckout } from '../model/checkout.ts';
+import { remember } from '../model/remember.ts';
 import type { Repository } from './app.ts';
 import { BlobCache } from './blobs.ts';
 import { TreeCheckout } from './checkout.ts';
@@ -10,6 +11,7 @@ import { fetchTree, type Tree } from './tree.ts';
 export class Source {
   readonly #repo: Repository;
   readonly #trees = new Map<string, Promise<Tree>>();
+  readonly #checkouts = new Map<string, Promise<GitCheckout>>();
   readonly #blobs: BlobCache;
 
   constructor(repo: Repository) {
@@ -17,8 +19,8 @@ export class Source {
     this.#blobs = new BlobCache(repo, (commit) => this.#tree(commit));
   }
 
-  async at(commit: string): Promise<GitCheckout> {
-    return new TreeCheckout(await this.#tree(commit), this.#blobs);
+  at(commit: string): Promise<GitCheckout> {
+    return remember(this.#checkouts, commit, async () => new TreeCheckout(await this.#tree(commit), this.#blobs));
   }
 
   /** What merging would give now. GitHub's own test merge can be hours behind the base. */
@@ -33,8 +35,6 @@ export class Source {
   }
 
   #tree(commit: string): Promise<Tree> {
-    const tree = this.#trees.get(commit) ?? fetchTree(this.#repo, commit);
-    this.#trees.set(commit, tree);
-    return tree;
+    return remember(this.#trees, commit, () => fetchTree(this.#repo, commit));
   }
 }

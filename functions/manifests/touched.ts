@@ -1,34 +1,104 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Stack } from '../config/stacks.ts';
 import type { GitCheckout } from '../model/checkout.ts';
+import { LockstepError } from '../model/errors.ts';
 import { findSource } from './inputs.ts';
 import { Survey } from './survey.ts';
-import { Tree } from './tree.ts';
+import { isCovered, parentOf, Tree } from './tree.ts';
 
 interface Revision {
   checkout: GitCheckout;
   stacks: Stack[];
 }
 
+/**
+ * By stack, the folders and files outside which no change can touch it. Finding them takes reading its kustomizations.
+ * Once they are known, Git's ids alone rule the stack out.
+ */
+export type Footprints = Map<string, string[]>;
+
+/** Any revision whose footprints are known. The nearer it is, the fewer files are read. */
+export interface Landmark extends Revision {
+  footprints: Footprints;
+}
+
 /** The stacks of `after` that are new, or whose entry or inputs differ. */
-export async function touchedStacks(before: Revision, after: Revision): Promise<Stack[]> {
+export async function touchedStacks(before: Revision, after: Revision, landmark?: Landmark): Promise<Stack[]> {
   const differs = (path: string) => before.checkout.idOf(path) !== after.checkout.idOf(path);
-  const entries = new Map(before.stacks.map((stack) => [stack.name, stack]));
+  const entries = byName(before.stacks);
   const entryDiffers = (stack: Stack) => !isDeepStrictEqual(entries.get(stack.name), stack);
   if (!differs('')) return after.stacks.filter(entryDiffers);
 
   const [treeBefore, treeAfter] = [new Tree(before.checkout), new Tree(after.checkout)];
+  const knownFootprint = footprintsAt(after.checkout, landmark);
   async function inputsDiffer(stack: Stack): Promise<boolean> {
-    const now = new Survey(treeAfter);
-    const source = await findSource(now, stack);
+    if (knownFootprint(stack)?.some(differs) === false) return false;
+    const now = await survey(treeAfter, stack);
     if ([...now.inputs].some(differs)) return true;
     // A kustomization names all that it reads. Only the earlier tree shows what a plain folder has lost.
-    if (source.type === 'kustomize' && !source.isImplied) return false;
-    const earlier = new Survey(treeBefore);
-    await findSource(earlier, stack);
-    return [...earlier.inputs].some(differs);
+    if (now.source.type === 'kustomize' && !now.source.isImplied) return false;
+    return [...(await survey(treeBefore, stack)).inputs].some(differs);
   }
 
   const touched = await Promise.all(after.stacks.map((stack) => entryDiffers(stack) || inputsDiffer(stack)));
   return after.stacks.filter((_, index) => touched[index]);
+}
+
+/** A stack with a file that cannot be read gets none, and so is never ruled out. */
+export async function footprintsOf({ checkout, stacks }: Revision, landmark?: Landmark): Promise<Footprints> {
+  const tree = new Tree(checkout);
+  const knownFootprint = footprintsAt(checkout, landmark);
+  const find = async (stack: Stack): Promise<[string, string[]][]> => {
+    const footprint = knownFootprint(stack) ?? (await trace(tree, stack).catch(ifUnreadable(undefined)));
+    return footprint ? [[stack.name, footprint]] : [];
+  };
+  return new Map((await Promise.all(stacks.map(find))).flat());
+}
+
+/** Whether one of the stacks of `after` is new, has moved, or has gained an input that was not made with it. */
+export async function reachFurther(before: Revision, after: Revision): Promise<boolean> {
+  const entries = byName(before.stacks);
+  if (after.stacks.some(({ name, path }) => entries.get(name)?.path !== path)) return true;
+  const [treeBefore, treeAfter] = [new Tree(before.checkout), new Tree(after.checkout)];
+  const isCreated = (path: string) => !before.checkout.idOf(path) && after.checkout.idOf(path);
+  async function hasGained(stack: Stack): Promise<boolean> {
+    const [was, now] = await Promise.all([
+      survey(treeBefore, entries.get(stack.name) ?? stack),
+      survey(treeAfter, stack),
+    ]);
+    return [...now.inputs].some((path) => !isCovered(was.inputs, path) && !isCreated(path));
+  }
+  return (await Promise.all(after.stacks.map((stack) => hasGained(stack).catch(ifUnreadable(true))))).includes(true);
+}
+
+/** Gives a stack's footprint in this checkout, if neither its entry nor anything in it differs from the landmark's. */
+function footprintsAt(checkout: GitCheckout, landmark: Landmark | undefined): (stack: Stack) => string[] | undefined {
+  const entries = byName(landmark?.stacks ?? []);
+  return (stack) => {
+    const footprint = landmark?.footprints.get(stack.name);
+    const isIntact = footprint?.every((path) => landmark?.checkout.idOf(path) === checkout.idOf(path));
+    return isIntact && isDeepStrictEqual(entries.get(stack.name), stack) ? footprint : undefined;
+  };
+}
+
+async function trace(tree: Tree, stack: Stack): Promise<string[]> {
+  const seen = new Set<string>();
+  for (const path of (await survey(tree.watched(seen), stack)).inputs) seen.add(path);
+  return [...seen].filter((path) => path === '' || !isCovered(seen, parentOf(path))).sort();
+}
+
+async function survey(tree: Tree, stack: Stack) {
+  const survey = new Survey(tree);
+  return { source: await findSource(survey, stack), inputs: survey.inputs };
+}
+
+function byName(stacks: Stack[]): Map<string, Stack> {
+  return new Map(stacks.map((stack) => [stack.name, stack]));
+}
+
+function ifUnreadable<T>(answer: T): (error: unknown) => T {
+  return (error) => {
+    if (error instanceof LockstepError) return answer;
+    throw error;
+  };
 }

@@ -19,11 +19,19 @@ export type Destination = { via: string[] } & (
 export class Tree {
   readonly #checkout: Checkout;
   readonly #mounts = new Map<string, Checkout>();
-  readonly #listings = new Map<string, Promise<Map<string, Entry>>>();
-  readonly #contents = new Map<string, Promise<Uint8Array>>();
+  #listings = new Map<string, Promise<Map<string, Entry>>>();
+  #contents = new Map<string, Promise<Uint8Array>>();
+  #seen: Set<string> | undefined;
 
   constructor(checkout: Checkout) {
     this.#checkout = checkout;
+  }
+
+  /** A view that notes what it looks at. It would answer the same in any checkout where those paths hold the same. */
+  watched(seen: Set<string>): Tree {
+    const view = new Tree(this.#checkout);
+    [view.#listings, view.#contents, view.#seen] = [this.#listings, this.#contents, seen];
+    return view;
   }
 
   /** `root` comes from `mountPoint`. */
@@ -33,14 +41,12 @@ export class Tree {
 
   /** By name. The folder's path must hold no link. */
   children(folder: string): Promise<Map<string, Entry>> {
-    return remember(this.#listings, folder, async () => {
-      const { root, checkout, within } = this.#locate(folder);
-      const entries = (await checkout.children(within)).map((entry) => ({ ...entry, path: below(root, entry.path) }));
-      return new Map(entries.map((entry) => [posix.basename(entry.path), entry]));
-    });
+    this.#seen?.add(folder);
+    return this.#list(folder);
   }
 
   read(file: string): Promise<Uint8Array> {
+    this.#seen?.add(file);
     const { checkout, within } = this.#locate(file);
     return remember(this.#contents, file, () => checkout.read(within));
   }
@@ -59,10 +65,13 @@ export class Tree {
       if (name === '' || name === '.') continue;
       if (name === '..') {
         if (folder === root) return refuse(via.at(-1) ?? path, leadsOut);
+        // A folder that holds one of the links is there for as long as that link is.
+        if (!via.some((link) => isWithin(folder, link))) this.#seen?.add(folder);
         folder = parentOf(folder);
         continue;
       }
-      const entry = (await this.children(folder)).get(name);
+      const entry = (await this.#list(folder)).get(name);
+      if (entry?.type !== 'folder') this.#seen?.add(below(folder, name));
       if (!entry || (entry.type === 'file' && ahead.length > 0)) {
         return { type: 'missing', via: [...via, posix.join(folder, name)] };
       }
@@ -81,7 +90,16 @@ export class Tree {
       via.push(entry.path);
       ahead.unshift(...target.split('/'));
     }
+    this.#seen?.add(folder);
     return { type: 'folder', path: folder, via };
+  }
+
+  #list(folder: string): Promise<Map<string, Entry>> {
+    return remember(this.#listings, folder, async () => {
+      const { root, checkout, within } = this.#locate(folder);
+      const entries = (await checkout.children(within)).map((entry) => ({ ...entry, path: below(root, entry.path) }));
+      return new Map(entries.map((entry) => [posix.basename(entry.path), entry]));
+    });
   }
 
   #locate(path: string): { root: string; checkout: Checkout; within: string } {
@@ -127,7 +145,12 @@ function below(root: string, path: string): string {
   return root === '' ? path : `${root}/${path}`;
 }
 
-function parentOf(path: string): string {
+/** Whether the path is one of these, or lies in one. */
+export function isCovered(paths: ReadonlySet<string>, path: string): boolean {
+  return paths.has(path) || (path !== '' && isCovered(paths, parentOf(path)));
+}
+
+export function parentOf(path: string): string {
   return path.slice(0, Math.max(path.lastIndexOf('/'), 0));
 }
 

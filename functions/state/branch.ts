@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { problem } from '../model/errors.ts';
-import { Format } from './format.ts';
+import { Format, recomputable } from './format.ts';
 
 const merge = z.object({
   commit: z.string(),
@@ -24,8 +24,8 @@ const batch = target.extend({
   from: z.string().optional(),
   /** `removedBy` is the later commit that took the stack out of lockstep.yaml. */
   stacks: z.array(z.object({ name: z.string(), cluster: z.string(), removedBy: z.string().optional() })),
-  /** A stack is new, or has a new folder, so no earlier plan says which files reach it. */
-  addsStacks: z.literal(true).optional(),
+  /** A stack is new, or has come to use more files, so no earlier plan says whether it touches that stack. */
+  reachesFurther: z.literal(true).optional(),
   merges: z.array(merge),
   /** What is wrong with lockstep.yaml at this commit. No stack is applied at it. */
   errors: z.array(problem),
@@ -36,6 +36,8 @@ const branch = z.object({
   /** The tip when it was last looked at, and the last one whose lockstep.yaml could be read. */
   tip: z.string(),
   soundTip: z.string().optional(),
+  /** The digest of the footprints that hold at `soundTip`. */
+  footprints: recomputable(z.string()),
   /** Oldest first. A stack belongs at the commit of the last batch that touched it. */
   batches: z.array(batch),
   /** The serial up to which the batches' jobs are enqueued. */
@@ -46,6 +48,12 @@ export type Branch = z.infer<typeof branch>;
 export const branchFormat = new Format({
   schema: branch,
   wayOut: 'Delete it. Every stack is then applied at the tip.',
+});
+
+/** By stack, the paths outside which no change can touch it. Apart from the branch, as few merges change them. */
+export const footprintsFormat = new Format({
+  schema: z.object({ stacks: recomputable(z.record(z.string(), z.array(z.string()))) }),
+  wayOut: 'Delete it. The next merge writes it again.',
 });
 
 /** The stacks that it touched, and that are still declared. */

@@ -80,7 +80,11 @@ export class Shelf<Content extends object> {
 
   /** For a shelf that holds one document. */
   only(name: string) {
-    return { read: () => this.read(name), edit: (empty: Content) => this.edit(name, empty) };
+    return {
+      read: () => this.read(name),
+      write: (content: Content) => this.write(name, content),
+      edit: (empty: Content) => this.edit(name, empty),
+    };
   }
 
   delete(name: string): Promise<void> {

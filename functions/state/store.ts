@@ -1,7 +1,7 @@
 import type { Clock } from '../config/timings.ts';
 import type { Blobs, LeaseRecord, Leases } from '../platform/ports.ts';
 import { Agenda } from './agenda.ts';
-import { branchFormat } from './branch.ts';
+import { branchFormat, footprintsFormat } from './branch.ts';
 import type { Format } from './format.ts';
 import { Lease } from './lease.ts';
 import { historyFormat, pauseFormat, progressFormat, releaseFormat } from './progress.ts';
@@ -35,6 +35,7 @@ export class Store {
   readonly commits;
   readonly drift;
   readonly branch;
+  readonly footprints;
   readonly sweep;
   readonly agenda: Agenda;
   readonly clock: Clock;
@@ -55,6 +56,7 @@ export class Store {
     this.commits = shelf('commits', commitFormat, true);
     this.drift = shelf('drift', driftFormat);
     this.branch = shelf('branch', branchFormat).only('branch');
+    this.footprints = shelf('branch', footprintsFormat).only('footprints');
     this.sweep = shelf('sweep', sweepFormat).only('pulls');
     this.agenda = new Agenda(blobs, prefix);
     this.clock = clock;

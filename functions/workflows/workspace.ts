@@ -59,6 +59,7 @@ export class Workspace {
   readonly store: Store;
   readonly log: Log;
   readonly #options: WorkspaceOptions;
+  readonly #byName: Map<string, Stack>;
   readonly #renderings = new Map<string, Promise<Rendering>>();
   readonly #targets = new Map<string, Promise<Target>>();
 
@@ -67,10 +68,11 @@ export class Workspace {
     this.store = options.store;
     this.log = options.log;
     this.#options = options;
+    this.#byName = new Map(options.stacks.map((stack) => [stack.name, stack]));
   }
 
   find(name: string): Stack | undefined {
-    return this.stacks.find((stack) => stack.name === name);
+    return this.#byName.get(name);
   }
 
   /** A chart is rendered for its cluster, so this can throw what reading that throws. */

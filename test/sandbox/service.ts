@@ -2,7 +2,7 @@ import { operatorConfig } from '../../functions/config/operator.ts';
 import { jsonLog } from '../../functions/platform/log.ts';
 import { prefixOfRepository, Store } from '../../functions/state/store.ts';
 import { awsStorage } from '../../functions/wiring/aws-storage.ts';
-import { startService } from '../../functions/wiring/embedded.ts';
+import { embeddedServices, startService } from '../../functions/wiring/embedded.ts';
 import type { Storage } from './aws.ts';
 import type { Cluster } from './cluster.ts';
 import { Folder } from './folder.ts';
@@ -39,23 +39,20 @@ export function startLockstep({ github, repo, cluster, aws, config, server }: Pa
     let ahead = 0;
     const logs: string[] = [];
     const storage = { ...awsStorage(aws.bucket, aws.table), clock: () => Date.now() + ahead };
-    const service = await own(
-      startService({
-        config: operatorConfig.parse({
-          repositories: [{ name: repo.fullName, clusters: [{ name: 'staging' }, { name: 'production' }] }],
-          clusters: { staging: { context: 'sandbox' }, production: { context: 'sandbox' } },
-          github: { apiUrl: github.apiUrl, webUrl: github.webUrl },
-          ...config,
-        }),
-        storage,
-        app: async () => ({ appId: github.app.id, privateKey: github.app.privateKey }),
-        webhookSecret: async () => ({ value: github.app.webhookSecret }),
-        kubeconfig,
-        host: loopback,
-        port: 0,
-        log: jsonLog((line) => logs.push(line)),
+    const options = {
+      config: operatorConfig.parse({
+        repositories: [{ name: repo.fullName, clusters: [{ name: 'staging' }, { name: 'production' }] }],
+        clusters: { staging: { context: 'sandbox' }, production: { context: 'sandbox' } },
+        github: { apiUrl: github.apiUrl, webUrl: github.webUrl },
+        ...config,
       }),
-    );
+      storage,
+      app: async () => ({ appId: github.app.id, privateKey: github.app.privateKey }),
+      webhookSecret: async () => ({ value: github.app.webhookSecret }),
+      kubeconfig,
+      log: jsonLog((line) => logs.push(line)),
+    };
+    const service = await own(startService({ ...options, host: loopback, port: 0 }));
     const url = `http://${loopback}:${service.port}/`;
     github.sendWebhooksTo(url);
     const store = new Store(storage, prefixOfRepository(repo.id));
@@ -72,6 +69,9 @@ export function startLockstep({ github, repo, cluster, aws, config, server }: Pa
       store,
       services: service.services,
       settle,
+
+      /** What a function has just after a cold start: the same queue and storage, and nothing in memory. */
+      coldServices: () => ({ ...embeddedServices(options), queue: service.services.queue }),
 
       /** Moves the service's clock ahead, sweeps and settles. */
       async sweep({ afterMinutes = 0 } = {}) {

@@ -1,38 +1,39 @@
 import pMap from 'p-map';
 import { mergesBetween } from '../../github/commits.ts';
 import { unless } from '../../github/errors.ts';
-import { touchedStacks } from '../../manifests/touched.ts';
+import { reachFurther, touchedStacks } from '../../manifests/touched.ts';
 import { type Batch, type Branch, type Merge, namesIn } from '../../state/branch.ts';
+import { landmarkOn, moveLandmark } from './landmark.ts';
 import { revisionAt } from './revision.ts';
 import type { Visit } from './visit.ts';
 
 const keepBatchesMs = 7 * 24 * 3600_000;
 
 /** Adds the batch that brings the branch to a new tip. */
-export async function advance(
-  visit: Visit,
-  { soundTip, batches, announced }: Branch,
-  tip: string,
-): Promise<Partial<Branch>> {
+export async function advance(visit: Visit, branch: Branch, tip: string): Promise<Partial<Branch>> {
   const { repo, settings, store } = visit;
-  const [after, before, merges] = await Promise.all([
+  const { soundTip, batches, announced } = branch;
+  const [after, before, landmark, merges] = await Promise.all([
     revisionAt(visit, tip),
     // After a force-push the old commit may be gone. Every stack then counts as touched.
     soundTip === undefined ? undefined : unless([404, 422], revisionAt(visit, soundTip)),
+    landmarkOn(visit, branch),
     mergesBetween(repo, settings.branch, soundTip, tip),
   ]);
-  const edited = before ? await touchedStacks(before, after) : after.stacks;
+  const edited = new Set(before ? await touchedStacks(before, after, landmark) : after.stacks);
   // When the operator adds a cluster, its stacks are new here although no commit touched them.
   const known = new Set(batches.flatMap(namesIn));
-  const touched = after.stacks.filter((stack) => edited.includes(stack) || !known.has(stack.name));
-  const folders = new Map(before?.stacks.map(({ name, path }) => [name, path]));
+  const touched = after.stacks.filter((stack) => edited.has(stack) || !known.has(stack.name));
+  const reachesFurther =
+    touched.some(({ name }) => !known.has(name)) ||
+    (await reachFurther(before ?? { ...after, stacks: [] }, { ...after, stacks: touched }));
   const batch: Batch = {
     // Time keeps serials rising even if this document is lost.
     serial: Math.max(store.clock(), announced + 1, (batches.at(-1)?.serial ?? 0) + 1),
     commit: tip,
     from: soundTip,
     stacks: touched.map(({ name, cluster }) => ({ name, cluster })),
-    addsStacks: touched.some(({ name, path }) => !known.has(name) || folders.get(name) !== path) || undefined,
+    reachesFurther: reachesFurther || undefined,
     merges: await attribute(
       visit,
       merges,
@@ -47,7 +48,8 @@ export async function advance(
     ...each,
     stacks: each.stacks.map((stack) => (declared.has(stack.name) ? stack : { removedBy: tip, ...stack })),
   }));
-  return { tip, soundTip: tip, batches: await prune(visit, current, announced) };
+  const footprints = await moveLandmark(visit, landmark, after);
+  return { tip, soundTip: tip, footprints, batches: await prune(visit, current, announced) };
 }
 
 /** A pull request's plan says which stacks are its own. What no plan accounts for is put down to every merge. */
@@ -59,14 +61,14 @@ export async function attribute(
   const plannedBy = async ({ pull }: Omit<Merge, 'stacks'>) => {
     const review = pull && (await store.pulls.read(String(pull.number)))?.review;
     return review?.outcome === 'planned' && review.head === pull?.head
-      ? review.stacks.map(({ name }) => name)
+      ? new Set(review.stacks.map(({ name }) => name))
       : undefined;
   };
   const plans = await pMap(merges, plannedBy, { concurrency: 8 });
-  const isAccountedFor = (name: string) => plans.some((names) => !names || names.includes(name));
+  const isAccountedFor = (name: string) => plans.some((names) => !names || names.has(name));
   return merges.map((merge, index) => ({
     ...merge,
-    stacks: touched.filter((name) => (plans[index]?.includes(name) ?? true) || !isAccountedFor(name)),
+    stacks: touched.filter((name) => (plans[index]?.has(name) ?? true) || !isAccountedFor(name)),
   }));
 }
 

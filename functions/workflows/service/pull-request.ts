@@ -60,7 +60,7 @@ export async function visitPullRequest(visit: Visit, number: number, replan?: tr
   return at ? { at } : undefined;
 }
 
-/** Whether a merge has changed the inputs of the review's stacks, or added a stack, since it was made. */
+/** Whether a merge has changed the inputs of the review's stacks, or let a stack use more files, since it was made. */
 export function isOvertaken({ review, serial = 0 }: PullRecord, batches: Batch[]): boolean {
   if (review?.outcome !== 'planned' || review.outOfDate) return false;
   const base = batches.findLast(({ commit }) => commit === review.base);
@@ -68,7 +68,7 @@ export function isOvertaken({ review, serial = 0 }: PullRecord, batches: Batch[]
   // It failed on the branch's own broken lockstep.yaml, so it waits for the merge that mends that.
   if (base?.errors.length && review.errors.length > 0) return later.some(({ errors }) => errors.length === 0);
   const names = new Set(review.stacks.map(({ name }) => name));
-  return later.some(({ stacks, addsStacks }) => addsStacks || stacks.some(({ name }) => names.has(name)));
+  return later.some(({ stacks, reachesFurther }) => reachesFurther || stacks.some(({ name }) => names.has(name)));
 }
 
 /** How long until a plan is made again unasked. The earlier merges that one shows are mostly being applied just then. */

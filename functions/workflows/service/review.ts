@@ -6,6 +6,7 @@ import type { Review } from '../../model/review.ts';
 import { type Check, planCheck } from '../../report/check.ts';
 import { stateOption, warnOfRetired } from '../retired.ts';
 import { errorsInDependsOn, warningsOfDependsOn } from './depends-on.ts';
+import { landmarkOn } from './landmark.ts';
 import { planningSignal, type Revision, revisionAt, revisionOf, withUnsettled, workspaceOf } from './revision.ts';
 import { patience, type Visit } from './visit.ts';
 
@@ -41,7 +42,7 @@ export async function reviewFork(visit: Visit, commits: { base: string; head: st
     if ('conflicts' in merge) return unplanned;
     const [before, after] = await Promise.all([revisionAt(visit, commits.base), revisionOf(visit, merge.merged)]);
     const keepsEntries = after.errors.length === 0 && isDeepStrictEqual(before.stacks, after.stacks);
-    if (!keepsEntries || (await touchedStacks(before, after)).length > 0) return unplanned;
+    if (!keepsEntries || (await touchedBetween(visit, before, after)).length > 0) return unplanned;
     return { outcome: 'planned', ...commits, stacks: [], errors: [], warnings: [] };
   } catch (error) {
     if (error instanceof LockstepError) return unplanned;
@@ -56,8 +57,12 @@ async function soundRevisionAt(visit: Visit, commit: string): Promise<Revision> 
   return soundTip ? revisionAt(visit, soundTip) : revision;
 }
 
+async function touchedBetween(visit: Visit, before: Revision, after: Revision): Promise<Stack[]> {
+  return touchedStacks(before, after, await landmarkOn(visit, await visit.store.branch.read()));
+}
+
 async function planBetween(visit: Visit, before: Revision, after: Revision) {
-  const touched = await touchedStacks(before, after);
+  const touched = await touchedBetween(visit, before, after);
   const [base, workspace] = [workspaceOf(visit, before), workspaceOf(visit, after)];
   const retired = before.stacks.filter(({ name }) => !workspace.find(name));
 
@@ -109,7 +114,7 @@ async function touchedForeignStacks(visit: Visit, commits: { base: string; head:
   const merge = await visit.source.merge(commits);
   if ('conflicts' in merge) return [];
   const [before, after] = await Promise.all([revisionAt(visit, commits.base), revisionOf(visit, merge.merged)]);
-  return touchedStacks({ ...before, stacks: before.foreign }, { ...after, stacks: after.foreign });
+  return touchedBetween(visit, { ...before, stacks: before.foreign }, { ...after, stacks: after.foreign });
 }
 
 /** The command that prints a stored plan whole. */

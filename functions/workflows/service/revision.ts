@@ -22,12 +22,16 @@ export interface Revision {
   errors: Problem[];
 }
 
+const readings = new WeakMap<GitCheckout, Promise<Stack[] | undefined>>();
+
 export async function revisionOf({ services, settings }: Visit, checkout: GitCheckout): Promise<Revision> {
   // A deployment with a name shares the repository, so a cluster that it does not know is another one's.
   const isServed = ({ cluster }: Stack) =>
     !services.config.name || settings.clusters.some(({ name }) => name === cluster);
   try {
-    const all = (await readStacks(checkout)) ?? [];
+    const reading = readings.get(checkout) ?? readStacks(checkout);
+    readings.set(checkout, reading);
+    const all = (await reading) ?? [];
     return { checkout, stacks: all.filter(isServed), foreign: all.filter((stack) => !isServed(stack)), errors: [] };
   } catch (error) {
     if (error instanceof LockstepError) return { checkout, stacks: [], foreign: [], errors: error.problems };

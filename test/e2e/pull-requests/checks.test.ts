@@ -132,6 +132,20 @@ test('a plan that was asked for is repeated once for its backlog, and again for 
   expect(sectionOf(commentOn(pull), 'Warnings')).toContain('live depends on shop, which has apply: off');
 });
 
+test('a plan is made again when a merge lets a stack use the file that it edits', async ({ cluster, team }) => {
+  const resources = (list) => ({ 'shop/kustomization.yaml': `resources: [${list}]\n` });
+  await team.push({
+    'lockstep.yaml': stacksFile(cluster.namespace, 'shop'),
+    ...resources('settings.yaml'),
+    ...settings('shop', { v: 'one' }),
+    ...settings('spare', { v: 'one' }),
+  });
+  const pull = await team.open(settings('spare', { v: 'two' }));
+  expect(commentOn(pull)).toBeUndefined();
+  await team.push(resources('settings.yaml, ../spare/settings.yaml'));
+  expect(commentOn(pull)).toContain('v: two');
+});
+
 test('an unreachable cluster fails the check unless the base branch calls the stack optional', async ({
   cluster,
   lockstep,

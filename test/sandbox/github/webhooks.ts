@@ -67,6 +67,12 @@ export class Webhooks {
     return this.delivered();
   }
 
+  /** Sends all that was held at the same time. */
+  async releaseAtOnce() {
+    this.#holding = false;
+    await Promise.all(this.deliveries.filter(({ status }) => status === 'held').map((each) => this.#deliver(each)));
+  }
+
   /** Sends a delivery again under the same id, and gives the record of the new try. */
   async redeliver(delivery: Delivery) {
     const again = { ...delivery };
@@ -88,9 +94,12 @@ export class Webhooks {
 
   #enqueue(delivery: Delivery) {
     delivery.status = 'pending';
-    this.#queue = this.#queue.then(async () => {
-      delivery.status = await this.#post(delivery).catch(() => 'unanswered' as const);
-    });
+    this.#queue = this.#queue.then(() => this.#deliver(delivery));
+  }
+
+  async #deliver(delivery: Delivery) {
+    delivery.status = 'pending';
+    delivery.status = await this.#post(delivery).catch(() => 'unanswered' as const);
   }
 
   async #post({ id, app, event, payload }: Delivery) {
@@ -101,6 +110,7 @@ export class Webhooks {
       redirect: 'manual',
       signal: AbortSignal.any([this.#stopped.signal, AbortSignal.timeout(ANSWER_DUE_MS)]),
       headers: {
+        connection: 'close',
         'content-type': 'application/json',
         'x-github-event': event,
         'x-github-delivery': id,

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { folderCheckout } from '../../../functions/manifests/folder-checkout.ts';
-import { touchedStacks } from '../../../functions/manifests/touched.ts';
+import { footprintsOf, reachFurther, touchedStacks } from '../../../functions/manifests/touched.ts';
 import { configMap, folderWith, link, stackAt } from './support.ts';
 
 /** A folder with the ids that Git gives it, which notes what is read. */
@@ -35,6 +35,9 @@ const repository = {
   'mixed/sub/kustomization.yaml': 'resources: []',
   'plain/a.yaml': configMap('a'),
   'plain/linked.yaml': link('../shared/one.yaml'),
+  'plain/more': link('../detour/../extra'),
+  'detour/README.md': '',
+  'extra/README.md': '',
   'shared/one.yaml': configMap('one'),
   'shared/two.yaml': configMap('two'),
 };
@@ -42,6 +45,14 @@ const stacks = ['staging', 'production', 'broken', 'plain', 'absent', 'outside',
   stackAt(name, name),
 );
 const namesOf = (touched) => touched.map(({ name }) => name);
+
+const landmarkAt = async (at) => ({ ...at, footprints: await footprintsOf(at) });
+
+async function expectSameFromLandmarks(before, after, expected) {
+  const landmarks = [await landmarkAt(before), await landmarkAt(after)];
+  for (const landmark of landmarks) expect(namesOf(await touchedStacks(before, after, landmark))).toEqual(expected);
+  expect(await footprintsOf(after, landmarks[0])).toEqual(landmarks[1].footprints);
+}
 
 test.each([
   [{ 'base/b.env': 'A=2' }, ['staging', 'production']],
@@ -55,6 +66,8 @@ test.each([
   [{ 'plain/a.yaml': null, 'plain/linked.yaml': null }, ['plain']],
   [{ 'shared/one.yaml': '' }, ['plain']],
   [{ 'plain/linked.yaml': link('../shared/two.yaml') }, ['plain']],
+  [{ 'extra/new.yaml': '' }, ['plain']],
+  [{ 'detour/README.md': null }, ['plain']],
   [{ 'shared/patch.yaml': '' }, ['outside']],
   [{ 'mixed/a.yaml': null }, ['mixed']],
   [{ 'mixed/sub/kustomization.yaml': null }, ['mixed']],
@@ -66,6 +79,7 @@ test.each([
   expect(namesOf(await touchedStacks(before, after))).toEqual(expected);
   expect(after.reads).toEqual([...new Set(after.reads)]);
   expect(after.reads).not.toContain('base/a.yaml');
+  await expectSameFromLandmarks(before, after, expected);
 });
 
 const charts = {
@@ -90,6 +104,25 @@ test.each([
 ])('of charts, %j touches %j', async (change, expected) => {
   const [before, after] = [await revision(charts, releases), await revision({ ...charts, ...change }, releases)];
   expect(namesOf(await touchedStacks(before, after))).toEqual(expected);
+  await expectSameFromLandmarks(before, after, expected);
+});
+
+test('from a landmark, only what a change may touch is read, also where the branch has moved on', async () => {
+  const landmark = await landmarkAt(await revision(repository, stacks));
+  const moved = { ...repository, 'production/kustomization.yaml': 'resources: [../shared/two.yaml]' };
+  const before = await revision(moved, stacks);
+  const after = await revision({ ...moved, 'shared/two.yaml': '' }, stacks);
+  expect(namesOf(await touchedStacks(before, after, landmark))).toEqual(['production']);
+  expect([...before.reads, ...after.reads]).toEqual(['production/kustomization.yaml']);
+});
+
+test.each([
+  [{ 'base/kustomization.yaml': 'resources: [a.yaml, ../shared/two.yaml]' }, true],
+  [{ 'base/kustomization.yaml': 'resources: [a.yaml, later.yaml]' }, true],
+  [{ 'base/kustomization.yaml': 'resources: [a.yaml, new.yaml]', 'base/new.yaml': '', 'plain/new.yaml': '' }, false],
+])('whether %j lets a stack use what an open change may edit: %s', async (change, expected) => {
+  const [before, after] = [await revision(repository, stacks), await revision({ ...repository, ...change }, stacks)];
+  expect(await reachFurther(before, after)).toBe(expected);
 });
 
 test('with equal trees, only a new or changed entry counts, and nothing is read', async () => {

@@ -21,8 +21,9 @@ test.for(shelves)('version 1 of %s opens whole', async ([, shelf]) => {
   await expectWhole(shelf.locate(name), await shelf.read(name));
 });
 
-test("version 1 of the branch, the sweep's notes and a job opens whole", async () => {
+test("version 1 of the branch, its footprints, the sweep's notes and a job opens whole", async () => {
   await expectWhole(`${folder}branch/branch.json`, await store.branch.read());
+  await expectWhole(`${folder}branch/footprints.json`, await store.footprints.read());
   await expectWhole(`${folder}sweep/pulls.json`, await store.sweep.read());
   await expectWhole(`${folder}job.json`, jobFormat.read(await readFile(`${folder}job.json`, 'utf8'), 'job').content);
 });

@@ -1,0 +1,42 @@
+import { createHash } from 'node:crypto';
+import { unless } from '../../github/errors.ts';
+import { type Footprints, footprintsOf, type Landmark } from '../../manifests/touched.ts';
+import type { Branch } from '../../state/branch.ts';
+import { Damaged } from '../../state/format.ts';
+import { type Revision, revisionAt } from './revision.ts';
+import type { Visit } from './visit.ts';
+
+// The stored footprints only spare reading. They count if the branch names their digest, and else every stack is read.
+
+/** The branch's last sound commit, with the footprints of its stacks, whichever deployment serves them. */
+export async function landmarkOn(visit: Visit, branch: Branch | undefined): Promise<Landmark | undefined> {
+  if (!branch?.soundTip || !branch.footprints) return undefined;
+  const [revision, stored] = await Promise.all([
+    unless([404, 422], revisionAt(visit, branch.soundTip)),
+    visit.store.footprints.read().catch((error) => {
+      if (!(error instanceof Damaged)) throw error;
+    }),
+  ]);
+  const footprints = new Map(Object.entries(stored?.stacks ?? {}));
+  return revision && digestOf(footprints) === branch.footprints ? { ...whole(revision), footprints } : undefined;
+}
+
+/** Stores the footprints of a new sound tip, unless they are the landmark's, and gives their digest. */
+export async function moveLandmark({ store }: Visit, landmark: Landmark | undefined, tip: Revision): Promise<string> {
+  const footprints = await footprintsOf(whole(tip), landmark);
+  const digest = digestOf(footprints);
+  if (!landmark || digest !== digestOf(landmark.footprints))
+    await store.footprints.write({ stacks: Object.fromEntries(footprints) });
+  return digest;
+}
+
+function whole({ checkout, stacks, foreign }: Revision) {
+  return { checkout, stacks: [...stacks, ...foreign] };
+}
+
+// An object puts names that are numbers first, so the order is taken from one.
+function digestOf(footprints: Footprints): string {
+  return createHash('sha256')
+    .update(JSON.stringify(Object.fromEntries(footprints)))
+    .digest('base64url');
+}
