@@ -6,9 +6,18 @@ export interface Neighbour {
   name: string;
   /** For objects that name none. */
   namespace: string;
-  manifests: Manifest[];
+  manifests: Pick<Manifest, 'object'>[];
   /** It has errors, so it may declare more than is known. */
   broken: boolean;
+}
+
+/** Whether other stacks depend on what the object says, and not only on its being there. */
+export function isDefinition({ kind }: KubeObject): boolean {
+  return kind === 'CustomResourceDefinition' || kind.endsWith('WebhookConfiguration');
+}
+
+export function outlineOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject {
+  return { apiVersion, kind, metadata: { name, namespace } };
 }
 
 /** What some stacks of one cluster declare. */
@@ -34,15 +43,17 @@ export class Declarations {
     return [...(this.#stacksByKey.get(keyOf(id)) ?? [])].find((name) => name !== except);
   }
 
-  /** Each has a namespace, whether or not its kind does. */
+  /** Definitions whole, and the others in outline. Each has a namespace, whether or not its kind does. */
   objects(except: string): KubeObject[] {
     return this.neighbours
       .filter(({ name }) => name !== except)
       .flatMap(({ namespace, manifests }) =>
-        manifests.map(({ object }) => ({
-          ...object,
-          metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace },
-        })),
+        manifests
+          .map(({ object }) => (isDefinition(object) ? object : outlineOf(object)))
+          .map((object) => ({
+            ...object,
+            metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace },
+          })),
       );
   }
 }

@@ -52,7 +52,7 @@ export const branchFormat = new Format({
 
 /** By stack, the paths outside which no change can touch it. Apart from the branch, as few merges change them. */
 export const footprintsFormat = new Format({
-  schema: z.object({ stacks: recomputable(z.record(z.string(), z.array(z.string()))) }),
+  schema: z.object({ stacks: z.record(z.string(), z.array(z.string())) }),
   wayOut: 'Delete it. The next merge writes it again.',
 });
 

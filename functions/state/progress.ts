@@ -33,10 +33,12 @@ const stackProgress = z.object({
   next: recomputable(target.extend({ hold })),
   /** Runs that were not finished when a newer commit took over. */
   superseded: recomputable(z.array(z.object({ after: z.number(), upTo: z.number(), by: z.string() }))),
+  /** The finished runs before the last, so that a report which is written late tells of its own. */
+  earlier: recomputable(z.array(z.object({ after: z.number(), upTo: z.number(), run }))),
 });
 export type StackProgress = z.infer<typeof stackProgress>;
 
-const mostSuperseded = 20;
+const mostRunsKept = 20;
 
 export function isLastSuperseded({ last, superseded = [] }: StackProgress): boolean {
   return superseded.some(({ upTo }) => upTo === last?.serial);
@@ -47,7 +49,13 @@ export function supersededBy(progress: StackProgress, { serial, commit }: Target
   const { last, finished, superseded = [] } = progress;
   if (!last || last.serial >= serial || last.serial === finished?.serial || isLastSuperseded(progress))
     return superseded;
-  return [...superseded, { after: last.after, upTo: last.serial, by: commit }].slice(-mostSuperseded);
+  return [...superseded, { after: last.after, upTo: last.serial, by: commit }].slice(-mostRunsKept);
+}
+
+/** The earlier runs, once a newer commit has taken the last one's place. */
+export function finishedRuns({ last, finished, earlier = [] }: StackProgress): StackProgress['earlier'] {
+  if (!last || last.serial !== finished?.serial) return earlier;
+  return [...earlier, { after: last.after, upTo: last.serial, run: finished.run }].slice(-mostRunsKept);
 }
 
 export const progressFormat = new Format({
@@ -62,16 +70,18 @@ export interface Position {
 }
 
 export function positionOf(
-  { last, finished, next, superseded }: StackProgress,
+  { last, finished, next, superseded, earlier }: StackProgress,
   serial: number,
   stack: { stack: string; cluster: string },
 ): Position {
-  const overtaken = superseded?.find(({ after, upTo }) => after < serial && serial <= upTo);
+  const covers = ({ after, upTo }: { after: number; upTo: number }) => after < serial && serial <= upTo;
+  const overtaken = superseded?.find(covers);
   if (overtaken) return { progress: { ...stack, status: 'superseded', commit: overtaken.by } };
 
   const isFinished = finished && finished.serial >= serial;
   const isInLastRun = last && last.after < serial && serial <= last.serial;
-  if (isFinished && !isInLastRun) return { progress: { ...stack, status: 'applied', run: finished.run } };
+  if (isFinished && !isInLastRun)
+    return { progress: { ...stack, status: 'applied', run: (earlier?.find(covers) ?? finished).run } };
   if (
     next &&
     next.serial >= serial &&

@@ -1,6 +1,6 @@
 import { LockstepError } from '../model/errors.ts';
 import type { Blobs } from '../platform/ports.ts';
-import type { Format } from './format.ts';
+import { Damaged, type Format } from './format.ts';
 
 export interface Stored<Content> {
   content: Content;
@@ -45,6 +45,14 @@ export class Shelf<Content extends object> {
     return (await this.open(name))?.content;
   }
 
+  /** For a document that only spares work, and so counts as absent when it is damaged. */
+  recall(name: string): Promise<Content | undefined> {
+    return this.read(name).catch((error) => {
+      if (error instanceof Damaged) return undefined;
+      throw error;
+    });
+  }
+
   /** For replacing a document that does not open. */
   async tagOf(name: string): Promise<string | null> {
     return (await this.#options.blobs.get(this.#key(name)))?.tag ?? null;
@@ -82,6 +90,7 @@ export class Shelf<Content extends object> {
   only(name: string) {
     return {
       read: () => this.read(name),
+      recall: () => this.recall(name),
       write: (content: Content) => this.write(name, content),
       edit: (empty: Content) => this.edit(name, empty),
     };

@@ -4,6 +4,7 @@ import { Agenda } from './agenda.ts';
 import { branchFormat, footprintsFormat } from './branch.ts';
 import type { Format } from './format.ts';
 import { Lease } from './lease.ts';
+import { outlinesFormat } from './outlines.ts';
 import { historyFormat, pauseFormat, progressFormat, releaseFormat } from './progress.ts';
 import { commitFormat, driftFormat, pullFormat, sweepFormat } from './reports.ts';
 import { Shelf } from './shelf.ts';
@@ -31,6 +32,7 @@ export class Store {
   readonly history;
   readonly progress;
   readonly releases;
+  readonly outlines;
   readonly pulls;
   readonly commits;
   readonly drift;
@@ -52,6 +54,7 @@ export class Store {
     this.history = shelf('history', historyFormat);
     this.progress = shelf('progress', progressFormat);
     this.releases = shelf('releases', releaseFormat);
+    this.outlines = shelf('outlines', outlinesFormat);
     this.pulls = shelf('pulls', pullFormat, true);
     this.commits = shelf('commits', commitFormat, true);
     this.drift = shelf('drift', driftFormat);

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { type Stack, stackName } from '../config/stacks.ts';
-import { Declarations, type Neighbours } from '../engine/neighbours.ts';
+import { Declarations, type Neighbour, type Neighbours } from '../engine/neighbours.ts';
 import { planStack } from '../engine/plan/plan.ts';
 import type { PlanRequest } from '../engine/plan/request.ts';
 import { Cluster, type ClusterOptions } from '../kubernetes/cluster.ts';
@@ -44,10 +44,11 @@ export interface Company {
   planned: Stack[];
   /** Those whose declarations may not be applied yet. */
   changing(): Promise<Stack[]>;
+  /** What those of one cluster declare, where rendering each is not the way to find out. */
+  describeChanging?(stacks: Stack[]): Promise<Neighbour[]>;
 }
 
-export interface PlanOptions {
-  changing?: Company['changing'];
+export interface PlanOptions extends Partial<Omit<Company, 'planned'>> {
   baseline?(stack: Stack): Promise<PlanRequest['baseline']>;
   signal?: AbortSignal;
   onPlanned?(): void;
@@ -110,10 +111,10 @@ export class Workspace {
   /** Takes no lease and writes nothing. */
   async plan(
     stacks: Stack[],
-    { changing = async () => this.stacks, baseline, signal, onPlanned }: PlanOptions = {},
+    { changing = async () => this.stacks, describeChanging, baseline, signal, onPlanned }: PlanOptions = {},
   ): Promise<StackPlan[]> {
     const clusters = new Map<string, Cluster>();
-    const neighboursOn = this.neighbours({ planned: stacks, changing });
+    const neighboursOn = this.neighbours({ planned: stacks, changing, describeChanging });
     const planOne = async (stack: Stack): Promise<StackPlan> => {
       try {
         const cluster = remember(clusters, stack.cluster, () => this.connect(stack.cluster, { signal }));
@@ -142,24 +143,36 @@ export class Workspace {
   }
 
   /** By cluster. Each set of declarations is made at most once, and only if some stack asks for it. */
-  neighbours({ planned, changing }: Company): (cluster: string) => Neighbours {
+  neighbours({
+    planned,
+    changing,
+    describeChanging = (stacks) => this.describe(stacks),
+  }: Company): (cluster: string) => Neighbours {
     const made = new Map<string, Promise<Declarations>>();
-    const once = (key: string, stacks: () => Promise<Stack[]>) =>
-      remember(made, key, async () => this.#declarations(await stacks()));
+    const once = (key: string, describe: () => Promise<Neighbour[]>) =>
+      remember(made, key, async () => new Declarations(await describe()));
     const owners = new Map<string, Promise<string | undefined>>();
     const ownerIdOf = (name: string) => remember(owners, name, async () => (await this.store.states.read(name))?.owner);
     return (cluster) => {
       const onCluster = (stacks: Stack[]) => stacks.filter((stack) => stack.cluster === cluster);
       return {
-        planned: () => once(`planned ${cluster}`, async () => onCluster(planned)),
-        changing: () => once(`changing ${cluster}`, async () => onCluster(await changing())),
+        planned: () => once(`planned ${cluster}`, () => this.describe(onCluster(planned))),
+        changing: () => once(`changing ${cluster}`, async () => describeChanging(onCluster(await changing()))),
         owner: async ({ id, stack }) => {
           // The name comes from the cluster, and is about to become part of a key.
           if (!stackName.safeParse(stack).success || (await ownerIdOf(stack)) !== id) return undefined;
-          return once(`owner ${stack}`, async () => this.stacks.filter(({ name }) => name === stack));
+          return once(`owner ${stack}`, () => this.describe(this.stacks.filter(({ name }) => name === stack)));
         },
       };
     };
+  }
+
+  describe(stacks: Stack[]): Promise<Neighbour[]> {
+    const describeOne = async (stack: Stack) => {
+      const { manifests, errors } = await this.render(stack);
+      return { name: stack.name, namespace: stack.namespace, manifests, broken: errors.length > 0 };
+    };
+    return pMap(stacks, describeOne, { concurrency: stacksAtOnce });
   }
 
   async #targetOf(stack: Stack, connection?: Cluster): Promise<Target> {
@@ -183,14 +196,6 @@ export class Workspace {
     } finally {
       if (!connection) cluster.close();
     }
-  }
-
-  async #declarations(stacks: Stack[]): Promise<Declarations> {
-    const describe = async (stack: Stack) => {
-      const { manifests, errors } = await this.render(stack);
-      return { name: stack.name, namespace: stack.namespace, manifests, broken: errors.length > 0 };
-    };
-    return new Declarations(await pMap(stacks, describe, { concurrency: stacksAtOnce }));
   }
 }
 

@@ -1,4 +1,3 @@
-import pMap from 'p-map';
 import type { Stack } from '../../config/stacks.ts';
 import { timings } from '../../config/timings.ts';
 import { LockstepError } from '../../model/errors.ts';
@@ -7,11 +6,12 @@ import type { Run } from '../../model/run.ts';
 import { type Target, targetOf } from '../../state/branch.ts';
 import { type Claim, withClaim } from '../../state/claim.ts';
 import { LeaseBusy } from '../../state/lease.ts';
-import { supersededBy } from '../../state/progress.ts';
+import { finishedRuns, supersededBy } from '../../state/progress.ts';
 import { approving, failedOutcome, type Outcome, recordHistory, runStack, summarize } from '../run-stack.ts';
 import type { Workspace } from '../workspace.ts';
 import { branchWatcher } from './branch.ts';
 import { approvalsFor, openMerges } from './holds.ts';
+import { describeOnce } from './outlines.ts';
 import { planningTooLong, withUnsettled } from './revision.ts';
 import type { StackJob } from './stack.ts';
 import type { Next, Visit } from './visit.ts';
@@ -91,11 +91,9 @@ async function runClaimed(
 ): Promise<Outcome> {
   const { store, limit } = visit;
   // A stack with errors cannot have received an object: the plan that approved its delete would have said so.
-  const changing = async () => {
-    const stacks = (await withUnsettled(visit, workspace, [])()).filter(({ cluster }) => cluster === stack.cluster);
-    const renderings = await pMap(stacks, (each) => workspace.render(each), { concurrency: 4 });
-    return stacks.filter((_, index) => renderings[index]?.errors.length === 0);
-  };
+  const describeChanging = async (stacks: Stack[]) =>
+    (await describeOnce(workspace, target.commit, stacks)).filter(({ broken }) => !broken);
+  const changing = withUnsettled(visit, workspace, []);
   const approve = async ({ changes }: StackPlan) =>
     approving(changes.some(({ needsApproval }) => needsApproval) ? await approvalsFor(visit, job, target) : []);
   const watchBranch = branchWatcher(visit);
@@ -109,7 +107,7 @@ async function runClaimed(
   const stopAt = limit.deadline - timings.windDown;
   const outcome = await runStack(workspace, stack, {
     claim,
-    neighbours: workspace.neighbours({ planned: [], changing })(stack.cluster),
+    neighbours: workspace.neighbours({ planned: [], changing, describeChanging })(stack.cluster),
     killedAt: limit.enforced ? limit.deadline : undefined,
     stopAt,
     signal: limit.signal,
@@ -137,6 +135,7 @@ function noteStart(
     last: { serial, commit, after: last?.serial ?? 0, run },
     next,
     superseded: supersededBy(job.progress, { serial, commit }),
+    earlier: finishedRuns(job.progress),
   });
 }
 

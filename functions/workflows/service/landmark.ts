@@ -2,7 +2,6 @@ import { createHash } from 'node:crypto';
 import { unless } from '../../github/errors.ts';
 import { type Footprints, footprintsOf, type Landmark } from '../../manifests/touched.ts';
 import type { Branch } from '../../state/branch.ts';
-import { Damaged } from '../../state/format.ts';
 import { type Revision, revisionAt } from './revision.ts';
 import type { Visit } from './visit.ts';
 
@@ -13,9 +12,7 @@ export async function landmarkOn(visit: Visit, branch: Branch | undefined): Prom
   if (!branch?.soundTip || !branch.footprints) return undefined;
   const [revision, stored] = await Promise.all([
     unless([404, 422], revisionAt(visit, branch.soundTip)),
-    visit.store.footprints.read().catch((error) => {
-      if (!(error instanceof Damaged)) throw error;
-    }),
+    visit.store.footprints.recall(),
   ]);
   const footprints = new Map(Object.entries(stored?.stacks ?? {}));
   return revision && digestOf(footprints) === branch.footprints ? { ...whole(revision), footprints } : undefined;

@@ -6,6 +6,7 @@ import type { Workspace } from '../workspace.ts';
 import { applyCommit } from './apply-commit.ts';
 import { catchUp } from './branch.ts';
 import { holdOn, type Opened, openMerges, type Situation } from './holds.ts';
+import { describeOnce } from './outlines.ts';
 import { reportsOf } from './positions.ts';
 import { noteRepeatedFailure } from './repeated-failure.ts';
 import { planningSignal, revisionAt, withUnsettled, workspaceOf } from './revision.ts';
@@ -125,7 +126,8 @@ async function wait(
 
 async function manualHold(visit: Visit, job: StackJob, { workspace, stack }: Opened, target: Target): Promise<Hold> {
   const changing = withUnsettled(visit, workspace, []);
-  const plan = await workspace.planOne(stack, { changing, signal: planningSignal(visit) });
+  const describeChanging = (stacks: Stack[]) => describeOnce(workspace, target.commit, stacks);
+  const plan = await workspace.planOne(stack, { changing, describeChanging, signal: planningSignal(visit) });
   const pulls = openMerges(job, target).flatMap(({ pull }) => pull?.number ?? []);
   return {
     status: 'manual',

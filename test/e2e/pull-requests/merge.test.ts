@@ -87,6 +87,7 @@ test("a direct push reports on its commit's check, where a writer retries it and
     'shop/old.yaml': yaml(configMap('old')),
     ...settings('shop', { v: '1' }),
   });
+  const first = repo.tip();
   await lockstep.revokeCredential();
   await team.push({ 'shop/old.yaml': null, ...settings('shop', { v: '2' }) });
   expect(checkOn(repo)).toMatchObject({ conclusion: 'failure', actions: [] });
@@ -102,6 +103,11 @@ test("a direct push reports on its commit's check, where a writer retries it and
   await team.settled(repo.pressButton(checkOn(repo), 'apply'));
   expect(await team.dataOf('old')).toBeUndefined();
   expect(checkOn(repo)).toMatchObject({ conclusion: 'success', actions: [] });
+
+  const { id, summary } = checkOn(repo, first);
+  await team.settled(repo.rerunCheck({ id }));
+  expect(checkOn(repo, first).id).not.toBe(id);
+  expect(checkOn(repo, first).summary).toBe(summary);
 });
 
 test('renaming the repository deletes nothing, and its state carries on under the new name', async ({

@@ -1,8 +1,9 @@
-import { expect, inject } from 'vitest';
+import pLimit from 'p-limit';
+import { expect, inject, vi } from 'vitest';
 import { flood } from '../../bench/service/flood.ts';
 import { changeOneOf } from '../../bench/service/one-change.ts';
 import { withSite } from '../../bench/service/site.ts';
-import { stacksFile } from '../../sandbox/manifests.ts';
+import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
 import { test } from './fixtures.ts';
 import { commentOn, settings } from './support.ts';
 
@@ -18,6 +19,35 @@ test("neither the calls for one stack's change nor an idle sweep's grow with the
   // There are ten more stacks of each form. A slow run adds a few calls, to renew its lease and look at the branch.
   expect(Math.max(...many.map((calls, index) => calls - few[index]))).toBeLessThan(10);
 });
+
+test('stacks that delete at one commit do not each render all the others, and still see a move', () =>
+  withSite(servers, async ({ repo, cluster, lockstep, aroundJobs, settings }) => {
+    const names = ['a', 'b', 'c', 'd', 'e'];
+    const overlay = (name, version, holder) => ({
+      [`apps/${name}/kustomization.yaml`]: yaml({
+        resources: name === holder ? ['../../moving.yaml'] : [],
+        configMapGenerator: [{ name, literals: [`version=${version}`] }],
+      }),
+    });
+    const overlays = (version, holder) => Object.assign({}, ...names.map((name) => overlay(name, version, holder)));
+    await repo.push({
+      'lockstep.yaml': stacksFile(cluster.namespace, { name: '{1}', path: 'apps/*' }),
+      'moving.yaml': yaml(configMap('moving')),
+      ...overlays('old', 'b'),
+    });
+    await lockstep.settle();
+
+    const { services } = lockstep;
+    const [inTurn, renderer] = [pLimit(1), vi.fn(services.renderer)];
+    aroundJobs((_, run) => inTurn(() => run({ ...services, renderer })));
+    await repo.push(overlays('new', 'e'));
+    await lockstep.settle();
+    expect(renderer.mock.calls.length).toBeLessThan(2 * names.length);
+    expect(Object.values(await settings()).flatMap(({ version }) => version ?? [])).toEqual(names.map(() => 'new'));
+    // A delete would have been held, since nobody approved it.
+    expect(repo.checks()).toMatchObject([{ conclusion: 'success' }]);
+    expect(await lockstep.confirmedObjects('e')).toContainEqual(expect.objectContaining({ name: 'moving' }));
+  }));
 
 test('a burst of webhooks leaves every stack and pull request at its newest commit, with no sweep', async () => {
   const outcome = await withSite(servers, (site) => flood(site, 4));
