@@ -139,6 +139,23 @@ command(
   .option('--owner <id>', 'the value of the label lockstep.dev/owner, where several fit')
   .action(run(async () => (await import('./commands/state-rebuild.ts')).stateRebuild));
 
+const terraform = program.command('terraform').description('check or take over what Terraform or OpenTofu manages');
+const stateFile = ['<state>', 'a state file, or the output of terraform show -json; - for standard input'] as const;
+
+command(terraform, 'audit', 'list where the state and the cluster differ', 'kubeconfig', 'json')
+  .argument(...stateFile)
+  .option('--context <name>', 'instead of the current context')
+  .option('--provider <alias>', 'which provider configuration, where there are several; * matches anything')
+  .option('--exit-code', 'exit with 2 when there are findings')
+  .action(run(async () => (await import('./commands/terraform-audit.ts')).terraformAudit));
+
+command(terraform, 'import', 'write manifests, lockstep.yaml and what makes Terraform let go', 'kubeconfig', 'json')
+  .argument(...stateFile)
+  .requiredOption('--out <dir>', 'where to write')
+  .option('--context <name>', "the stack's cluster (default: the current context)")
+  .option('--include-secrets', 'also write Secrets and sensitive values, in plain text')
+  .action(run(async () => (await import('./commands/terraform-import.ts')).terraformImport));
+
 command(program, 'serve', 'run the whole service in this process', 'kubeconfig')
   .requiredOption('--config <file>', 'which repositories may reach which clusters')
   .requiredOption('--app-id <id>', "the GitHub App's id")

@@ -1,8 +1,6 @@
 import type { Stack } from '../../functions/config/stacks.ts';
 
-export type Settings = Partial<
-  Pick<Stack, 'namespace' | 'dependsOn' | 'recursive' | 'exclude' | 'substitute' | 'substituteFrom' | 'ignore' | 'helm'>
->;
+export type Settings = Partial<Omit<Stack, 'name' | 'path' | 'cluster' | 'apply'>>;
 
 /** One stack, or with `*` in its path several, that `init` would write. Any way of finding stacks ends in these. */
 export interface Proposal {
@@ -11,6 +9,8 @@ export interface Proposal {
   cluster: string;
   /** Why this cluster. It becomes a comment. */
   clusterReason: string;
+  /** By default off. */
+  apply?: Stack['apply'];
   settings?: Settings;
   /** What Argo CD or Flux does here and the stack does not, each with what to do. */
   gaps?: string[];

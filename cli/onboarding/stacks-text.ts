@@ -5,7 +5,7 @@ import type { Findings, Proposal } from './proposal.ts';
 /** In a hidden folder, so that no stack reads it as a manifest. */
 export const schemaFile = '.github/lockstep.schema.json';
 
-const heading = `# yaml-language-server: $schema=${schemaFile}
+const initHeading = `# yaml-language-server: $schema=${schemaFile}
 #
 # A stack is a folder that is applied to one cluster. For each of them:
 # - Check "cluster". It names one of the operator's clusters, or in the CLI a kubeconfig context.
@@ -13,12 +13,12 @@ const heading = `# yaml-language-server: $schema=${schemaFile}
 # - Once its plans look right, change "apply" from off, which only plans, to auto or manual.
 `;
 
-export function stacksText({ proposals, leftOut }: Findings): string {
+export function stacksText({ proposals, leftOut }: Findings, heading = initHeading): string {
   const remarks = leftOut.map(({ path, reason }) => `\n# ${harmless(`No stack for ${path || '.'}: ${reason}`)}\n`);
   return `${heading}stacks:\n${proposals.map(entryText).join('\n')}${remarks.join('')}`;
 }
 
-function entryText({ name, path, cluster, clusterReason, settings = {}, gaps = [] }: Proposal): string {
+function entryText({ name, path, cluster, clusterReason, apply = 'off', settings = {}, gaps = [] }: Proposal): string {
   const given = Object.entries(settings).filter(([, value]) => !Array.isArray(value) || value.length > 0);
   const lines = [
     ...linesOf(Object.fromEntries(given)),
@@ -27,7 +27,7 @@ function entryText({ name, path, cluster, clusterReason, settings = {}, gaps = [
   return `  - name: ${scalar(name)}
     path: ${scalar(path || '.')}
     cluster: ${scalar(cluster)} # ${clusterReason}
-    apply: off
+    apply: ${apply}
 ${lines.map((line) => `    ${line}\n`).join('')}`;
 }
 

@@ -1,7 +1,7 @@
 import { describePlace, type Problem } from '../model/errors.ts';
 import type { Group } from '../model/group-by.ts';
 import { nameOf } from '../model/object.ts';
-import { type Action, countActions, type StackPlan } from '../model/plan.ts';
+import { type Action, countActions, type FieldChange, type StackPlan } from '../model/plan.ts';
 import type { Health, Result, StackResult } from '../model/run.ts';
 import { diffLines } from './diff.ts';
 import {
@@ -26,8 +26,8 @@ interface Options {
 const codes = { plain: 0, bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 type Style = keyof typeof codes;
 
-/** Every line is printed through `print`, so no data reaches the terminal with its control characters. */
-type Line = readonly [style: Style, text: string];
+/** Every line is printed through `linesText`, so no data reaches the terminal with its control characters. */
+export type Line = readonly [style: Style, text: string];
 
 const actionStyles: Record<Action, Style> = {
   create: 'green',
@@ -78,26 +78,26 @@ export function planText(stacks: readonly StackPlan[], options: Options): string
     stacks.flatMap(stackLines),
     [verdict(stacks, changes)],
   ];
-  return print(paragraphs, options);
+  return linesText(paragraphs, options);
 }
 
 export function resultText(results: readonly StackResult[], options: Options): string {
-  return print(results.map(resultLines), options);
+  return linesText(results.map(resultLines), options);
 }
 
 export function problemsText(problems: readonly Problem[], options: Options): string {
-  return print([problems.flatMap((problem) => problemLines(problem, 'Error: '))], options);
+  return linesText([problems.flatMap((problem) => problemLines(problem, 'Error: '))], options);
 }
 
-function print(paragraphs: readonly (readonly Line[])[], { color }: Options): string {
+export function linesText(paragraphs: readonly (readonly Line[])[], { color }: Options): string {
   const paint = ([style, text]: Line) =>
     color && style !== 'plain' ? `\u001b[${codes[style]}m${harmless(text)}\u001b[0m` : harmless(text);
   return paragraphs.flatMap((lines) => (lines.length > 0 ? lines.map(paint).join('\n') : [])).join('\n\n');
 }
 
-const indent = ([style, text]: Line): Line => [style, `  ${text}`];
+export const indent = ([style, text]: Line): Line => [style, `  ${text}`];
 
-function titled(title: string, lines: readonly Line[]): Line[] {
+export function titled(title: string, lines: readonly Line[]): Line[] {
   return lines.length > 0 ? [['bold', title], ...lines.map(indent)] : [];
 }
 
@@ -105,15 +105,16 @@ function changeLines(group: Group<StackChange>): Line[] {
   const [{ change }] = group;
   const summary = summarize(change, String).join(' · ');
   const remarks = [...(summary ? [summary] : []), ...explain(change), ...change.notes];
-  const signStyles = { '+': 'green', '-': 'red', ' ': 'dim' } as const;
-  const body = [
-    ...remarks.map((remark): Line => ['plain', remark]),
-    ...diffLines(change.fields).map(({ sign, text }): Line => [signStyles[sign], `${sign} ${text}`]),
-  ];
+  const body = [...remarks.map((remark): Line => ['plain', remark]), ...fieldLines(change.fields)];
   const titles = group.map(
     (one): Line => [actionStyles[change.action], `${change.action} ${titleOf(one.change)} in ${one.stack}`],
   );
   return [...titles, ...body.map(indent)].map(indent);
+}
+
+export function fieldLines(fields: readonly FieldChange[]): Line[] {
+  const signStyles = { '+': 'green', '-': 'red', ' ': 'dim' } as const;
+  return diffLines(fields).map(({ sign, text }) => [signStyles[sign], `${sign} ${text}`]);
 }
 
 function dangerLine({ stack, change }: StackChange): Line {

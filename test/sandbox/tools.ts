@@ -15,6 +15,11 @@ const groups = {
   sops: { programs: ['sops', 'age-keygen'], packages: ['go-sops=3.13.1', 'age=1.3.1'] },
   minio: { programs: ['minio'], packages: ['minio-server=2025.01.20.14.49.07'] },
   moto: { programs: ['moto_server'], packages: ['moto=5.1.22', 'python=3.13', 'flask=3', 'flask-cors'] },
+  // The providers lie beside the program, so the machine's own is never taken.
+  tofu: {
+    programs: ['tofu'],
+    packages: ['opentofu=1.11.5', 'terraform-provider-kubectl=2.1.3', 'terraform-provider-kubernetes=3.1.0'],
+  },
   // The Lambda runtime's. The machine's own is of any version, so it is never taken.
   node: { programs: ['node'], packages: ['nodejs=24.16.0'] },
 } as const;
@@ -30,7 +35,7 @@ export async function tool(program: Program): Promise<string> {
     string,
     Group,
   ];
-  if (group !== groups.node && group.programs.every(find)) return find(program) as string;
+  if (group !== groups.node && group !== groups.tofu && group.programs.every(find)) return find(program) as string;
   if (!installations.has(group)) installations.set(group, install(name, group));
   return join((await installations.get(group)) as string, 'bin', program);
 }

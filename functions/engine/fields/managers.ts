@@ -40,7 +40,7 @@ export function isLockstep({ name }: Manager): boolean {
 }
 
 /** Its fields become Lockstep's when the object is adopted. */
-export function isFormerTool({ name, subresource }: Manager): boolean {
+export function isFormerTool({ name, subresource }: { name: string; subresource?: string }): boolean {
   return !subresource && formerTools.test(name);
 }
 

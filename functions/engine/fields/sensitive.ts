@@ -108,7 +108,7 @@ export function hideTokens(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, hideTokens(child)]));
 }
 
-function leaves(value: Json | undefined, path: Path): { path: Path; value: Json }[] {
+export function leaves(value: Json | undefined, path: Path): { path: Path; value: Json }[] {
   if (Array.isArray(value)) return value.flatMap((item, index) => leaves(item, [...path, index]));
   if (isJsonObject(value)) return Object.entries(value).flatMap(([key, child]) => leaves(child, [...path, key]));
   return value === undefined ? [] : [{ path, value }];

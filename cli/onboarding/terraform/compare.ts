@@ -1,0 +1,62 @@
+import { Sensitivity } from '../../../functions/engine/fields/sensitive.ts';
+import { describeChange } from '../../../functions/engine/plan/describe.ts';
+import { withoutNulls } from '../../../functions/engine/plan/nulls.ts';
+import { summarizeRefusal } from '../../../functions/engine/refusals.ts';
+import type { Cluster } from '../../../functions/kubernetes/cluster.ts';
+import { isRefusal } from '../../../functions/kubernetes/failures.ts';
+import type { Target } from '../../../functions/kubernetes/read.ts';
+import { LockstepError } from '../../../functions/model/errors.ts';
+import { formatJson } from '../../../functions/model/json.ts';
+import type { KubeObject, LiveObject } from '../../../functions/model/object.ts';
+import type { FieldChange } from '../../../functions/model/plan.ts';
+import { expectedOf } from './expected.ts';
+import type { Entry } from './inventory.ts';
+
+export interface Comparison {
+  /** Masked. `before` is the cluster's value, and `after` the state's. */
+  fields: FieldChange[];
+  notes: string[];
+}
+
+/** An object that plainly holds its manifest costs no call. For any other, a dry run tells a difference from a spelling. */
+export async function compare(
+  cluster: Cluster,
+  { resource, id }: Target,
+  entry: Entry,
+  read: LiveObject,
+): Promise<Comparison> {
+  const sensitivity = new Sensitivity(id, [], entry.sensitive);
+  for (let object = read, tries = 1; ; tries++) {
+    const live = withoutNulls(object);
+    const against = (other: KubeObject) => describeChange(live, withoutNulls(other), sensitivity);
+    const expected = expectedOf(entry, live);
+    const suspects = against(expected);
+    if (suspects.length === 0) return { fields: [], notes: [] };
+    try {
+      const preview = await cluster.preview({ verb: 'update', resource, object: expected });
+      return { fields: against(preview.object), notes: [] };
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      if (error.status === 409 && tries < 5) {
+        object = (await cluster.get(resource, id))?.object ?? object;
+        continue;
+      }
+      const why = summarizeRefusal(error, sensitivity.guards(live) || sensitivity.guards(expected));
+      // The live object is valid, so one that is not has to differ from it.
+      const isInvalid = error.status === 422;
+      const certain = suspects.filter((field) => isCertain(field, isInvalid));
+      if (certain.length === 0 && !isInvalid)
+        throw new LockstepError(`It takes a dry run to compare, and that was refused: ${why}`);
+      return {
+        fields: certain.length > 0 ? certain : suspects,
+        notes: [`More may differ, because a dry run was refused: ${why}`],
+      };
+    }
+  }
+}
+
+/** The server may leave out an empty value or put a default in its place, and may add defaults to a list's items. */
+function isCertain({ path, before, after }: FieldChange, isInvalid: boolean): boolean {
+  if (after === undefined) return isInvalid && path.slice(0, -1).every((step) => typeof step === 'string');
+  return before === undefined ? !/^(false|0|""|\[\]|\{\})$/.test(formatJson(after)) : after !== '';
+}

@@ -1,0 +1,114 @@
+import { contentOf } from '../../../functions/engine/fields/content.ts';
+import { decryptedPatterns } from '../../../functions/engine/fields/sensitive.ts';
+import { withoutNulls } from '../../../functions/engine/plan/nulls.ts';
+import { toManifests } from '../../../functions/manifests/objects.ts';
+import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
+import { LockstepError } from '../../../functions/model/errors.ts';
+import { type Path, textAt, valueAt } from '../../../functions/model/json.ts';
+import type { KubeObject } from '../../../functions/model/object.ts';
+import { type Declaration, markedWithin } from './declaration.ts';
+import { secretFinder } from './known-secrets.ts';
+import { readKubectlManifest } from './kubectl-manifest.ts';
+import { readKubernetesManifest } from './kubernetes-manifest.ts';
+import type { Instance, State } from './state-formats.ts';
+
+/** One instance's manifest. `sensitive` and `ignored` are field patterns, as steps. */
+export interface Entry
+  extends Pick<Instance, 'address' | 'provider' | 'tainted' | 'deposed'>,
+    Omit<Declaration, 'manifest' | 'sensitive' | 'ignored'> {
+  object: KubeObject;
+  sensitive: string[][];
+  ignored: string[][];
+}
+
+export interface Remark {
+  address: string;
+  message: string;
+}
+
+export interface Inventory {
+  entries: Entry[];
+  /** Of a type that holds a manifest, and yet without one that can be read. */
+  unreadable: (Remark & { provider: string })[];
+  /** In a cluster, but of a type that holds no manifest. Each with what to do. */
+  others: Remark[];
+}
+
+const readers = new Map([
+  ['kubectl_manifest', readKubectlManifest],
+  ['kubernetes_manifest', readKubernetesManifest],
+  ['kustomization_resource', readKustomizationResource],
+]);
+
+export function takeInventory({ instances, sensitiveOutputs }: State): Inventory {
+  const inventory: Inventory = { entries: [], unreadable: [], others: [] };
+  const findSecrets = secretFinder(
+    instances.filter(({ type }) => !readers.has(type)),
+    sensitiveOutputs,
+  );
+  for (const instance of instances.filter(({ isData }) => !isData)) {
+    const { address, type, provider } = instance;
+    try {
+      const declaration = readers.get(type)?.(instance);
+      const advice = adviceFor(type);
+      if (declaration) inventory.entries.push(toEntry(instance, declaration, findSecrets));
+      else if (advice) inventory.others.push({ address, message: advice });
+    } catch (error) {
+      if (!(error instanceof LockstepError)) throw error;
+      inventory.unreadable.push({ address, provider, message: `Its manifest cannot be read. ${error.message}` });
+    }
+  }
+  return inventory;
+}
+
+function readKustomizationResource(instance: Instance): Declaration {
+  const { attributes } = instance;
+  const [document] = readDocuments(Buffer.from(textAt(attributes, 'manifest') ?? ''), 'manifest').documents;
+  // The provider refreshes it from the live object's last-applied annotation, which someone may have removed.
+  if (!document) throw new LockstepError('It is empty or not JSON. Apply it once with Terraform.');
+  return { manifest: document.value, sensitive: markedWithin(instance, 'manifest'), uid: textAt(attributes, 'id') };
+}
+
+function toEntry(
+  { address, provider, tainted, deposed }: Instance,
+  { manifest: value, sensitive, ignored = [], ...settings }: Declaration,
+  findSecrets: (object: KubeObject) => Path[],
+): Entry {
+  const { manifests, errors } = toManifests([{ value, placeOf: () => ({ file: address }) }]);
+  const [manifest] = manifests;
+  if (!manifest) throw new LockstepError(errors.map(({ message }) => message).join(' '));
+  const object = contentOf(withoutNulls(manifest.object));
+  // Even a manifest that is sensitive as a whole has to be named.
+  const content = [
+    ...Object.keys(object)
+      .filter((key) => !['apiVersion', 'kind', 'metadata'].includes(key))
+      .map((key) => [key]),
+    ['metadata', 'annotations'],
+  ];
+  const secrets = [...sensitive.flatMap((path) => (path.length > 0 ? [path] : content)), ...findSecrets(object)];
+  const byName = (path: Path) =>
+    path.map(
+      (step, depth) =>
+        (typeof step === 'number' && textAt(valueAt(value, ...path.slice(0, depth + 1)), 'name')) || String(step),
+    );
+  return {
+    ...settings,
+    address,
+    provider,
+    tainted,
+    deposed,
+    object,
+    sensitive: decryptedPatterns({ ...manifest, decrypted: secrets }),
+    ignored: ignored.map(byName),
+  };
+}
+
+function adviceFor(type: string): string | undefined {
+  if (type === 'helm_release')
+    return 'A Helm release. Declare its chart as a stack, with the same release name and values, and Lockstep adopts its objects.';
+  if (/^kubernetes_(labels|annotations|env|node_taint|(config_map|secret)_v1_data)$/.test(type))
+    return 'It sets a part of an object. Put that part in the manifest of the object, or leave it with Terraform.';
+  if (/^(kubernetes|k8s)_/.test(type))
+    return 'A typed resource, which records no manifest. Write one, starting from `kubectl get -o yaml`, and Lockstep adopts the object.';
+  return undefined;
+}
