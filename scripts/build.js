@@ -10,8 +10,6 @@ const bundle = {
   target: 'node20.19',
   mainFields: ['module', 'main'],
   splitting: true,
-  // The Kubernetes client reaches Node's own punycode, and from Node 21 on that prints a warning at every start.
-  alias: { punycode: './node_modules/punycode/punycode.js' },
   // Some libraries are CommonJS, and require Node's own modules.
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",

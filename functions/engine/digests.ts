@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject, type Json, type JsonObject, objectAt, valueAt } from '../model/json.ts';
+import { type Json, type JsonObject, objectAt, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Entry } from '../state/stack-state.ts';
 import { type Declared, leftToOthers } from './declared.ts';
@@ -12,7 +12,7 @@ import type { Sensitivity } from './fields/sensitive.ts';
 /** Leaves out secret values, so that state holds no hash of one. */
 export function digestOf(object: JsonObject, sensitivity: Sensitivity, skipped: string[][]): string {
   const kept = without(sensitivity.mask(object), skipped);
-  return createHash('sha256').update(canonical(kept)).digest('base64url').slice(0, 22);
+  return hash('sha256', canonical(kept), 'base64url').slice(0, 22);
 }
 
 /** An outside edit of a field that Lockstep manages changes its value or its owner, and so this digest. */
@@ -42,9 +42,17 @@ function without(object: JsonObject, patterns: string[][]): JsonObject {
   return patterns.reduce((rest, steps) => objectAt(leaveToOthers(rest, undefined, nobody, steps)) ?? {}, object);
 }
 
+// Every plan runs this over every object, twice, so it builds one string and no lists.
 function canonical(value: Json | undefined): string {
-  if (Array.isArray(value)) return `[${value.map(canonical)}]`;
-  if (!isJsonObject(value)) return typeof value === 'string' ? JSON.stringify(value) : String(value);
-  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
-  return `{${keys.sort().map((key) => `${JSON.stringify(key)}:${canonical(value[key])}`)}}`;
+  if (typeof value === 'string') return JSON.stringify(value);
+  if (typeof value !== 'object' || value === null) return String(value);
+  let text = '';
+  if (Array.isArray(value)) {
+    for (const item of value) text += `,${canonical(item)}`;
+    return `[${text.slice(1)}]`;
+  }
+  for (const key of Object.keys(value).sort()) {
+    if (value[key] !== undefined) text += `,${JSON.stringify(key)}:${canonical(value[key])}`;
+  }
+  return `{${text.slice(1)}}`;
 }

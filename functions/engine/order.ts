@@ -27,11 +27,12 @@ const tiers = [
   ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration', 'ValidatingAdmissionPolicyBinding', 'APIService'],
 ];
 
+const tierByKind = new Map(tiers.flatMap((kinds, tier) => kinds.map((kind) => [kind, tier])));
+
 /** Objects are written from the lowest tier up, and deleted from the highest down. */
 export function tierOf(id: ObjectId): number {
-  const find = (name: string) => tiers.findIndex((kinds) => kinds.includes(name));
-  if (!isBuiltIn(id)) return find('custom resources');
-  return find(id.kind) >= 0 ? find(id.kind) : find('other built-in kinds');
+  const kind = isBuiltIn(id) ? id.kind : 'custom resources';
+  return (tierByKind.get(kind) ?? tierByKind.get('other built-in kinds')) as number;
 }
 
 export interface Batch {

@@ -1,6 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
+import { createSecureContext, type SecureContext } from 'node:tls';
 import { HttpsProxyAgent } from 'hpagent';
 import type { ClusterCredential } from '../platform/ports.ts';
 
@@ -25,25 +26,30 @@ export class Transport {
   readonly credential: ClusterCredential;
   readonly #client: typeof http | typeof https;
   readonly #agent: http.Agent;
+  #secureContext: SecureContext | undefined;
 
   constructor(credential: ClusterCredential) {
-    const { server, proxyUrl, tls } = credential;
+    const { server, proxyUrl } = credential;
     this.credential = credential;
     this.#client = server.startsWith('http:') ? http : https;
     this.#agent = proxyUrl
-      ? new HttpsProxyAgent({ keepAlive: true, proxy: proxyUrl, ...tls })
-      : new this.#client.Agent({ keepAlive: true, ...tls });
+      ? new HttpsProxyAgent({ keepAlive: true, proxy: proxyUrl })
+      : new this.#client.Agent({ keepAlive: true });
   }
 
   send({ method, url, headers, body }: HttpRequest): Promise<HttpAnswer> {
     const { server, tls } = this.credential;
+    const { ca, cert, key, ...checks } = tls;
     const length = { 'content-length': Buffer.byteLength(body ?? '') };
-    const options = { method, headers: { ...this.credential.headers, ...headers, ...length }, ...tls };
+    const options = { method, headers: { ...this.credential.headers, ...headers, ...length }, ...checks };
     return new Promise((resolve, reject) => {
+      // Left to itself, Node parses the certificates anew for each connection.
+      this.#secureContext ??= createSecureContext({ ca, cert, key });
+      const secure = { secureContext: this.#secureContext };
       const address = server.replace(/\/$/, '') + url;
       const request = this.#client.request(
         address,
-        { ...options, agent: this.#agent, timeout: silenceMs },
+        { ...options, ...secure, agent: this.#agent, timeout: silenceMs },
         (answer) => {
           const head = { status: answer.statusCode ?? 0, headers: answer.headersDistinct };
           text(answer).then((body) => resolve({ ...head, body }), reject);

@@ -19,9 +19,9 @@ export function parseFieldPattern(text: string): string[] | undefined {
 
 /** Whether the whole text fits the pattern, in which `*` stands for any run of characters. */
 export function matchesWildcard(pattern: string, text: string): boolean {
+  if (!pattern.includes('*')) return text === pattern;
   const [first = '', ...rest] = pattern.split('*');
-  const last = rest.pop();
-  if (last === undefined) return text === first;
+  const last = rest.pop() ?? '';
   if (!text.startsWith(first)) return false;
   let from = first.length;
   for (const part of rest) {
@@ -45,5 +45,6 @@ export function findFields(value: Json | undefined, steps: readonly string[]): P
     );
   }
   if (!isJsonObject(value)) return [];
-  return Object.entries(value).flatMap(([key, child]) => (matchesWildcard(first, key) ? below(key, child) : []));
+  const keys = Object.keys(value).filter((key) => matchesWildcard(first, key));
+  return keys.flatMap((key) => below(key, value[key]));
 }

@@ -1,11 +1,9 @@
-import type { RequestOptions } from 'node:https';
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { loadAll, YAMLException } from 'js-yaml';
 import * as z from 'zod';
-import { LockstepError, messageOf } from '../model/errors.ts';
+import { LockstepError } from '../model/errors.ts';
 import type { ClusterCredential } from './ports.ts';
 
-// KubeConfig's own loader merges files unlike kubectl, ignores tokenFile, and quotes the file in its errors.
+// @kubernetes/client-node merges files unlike kubectl, ignores tokenFile, and quotes the file in its errors.
 
 /** kubectl writes null or "" for what is not set. */
 const unset = (value: unknown) => (value === null || value === '' ? undefined : value);
@@ -42,7 +40,7 @@ const user = z.object({
   'client-certificate-data': text,
   'client-key': text,
   'client-key-data': text,
-  'auth-provider': optional(z.looseObject({ name: z.string() })),
+  'auth-provider': optional(z.object({ name: z.string(), config: optional(z.object({ 'id-token': text })) })),
   exec: optional(exec),
   as: text,
   'as-uid': text,
@@ -105,46 +103,25 @@ export function selectContext(configs: Kubeconfig[], origin: string, wanted?: st
   return { cluster: { ...cluster.cluster, server }, user: user?.user ?? {} };
 }
 
-/** For a context whose `exec` and `tokenFile` the caller has already turned into a token or a certificate. */
-export async function credentialOf({ cluster, user }: Context, origin: string): Promise<ClusterCredential> {
+/** For a context whose files, plugin and provider the caller has already turned into data. */
+export function credentialOf({ cluster, user }: Context, origin: string): ClusterCredential {
   const server = (cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`).replace(/\/+$/, '');
   const proxyUrl = cluster['proxy-url'];
   const impersonation = impersonationHeaders(user, origin);
   // Like kubectl, send no credential in the clear.
   if (server.startsWith('http:')) return { server, proxyUrl, headers: impersonation, tls: {} };
 
-  const config = new KubeConfig();
-  config.loadFromClusterAndUser(
-    {
-      name: 'cluster',
-      server,
-      caFile: cluster['certificate-authority'],
-      caData: cluster['certificate-authority-data'],
-      skipTLSVerify: cluster['insecure-skip-tls-verify'] ?? false,
-      tlsServerName: cluster['tls-server-name'],
-    },
-    {
-      name: 'user',
-      token: user.token?.trim(),
-      username: user.username,
-      password: user.password,
-      certFile: user['client-certificate'],
-      certData: user['client-certificate-data'],
-      keyFile: user['client-key'],
-      keyData: user['client-key-data'],
-      authProvider: user['auth-provider'],
-    },
-  );
-  const options: RequestOptions & ClusterCredential['tls'] & { headers: { Authorization?: string } } = { headers: {} };
-  await config.applyToHTTPSOptions(options).catch((error) => {
-    throw new LockstepError(
-      `${origin} has a credential that cannot be loaded: ${messageOf(error)}. Correct that entry.`,
-    );
-  });
-  const { ca, cert, key, servername, rejectUnauthorized, auth } = options;
-  const authorization = options.headers.Authorization ?? (auth && `Basic ${Buffer.from(auth).toString('base64')}`);
-  const headers = { ...impersonation, ...(authorization && { authorization }) };
-  return { server, proxyUrl, headers, tls: { ca, cert, key, servername, rejectUnauthorized } };
+  const decoded = (data?: string) => (data ? Buffer.from(data, 'base64') : undefined);
+  const tls = {
+    ca: decoded(cluster['certificate-authority-data']),
+    cert: decoded(user['client-certificate-data']),
+    key: decoded(user['client-key-data']),
+    servername: cluster['tls-server-name'],
+    ...(cluster['insecure-skip-tls-verify'] && { rejectUnauthorized: false }),
+  };
+  const basic = user.username && `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
+  const authorization = user.token ? `Bearer ${user.token.trim()}` : basic;
+  return { server, proxyUrl, headers: { ...impersonation, ...(authorization && { authorization }) }, tls };
 }
 
 function impersonationHeaders(user: UserEntry, origin: string): Record<string, string> {

@@ -10,7 +10,8 @@ export type FieldSet = JsonObject;
 export const whole: FieldSet = Object.freeze({});
 
 export function isWhole(set: FieldSet): boolean {
-  return Object.keys(set).length === 0;
+  for (const _key in set) return false;
+  return true;
 }
 
 export function union(sets: readonly (FieldSet | undefined)[]): FieldSet | undefined {
@@ -25,9 +26,7 @@ export function belowKey(set: FieldSet | undefined, key: string): FieldSet | und
 }
 
 export function belowItem(set: FieldSet | undefined, item: Json | undefined): FieldSet | undefined {
-  if (!set || isWhole(set)) return set;
-  const key = Object.keys(set).find((key) => selects(key, item));
-  return key === undefined ? undefined : objectAt(set, key);
+  return !set || isWhole(set) ? set : itemFinder(set)(item);
 }
 
 export function belowPath(set: FieldSet | undefined, root: Json, path: Path): FieldSet | undefined {
@@ -47,11 +46,18 @@ export function itemIdentity(set: FieldSet | undefined): ((item: Json) => Json) 
   return (item) => fields.map((field) => keyField(item, field) ?? null);
 }
 
-function selects(key: string, item: Json | undefined): boolean {
-  if (key === '.' || key.startsWith('f:')) return false;
+/** Reads the set's keys once, for all the items of a list. */
+function itemFinder(set: FieldSet): (item: Json | undefined) => FieldSet | undefined {
+  const keys = Object.keys(set).filter((key) => key !== '.' && !key.startsWith('f:'));
+  const selectors = keys.map((key) => ({ selects: selectorOf(key), below: objectAt(set, key) }));
+  return (item) => selectors.find(({ selects }) => selects(item))?.below;
+}
+
+function selectorOf(key: string): (item: Json | undefined) => boolean {
   const selector = parseJson(key.slice(2));
-  if (key.startsWith('v:')) return isDeepStrictEqual(selector, item);
-  return Object.entries(objectAt(selector) ?? {}).every(([field, value]) => keyField(item, field) === value);
+  if (key.startsWith('v:')) return (item) => isDeepStrictEqual(selector, item);
+  const fields = Object.entries(objectAt(selector) ?? {});
+  return (item) => fields.every(([field, value]) => keyField(item, field) === value);
 }
 
 // A port's protocol is the one key field that manifests leave to its default.
@@ -66,16 +72,22 @@ function keyField(item: Json | undefined, field: string): Json | undefined {
 export function extract(value: Json, set: FieldSet, absent?: null): Json {
   if (isWhole(set)) return value;
   if (Array.isArray(value)) {
-    return value.flatMap((item) => {
-      const below = belowItem(set, item);
-      return below ? [extract(item, below, absent)] : [];
-    });
+    const belowItem = itemFinder(set);
+    const items: Json[] = [];
+    for (const item of value) {
+      const below = belowItem(item);
+      if (below) items.push(extract(item, below, absent));
+    }
+    return items;
   }
   if (!isJsonObject(value)) return value;
   const part: JsonObject = {};
-  for (const key of Object.keys(set).flatMap((key) => (key.startsWith('f:') ? key.slice(2) : []))) {
-    const child = valueAt(value, key);
-    const kept = child === undefined ? absent : extract(child, belowKey(set, key) ?? whole, absent);
+  for (const step in set) {
+    if (!step.startsWith('f:')) continue;
+    const key = step.slice(2);
+    const below = set[step];
+    const child = Object.hasOwn(value, key) ? value[key] : undefined;
+    const kept = child === undefined ? absent : extract(child, isJsonObject(below) ? below : whole, absent);
     if (kept !== undefined) part[key] = kept;
   }
   return part;

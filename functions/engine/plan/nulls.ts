@@ -12,6 +12,7 @@ Object.assign(definitionSchema, { additionalProperties: definitionSchema, items:
  * custom resource's schema keeps it, because there it can carry a meaning, as in a chart's values.
  */
 export function withoutNulls(object: KubeObject, crd?: KubeObject): KubeObject {
+  if (!hasNull(object)) return object;
   const { version } = splitApiVersion(object.apiVersion);
   const served = listAt(crd, 'spec', 'versions').find((each) => textAt(each, 'name') === version);
   const schema = typeOf(object) === crdType ? definitionSchema : objectAt(served, 'schema', 'openAPIV3Schema');

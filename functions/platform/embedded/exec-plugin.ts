@@ -21,7 +21,6 @@ const execCredential = z.object({
     .refine((status) => status.token || (status.clientCertificateData && status.clientKeyData)),
 });
 
-/** KubeConfig can run a plugin too, but passes no KUBERNETES_EXEC_INFO, hides its prompts and keeps the expiry. */
 export async function runExecPlugin(
   plugin: ExecPlugin,
   cluster: ClusterEntry,

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { LockstepError, messageOf } from '../../model/errors.ts';
-import { credentialOf, type Kubeconfig, parseKubeconfig, selectContext } from '../kubeconfig-format.ts';
+import { credentialOf, type Kubeconfig, parseKubeconfig, selectContext, type UserEntry } from '../kubeconfig-format.ts';
 import type { Credentials } from '../ports.ts';
 import { runExecPlugin } from './exec-plugin.ts';
 import { unlessMissing } from './files.ts';
@@ -20,16 +20,26 @@ export function kubeconfigCredentials({ file, context }: { file?: string; contex
     const origin = `The kubeconfig ${files.join(delimiter)}`;
     const { cluster, user } = selectContext(configs, origin, context);
 
+    const inline = async (path?: string) => path && (await readReferenced(path, origin)).toString('base64');
+    cluster['certificate-authority-data'] ??= await inline(cluster['certificate-authority']);
+    user['client-certificate-data'] ??= await inline(user['client-certificate']);
+    user['client-key-data'] ??= await inline(user['client-key']);
     if (user.tokenFile) user.token = (await readReferenced(user.tokenFile, origin)).toString();
+    if (user['auth-provider']) user.token ??= providedToken(user['auth-provider'], origin);
     if (!user.exec || user.token) return credentialOf({ cluster, user }, origin);
 
     // A plugin is told the authority itself, not where it is kept.
-    const { 'certificate-authority': authority, ...told } = cluster;
-    if (authority) told['certificate-authority-data'] = (await readReferenced(authority, origin)).toString('base64');
-    const issued = await runExecPlugin(user.exec, told);
-    const credential = await credentialOf({ cluster, user: { ...user, ...issued.user } }, origin);
-    return { ...credential, expiresAt: issued.expiresAt };
+    const { 'certificate-authority': _path, ...told } = cluster;
+    const { user: issued, expiresAt } = await runExecPlugin(user.exec, told);
+    return { ...credentialOf({ cluster, user: { ...user, ...issued } }, origin), expiresAt };
   };
+}
+
+/** Of the old providers kubectl still knows only this one, and keeps its token fresh in the file. */
+function providedToken({ name, config }: NonNullable<UserEntry['auth-provider']>, origin: string): string {
+  if (name === 'oidc' && config?.['id-token']) return config['id-token'];
+  const wayOut = name === 'oidc' ? 'Sign in with kubectl first.' : 'Replace that with its exec plugin.';
+  throw new LockstepError(`${origin} has no token from its auth-provider ${name}. ${wayOut}`);
 }
 
 /** Undefined where there is none. Whoever then needs a credential is told why. */
