@@ -76,6 +76,7 @@ export function deploy(template: Template, endpoints: Endpoints, cluster: Cluste
       log,
       eks,
       invoke,
+      runtimeOf: (name: string) => functions.get(template.lambda(name).id).runtime,
       /** AWS as that function sees it. */
       endpointOf: (name: string) => functions.get(template.lambda(name).id).url,
 

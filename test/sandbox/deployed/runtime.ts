@@ -55,6 +55,8 @@ export async function startRuntime(template: Template, name: string, awsUrl: str
   }
 
   return {
+    env,
+    instances,
     /** As on Lambda, an instance takes one event at a time, and is kept for the next. */
     async invoke(event: unknown): Promise<Loose> {
       const instance = idle.pop() ?? (await coldStart());
