@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { type Json, type JsonObject, objectAt, valueAt } from '../model/json.ts';
+import { formatJson, type Json, type JsonObject, objectAt, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { Entry } from '../state/stack-state.ts';
 import { type Declared, leftToOthers } from './declared.ts';
@@ -11,8 +11,7 @@ import type { Sensitivity } from './fields/sensitive.ts';
 
 /** Leaves out secret values, so that state holds no hash of one. */
 export function digestOf(object: JsonObject, sensitivity: Sensitivity, skipped: string[][]): string {
-  const kept = without(sensitivity.mask(object), skipped);
-  return hash('sha256', canonical(kept), 'base64url').slice(0, 22);
+  return shortHash(canonical(without(sensitivity.mask(object), skipped)));
 }
 
 /** An outside edit of a field that Lockstep manages changes its value or its owner, and so this digest. */
@@ -20,7 +19,8 @@ export function liveDigestOf(declared: Declared, live: KubeObject): string {
   const ours = fieldsOf(managersOf(live).filter(isLockstep));
   // Masked first, because a pattern may pick a list's item by a position that the extract does not keep.
   const managed = ours && objectAt(extract(declared.sensitivity.mask(live), ours, null));
-  return digestOf(managed ?? {}, declared.sensitivity, leftToOthers(declared));
+  // The server always writes keys in one order.
+  return shortHash(formatJson(without(managed ?? {}, leftToOthers(declared))));
 }
 
 /** True only if neither Git nor the cluster has moved since the last write. Such an object costs no call. */
@@ -42,17 +42,21 @@ function without(object: JsonObject, patterns: string[][]): JsonObject {
   return patterns.reduce((rest, steps) => objectAt(leaveToOthers(rest, undefined, nobody, steps)) ?? {}, object);
 }
 
-// Every plan runs this over every object, twice, so it builds one string and no lists.
+function shortHash(text: string): string {
+  return hash('sha256', text, 'base64url').slice(0, 22);
+}
+
+/** The same for any order of keys. Each text follows its length, which is much quicker than escaping it. */
 function canonical(value: Json | undefined): string {
-  if (typeof value === 'string') return JSON.stringify(value);
-  if (typeof value !== 'object' || value === null) return String(value);
+  if (typeof value === 'string') return `${value.length}"${value}`;
+  if (typeof value !== 'object' || value === null) return `${value};`;
   let text = '';
   if (Array.isArray(value)) {
-    for (const item of value) text += `,${canonical(item)}`;
-    return `[${text.slice(1)}]`;
+    for (const item of value) text += canonical(item);
+    return `[${text}]`;
   }
   for (const key of Object.keys(value).sort()) {
-    if (value[key] !== undefined) text += `,${JSON.stringify(key)}:${canonical(value[key])}`;
+    if (value[key] !== undefined) text += `${key.length}"${key}${canonical(value[key])}`;
   }
-  return `{${text.slice(1)}}`;
+  return `{${text}}`;
 }

@@ -23,6 +23,7 @@ const phaseByEvent = (install: boolean): Record<string, Phase> => ({
 
 /** Where an object has both, Argo CD's annotations count, as they do in Argo CD. */
 export function hookOf(object: KubeObject): Hook | undefined {
+  if (!object.metadata.annotations) return undefined;
   const argo = listIn(object, 'argocd.argoproj.io/hook');
   // Helm 2's crd-install marks an ordinary CRD.
   const helm = listIn(object, 'helm.sh/hook')

@@ -1,5 +1,5 @@
 import { LockstepError } from '../model/errors.ts';
-import { type Json, type JsonObject, listAt, objectAt, textAt } from '../model/json.ts';
+import { type Json, listAt, objectAt, textAt } from '../model/json.ts';
 import { idOf, type KubeObject, keyOf, type LiveObject, type ObjectId } from '../model/object.ts';
 import { Api, type ApiOptions, type Call } from './api.ts';
 import { apiVersionOf, Discovery, pathOf, type Resource } from './discovery.ts';
@@ -172,11 +172,13 @@ function toCall({ verb, resource, object }: Write): Call {
 
 // A list's items come without apiVersion and kind, and a dry run's new object without a resourceVersion.
 function toLiveObject(resource: Resource, answer: Json): LiveObject {
-  const object: JsonObject = objectAt(answer) ?? {};
-  const [name, uid, resourceVersion = ''] = ['name', 'uid', 'resourceVersion'].map((key) =>
-    textAt(object, 'metadata', key),
-  );
+  const metadata = objectAt(answer, 'metadata');
+  const [name, uid] = [textAt(metadata, 'name'), textAt(metadata, 'uid')];
   if (!name || !uid) throw new LockstepError(`The cluster answered with a ${resource.kind} that has no name or uid.`);
-  const metadata = { ...objectAt(object, 'metadata'), name, uid, resourceVersion };
-  return { ...object, apiVersion: apiVersionOf(resource), kind: resource.kind, metadata };
+  // In place, since the answer was parsed for this alone, and a plan reads thousands.
+  return Object.assign(objectAt(answer) ?? {}, {
+    apiVersion: apiVersionOf(resource),
+    kind: resource.kind,
+    metadata: Object.assign(metadata ?? {}, { name, uid, resourceVersion: textAt(metadata, 'resourceVersion') ?? '' }),
+  });
 }

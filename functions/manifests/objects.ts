@@ -21,9 +21,10 @@ export function toManifests(documents: Decrypted[]): { manifests: Manifest[]; er
 
 /** Argo CD's hooks often leave their name to the server. Lockstep makes each run anew under one name. */
 function withHookName(value: Json): Json {
+  const events = textAt(value, 'metadata', 'annotations', 'argocd.argoproj.io/hook');
+  if (!isJsonObject(value) || !events) return value;
   const { generateName, ...metadata } = objectAt(value, 'metadata') ?? {};
-  const events = textAt(metadata, 'annotations', 'argocd.argoproj.io/hook');
-  if (!isJsonObject(value) || !events || typeof generateName !== 'string' || metadata.name) return value;
+  if (typeof generateName !== 'string' || metadata.name) return value;
   return { ...value, metadata: { ...metadata, name: generateName + events.toLowerCase().replace(/[^a-z]/g, '') } };
 }
 

@@ -73,5 +73,10 @@ export function parseJson(text: string): Json {
 }
 
 export function formatJson(value: unknown, indent?: number): string {
-  return stringify(value, null, indent) ?? 'null';
+  try {
+    return JSON.stringify(value, null, indent) ?? 'null';
+  } catch {
+    // It holds a bigint.
+    return stringify(value, null, indent) ?? 'null';
+  }
 }

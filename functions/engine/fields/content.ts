@@ -13,7 +13,7 @@ const serverMetadata = [
   'selfLink',
 ];
 
-const bookkeeping = {
+const bookkeeping = Object.entries({
   labels: [ownerLabel],
   annotations: [
     stackAnnotation,
@@ -21,24 +21,22 @@ const bookkeeping = {
     'deployment.kubernetes.io/revision',
     'deprecated.daemonset.template.generation',
   ],
-};
+});
 
-/** An object without what the server, its controllers and Lockstep note on it. Never sent, compared or shown. */
+/** A copy without what the server, its controllers and Lockstep note on it. Never sent, compared or shown. */
 export function contentOf(object: KubeObject): KubeObject {
-  const { status: _status, ...rest } = object;
-  const metadata = { ...without(object.metadata, serverMetadata), name: object.metadata.name };
-  return { ...rest, metadata: Object.entries(bookkeeping).reduce(withoutNotes, metadata) };
+  const content = without(object, ['status']);
+  content.metadata = without(object.metadata, serverMetadata);
+  for (const [key, notes] of bookkeeping) {
+    const map = objectAt(content.metadata, key);
+    const kept = map && without(map, notes);
+    if (kept && Object.keys(kept).length > 0) content.metadata[key] = kept;
+    else if (kept) delete content.metadata[key];
+  }
+  return content;
 }
 
-function withoutNotes(metadata: KubeObject['metadata'], [key, notes]: [string, string[]]): KubeObject['metadata'] {
-  const map = objectAt(metadata, key);
-  if (!map) return metadata;
-  const kept = without(map, notes);
-  return Object.keys(kept).length > 0
-    ? { ...metadata, [key]: kept }
-    : { ...without(metadata, [key]), name: metadata.name };
-}
-
-function without(map: JsonObject, keys: string[]): JsonObject {
-  return Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key)));
+/** None of `keys` is one that the type requires. */
+function without<Map extends JsonObject>(map: Map, keys: string[]): Map {
+  return Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key))) as Map;
 }

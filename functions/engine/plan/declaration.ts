@@ -1,6 +1,9 @@
+import pLimit from 'p-limit';
+import { concurrency } from '../../kubernetes/api.ts';
 import type { Refusal } from '../../kubernetes/failures.ts';
 import { mayBeReplaced, replaceAnnotation, unheededDirectives } from '../../model/annotations.ts';
 import type { Problem } from '../../model/errors.ts';
+import type { ObjectId } from '../../model/object.ts';
 import type { Change, FieldChange } from '../../model/plan.ts';
 import type { Declared } from '../declared.ts';
 import { holdsSecretsOf, isAsLastWritten, liveDigestOf } from '../digests.ts';
@@ -19,23 +22,39 @@ export type Verdict =
   /** With a refusal, the task stands only if the same change supplies what the server missed. */
   { task: Declaration; refusal?: Refusal } | { problem: Problem; onlyRepairs: boolean };
 
-export async function planDeclaration(planning: Planning, declared: Declared, standing: Standing): Promise<Verdict> {
-  const { entry, pending } = standing;
+/** In the order of `declared`. */
+export async function planDeclarations(
+  planning: Planning,
+  declared: Declared[],
+  standingOf: (id: ObjectId) => Standing,
+): Promise<Verdict[]> {
+  const others = await planning.neighbours.planned();
+  const limit = pLimit(concurrency);
+  const verdicts = declared.map((each) => {
+    const standing = standingOf(each.id);
+    const kept = others.stackOf(each.id, planning.stack.name) ? undefined : keepUntouched(each, standing);
+    return kept ?? limit(planDeclaration, planning, each, standing);
+  });
+  return Promise.all(verdicts).finally(() => limit.clearQueue());
+}
+
+/** Most objects are as the last apply left them, in Git and in the cluster. They cost no call. */
+function keepUntouched(declared: Declared, standing: Standing): Verdict | undefined {
+  if (standing.found !== 'ours' || !standing.entry || standing.pending) return undefined;
+  const { live, entry } = standing;
+  const { uid, deletionTimestamp } = live.object.metadata;
+  if (deletionTimestamp || !isAsLastWritten(declared, live.object, entry)) return undefined;
+  return { task: { type: 'keep', change: changeOf(declared.id, { action: 'unchanged', uid }), declared, live } };
+}
+
+async function planDeclaration(planning: Planning, declared: Declared, standing: Standing): Promise<Verdict> {
+  const { entry } = standing;
   const rival = await rivalClaim(planning, declared, standing);
   if (rival) return { problem: problemAt(declared, rival), onlyRepairs: false };
 
   const live = standing.found === 'nothing' ? undefined : standing.live;
   const base = changeOf(declared.id, { action: 'unchanged', uid: live?.object.metadata.uid });
   const leaving = live?.object.metadata.deletionTimestamp && live.object;
-  if (
-    standing.found === 'ours' &&
-    entry &&
-    !pending &&
-    !leaving &&
-    isAsLastWritten(declared, standing.live.object, entry)
-  ) {
-    return { task: { type: 'keep', change: base, declared, live } };
-  }
   const onlyRepairs = isAsLastApplied(declared, standing);
   if (onlyRepairs && (!live || leaving) && hasTtl(declared.object) && !entry?.rollout?.failed) {
     return { task: { type: 'keep', change: { ...base, notes: ['It ran, and its TTL removed it.'] }, declared } };

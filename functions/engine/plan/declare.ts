@@ -34,7 +34,7 @@ export async function declare(
   const byKey = new Map<string, Declared>();
   const errors: Problem[] = [];
   for (const manifest of manifests.filter((each) => !isSkipped(each))) {
-    const kind = await kinds.find(manifest.object);
+    const kind = kinds.served(manifest.object) ?? (await kinds.arriving(manifest.object));
     if (!kind) {
       const message = `${nameOf(idOf(manifest.object))}: ${whyUnknown(planning, manifest.object)}`;
       errors.push({ message, ...manifest.placeOf(['kind']) });
@@ -109,6 +109,8 @@ function whyUnknown({ discovery }: Planning, object: KubeObject): string {
   return `the cluster knows no kind ${kind} in ${object.apiVersion}. Check the spelling, or add its CustomResourceDefinition.`;
 }
 
+type Kind = Pick<Declared, 'resource' | 'served'>;
+
 /** The kinds that the cluster serves, and those that a CRD of the same change brings. */
 class Kinds {
   readonly #planning: Planning;
@@ -120,12 +122,15 @@ class Kinds {
     this.#crds = manifests.map(({ object }) => object).filter(({ kind }) => kind === 'CustomResourceDefinition');
   }
 
-  async find(object: KubeObject): Promise<{ resource: Resource; served: boolean } | undefined> {
-    const { discovery, neighbours, stack } = this.#planning;
-    const type = { ...splitApiVersion(object.apiVersion), kind: object.kind };
-    const resource = discovery.versionsOf(type).find(({ version }) => version === type.version);
-    if (resource) return { resource, served: true };
+  served({ apiVersion, kind }: KubeObject): Kind | undefined {
+    const { group, version } = splitApiVersion(apiVersion);
+    const resource = this.#planning.discovery.versionsOf({ group, kind }).find((each) => each.version === version);
+    return resource && { resource, served: true };
+  }
 
+  async arriving(object: KubeObject): Promise<Kind | undefined> {
+    const { neighbours, stack } = this.#planning;
+    const type = { ...splitApiVersion(object.apiVersion), kind: object.kind };
     const isIt = (crd: KubeObject) => defines(crd, type);
     const crd = this.#crds.find(isIt) ?? (await neighbours.changing()).objects(stack.name).find(isIt);
     const version = listAt(crd, 'spec', 'versions').find((each) => textAt(each, 'name') === type.version);

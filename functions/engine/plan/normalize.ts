@@ -44,7 +44,7 @@ const rulesByType: Record<string, (object: KubeObject) => KubeObject> = {
 /** A manifest as it is sent. `namespace` is empty for a cluster-scoped kind. */
 export function normalize(written: KubeObject, namespace: string, crd?: KubeObject): KubeObject {
   const object = contentOf(withoutNulls(written, crd));
-  const { namespace: _written, ...metadata } = object.metadata;
-  const placed = { ...object, metadata: { ...metadata, ...(namespace && { namespace }) } };
-  return rulesByType[typeOf(object)]?.(placed) ?? placed;
+  if (namespace) object.metadata.namespace = namespace;
+  else delete object.metadata.namespace;
+  return rulesByType[typeOf(object)]?.(object) ?? object;
 }

@@ -1,5 +1,3 @@
-import pMap from 'p-map';
-import { concurrency } from '../../kubernetes/api.ts';
 import { Unreachable } from '../../kubernetes/failures.ts';
 import { type ClusterIdentity, identify, isSameCluster } from '../../kubernetes/identity.ts';
 import { LockstepError, problemsOf } from '../../model/errors.ts';
@@ -8,7 +6,7 @@ import { hasChanges, type StackPlan } from '../../model/plan.ts';
 import type { HookRound } from '../../state/stack-state.ts';
 import { orderWrites } from '../order.ts';
 import type { Task } from '../task.ts';
-import { planDeclaration } from './declaration.ts';
+import { planDeclarations } from './declaration.ts';
 import { declare } from './declare.ts';
 import { linkGenerations } from './generated.ts';
 import { planHooks, skippedHooks } from './hooks.ts';
@@ -73,9 +71,7 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
   const standingOf = (id: ObjectId) => standings.get(keyOf(id)) as Standing;
 
   const ordinary = declared.filter(({ hook }) => !hook);
-  const verdicts = await pMap(ordinary, (each) => planDeclaration(planning, each, standingOf(each.id)), {
-    concurrency,
-  });
+  const verdicts = await planDeclarations(planning, ordinary, standingOf);
   const hooks = await planHooks(planning, standings, verdicts);
   const { removals, problems } = await planRemovals(planning, isComplete ? [...standings.values()] : []);
   if (isComplete && declared.length === 0) plan.warnings.push(...(await checkEmptiness(planning, removals)));

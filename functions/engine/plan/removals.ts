@@ -16,12 +16,14 @@ export async function planRemovals(
   standings: Standing[],
 ): Promise<{ removals: Removal[]; problems: Problem[] }> {
   const planOne = async (standing: Standing) => {
-    const outcome = standing.declared ? undefined : await planRemoval(planning, standing);
+    const outcome = await planRemoval(planning, standing);
     if (outcome && 'type' in outcome && outcome.type !== 'linger')
       outcome.change.cause = !planning.baseline || standing.earlier ? 'edit' : 'backlog';
     return outcome ? [outcome] : [];
   };
-  const outcomes = (await pMap(standings, planOne, { concurrency })).flat();
+  const undeclared = standings.filter(({ declared }) => !declared);
+  if (undeclared.length === 0) return { removals: [], problems: [] };
+  const outcomes = (await pMap(undeclared, planOne, { concurrency })).flat();
   const tasks = outcomes.filter((outcome) => 'type' in outcome);
   const staying = [
     ...standings.flatMap(({ id, declared }) => (declared ? id : [])),

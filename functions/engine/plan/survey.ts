@@ -54,26 +54,24 @@ export async function survey(
   const objects = await readObjects(cluster, [...targets.values()], hasMarked ? selectorFor(owner.id) : undefined);
 
   function standingOf(key: string, id: ObjectId): Standing {
-    const sources = { entry: entries.get(key), declared: present.get(key), earlier: past.get(key) };
-    const inManifests = [sources.declared, sources.earlier].flatMap((each) =>
-      each ? decryptedPatterns(each.manifest) : [],
-    );
-    const decrypted = [
-      ...new Map(
-        [...(sources.entry?.decrypted ?? []), ...inManifests].map((steps) => [steps.join('\0'), steps]),
-      ).values(),
-    ];
+    const [entry, declared, earlier] = [entries.get(key), present.get(key), past.get(key)];
+    const decrypted = allDecrypted(entry, [declared, earlier]);
     const sensitivity = new Sensitivity(id, planning.stack.sensitive, decrypted);
-    const known = { id, ...sources, pending: pending.has(key), decrypted, sensitivity };
+    const known = { id, entry, declared, earlier, pending: pending.has(key), decrypted, sensitivity };
     const [live, resource] = [objects.get(key), targets.get(key)?.resource];
-    if (!live || !resource) return { ...known, found: 'nothing' };
+    if (!live || !resource) return { found: 'nothing', ...known };
     const marked = ownerOf(live.object);
-    if (marked && marked.id !== owner.id) return { ...known, found: 'theirs', resource, live, owner: marked };
+    if (marked && marked.id !== owner.id) return { found: 'theirs', resource, live, owner: marked, ...known };
     // Under a pending entry, a new uid with our marks is our own write, and not someone's recreation.
-    const isOurs = known.entry?.uid === live.object.metadata.uid || (known.pending && marked);
-    return { ...known, found: isOurs ? 'ours' : 'unowned', resource, live };
+    const isOurs = entry?.uid === live.object.metadata.uid || (known.pending && marked);
+    return { found: isOurs ? 'ours' : 'unowned', resource, live, ...known };
   }
   return new Map([...ids].map(([key, id]) => [key, standingOf(key, id)]));
+}
+
+function allDecrypted(entry: Entry | undefined, versions: (Declared | undefined)[]): string[][] {
+  const all = versions.flatMap((each) => (each ? decryptedPatterns(each.manifest) : [])).concat(entry?.decrypted ?? []);
+  return all.length > 1 ? [...new Map(all.map((steps) => [steps.join('\0'), steps])).values()] : all;
 }
 
 /** Whether a pull request declares the object otherwise than its base branch does. */
