@@ -1,7 +1,18 @@
 // Bundles the CLI, the Lambda functions and the construct into dist/, so that each starts quickly and needs no packages.
 import { execFileSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
-import { build } from 'esbuild';
+import { readFileSync, rmSync } from 'node:fs';
+import { build, transform } from 'esbuild';
+
+// js-yaml builds its parser's state as `{ ...options, more }`. Node 20 gives each such object a shape of its own,
+// which halves the parser's speed.
+const yamlWithoutSpread = {
+  name: 'yaml-without-spread',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /js-yaml\.mjs$/ }, async ({ path }) => {
+      const { code } = await transform(readFileSync(path), { supported: { 'object-rest-spread': false } });
+      return { contents: code };
+    }),
+};
 
 const bundle = {
   bundle: true,
@@ -29,7 +40,7 @@ const lambda = (name) => ({
 rmSync('dist', { recursive: true, force: true });
 
 await Promise.all([
-  build({ ...bundle, entryPoints: ['cli/main.ts'], outdir: 'dist/cli' }),
+  build({ ...bundle, entryPoints: ['cli/main.ts'], outdir: 'dist/cli', plugins: [yamlWithoutSpread] }),
   ...['webhook', 'plan', 'apply', 'render', 'sweep'].map((name) => build(lambda(name))),
   build({
     ...bundle,

@@ -1,4 +1,5 @@
-import { findKustomizationFiles, stageKustomization } from '../../functions/manifests/kustomize/staging.ts';
+import { findKustomizationFiles } from '../../functions/manifests/kustomize/names.ts';
+import { stageKustomization } from '../../functions/manifests/kustomize/staging.ts';
 import { Survey } from '../../functions/manifests/survey.ts';
 import { isWithin, type Tree } from '../../functions/manifests/tree.ts';
 import type { Findings } from './proposal.ts';

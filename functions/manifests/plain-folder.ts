@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { type Stack, stacksFileName } from '../config/stacks.ts';
 import type { Entry } from '../model/checkout.ts';
 import { matchesWildcard } from '../model/field-pattern.ts';
-import { findKustomizationFiles } from './kustomize/staging.ts';
+import { findKustomizationFiles } from './kustomize/names.ts';
 import type { Survey } from './survey.ts';
 import { isWithin, loops } from './tree.ts';
 

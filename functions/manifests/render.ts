@@ -1,4 +1,3 @@
-import pMap from 'p-map';
 import type { Stack } from '../config/stacks.ts';
 import type { Checkout } from '../model/checkout.ts';
 import { describeProblem, type Problem } from '../model/errors.ts';
@@ -9,12 +8,7 @@ import type { Keyring } from '../platform/keyring.ts';
 import type { Renderer } from '../platform/ports.ts';
 import { type Finish, finisherFor } from './finish.ts';
 import type { Target } from './helm/capabilities.ts';
-import { findRandomFields } from './helm/random.ts';
-import type { Release } from './helm/release.ts';
-import { templateRelease } from './helm/template.ts';
 import { findSource } from './inputs.ts';
-import { buildKustomization } from './kustomize/build.ts';
-import type { Staging } from './kustomize/staging.ts';
 import { limits } from './limits.ts';
 import { Remotes } from './remote/remotes.ts';
 import { Survey } from './survey.ts';
@@ -54,8 +48,9 @@ async function renderSource(survey: Survey, stack: Stack, tools: Tools, remotes:
   if (source.type !== 'plain' && survey.errors.length > 0) return failed(survey.errors);
   remotes.checkFetched();
 
-  const rendering = await survey.attempt(() => {
+  const rendering = await survey.attempt(async () => {
     if (source.type === 'plain') return readFiles(survey.tree, source.files, finish);
+    const { renderChart, renderKustomization } = await import('./built.ts');
     if (source.type === 'helm') return renderChart(survey.tree, source.release, stack, tools, finish);
     return renderKustomization(survey.tree, source.staging, stack, tools, finish);
   });
@@ -64,47 +59,6 @@ async function renderSource(survey: Survey, stack: Stack, tools: Tools, remotes:
     return failed([{ message: `The stack declares more than ${limits.objectsInStack} objects. Split it.` }]);
   }
   return { manifests, errors: inOrder([...survey.errors, ...errors]), warnings: [...new Set(warnings)] };
-}
-
-async function renderChart(
-  tree: Tree,
-  release: Release,
-  stack: Stack,
-  tools: Tools,
-  finish: Finish,
-): Promise<Rendering> {
-  const { documents, again, warnings } = await templateRelease(release, tree, tools);
-  const rendering = withWarnings(await finish(documents, []), warnings);
-  return again === documents ? rendering : checkAgainst((await finish(again, [])).manifests, rendering, stack, tools);
-}
-
-async function renderKustomization(
-  tree: Tree,
-  staging: Staging,
-  stack: Stack,
-  tools: Tools,
-  finish: Finish,
-): Promise<Rendering> {
-  const charts = await pMap(
-    staging.charts,
-    async ([path, { release, keeps }]) => ({ path, keeps, ...(await templateRelease(release, tree, tools)) }),
-    { concurrency: 1 },
-  );
-  const build = (which: 'documents' | 'again') => {
-    const outputs = charts.map(
-      (chart) => [chart.path, chart[which].filter(({ value }) => chart.keeps(value))] as const,
-    );
-    return buildKustomization(tree, staging, new Map(outputs), tools.renderer, finish);
-  };
-  const rendering = withWarnings(await build('documents'), charts.flatMap(({ warnings }) => warnings).sort());
-  if (rendering.errors.length > 0 || charts.every(({ documents, again }) => again === documents)) return rendering;
-  // A patch may fix a random field or rename its object, so it is kustomize's output that is compared.
-  return checkAgainst((await build('again')).manifests, rendering, stack, tools);
-}
-
-async function checkAgainst(again: Manifest[], rendering: Rendering, stack: Stack, tools: Tools): Promise<Rendering> {
-  const random = findRandomFields(rendering.manifests, again, stack, (await tools.target?.())?.resources ?? []);
-  return { ...rendering, errors: [...rendering.errors, ...random] };
 }
 
 async function readFiles(tree: Tree, files: string[], finish: Finish): Promise<Rendering> {
@@ -119,10 +73,6 @@ async function readFiles(tree: Tree, files: string[], finish: Finish): Promise<R
     errors: [...readings.flatMap(({ errors }) => errors), ...errors],
     warnings: [...readings.flatMap(({ warnings }) => warnings), ...warnings],
   };
-}
-
-function withWarnings(rendering: Rendering, warnings: string[]): Rendering {
-  return { ...rendering, warnings: [...warnings, ...rendering.warnings] };
 }
 
 function failed(errors: Problem[]): Rendering {

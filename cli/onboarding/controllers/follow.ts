@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { findKustomizationFiles } from '../../../functions/manifests/kustomize/staging.ts';
+import { findKustomizationFiles } from '../../../functions/manifests/kustomize/names.ts';
 import { isWithin, pathFrom } from '../../../functions/manifests/tree.ts';
 import { describePlace } from '../../../functions/model/errors.ts';
 import { guessCluster } from '../naming.ts';

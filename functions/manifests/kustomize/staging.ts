@@ -9,6 +9,7 @@ import { type Document, type Reading, readDocuments } from '../yaml/documents.ts
 import { formatDocuments } from '../yaml/format.ts';
 import { type Dialect, kubectlDialect, pluginDialect } from '../yaml/scalars.ts';
 import { type StagedChart, stageCharts } from './charts.ts';
+import { findKustomizationFiles, kustomizationNames } from './names.ts';
 import { builtinFields, findReferences, kustomizationFields, type Reference, type Role } from './references.ts';
 import { checkInlinePatches, checkKustomization, checkPlugin } from './rules.ts';
 import { findTarget } from './target.ts';
@@ -45,13 +46,7 @@ interface Options {
   resources?: string[];
 }
 
-const kustomizationNames = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 const parsed = new WeakMap<Tree, Map<string, Promise<Reading>>>();
-
-export async function findKustomizationFiles(tree: Tree, folder: string): Promise<string[]> {
-  const children = await tree.children(folder);
-  return kustomizationNames.flatMap((name) => children.get(name)?.path ?? []);
-}
 
 /** Follows every path that a kustomization names, and refuses what is outside its repository or a program. */
 export async function stageKustomization(survey: Survey, top: string, options: Options = {}): Promise<Staging> {

@@ -50,8 +50,10 @@ export function readDocuments(bytes: Uint8Array, file: string, dialect = kubectl
         reading.warnings.push(describeProblem({ message, ...placeAt(lineAt(syntax.source, offset)) }));
       };
       const lineOf = lineFinder(part, dialect);
-      for (const [index, { value }] of buildValues(syntax, { dialect, allowance, warn }).entries()) {
-        if (value !== null) reading.documents.push({ value, placeOf: (path = []) => placeAt(lineOf(index, path)) });
+      for (const [index, { value, offset }] of buildValues(syntax, { dialect, allowance, warn }).entries()) {
+        const start = lineAt(syntax.source, offset);
+        const placeOf = (path: Path = []) => placeAt(path.length > 0 ? lineOf(index, path) : start);
+        if (value !== null) reading.documents.push({ value, placeOf });
       }
     } catch (error) {
       if (!(error instanceof YamlFault)) throw error;
@@ -86,7 +88,7 @@ function splitDocuments(text: string): string[] {
   return documents;
 }
 
-/** Lines are wanted only for errors, so they come from parsing a second time. */
+/** The lines of fields are wanted only for errors, so they come from parsing a second time. */
 function lineFinder(text: string, dialect: Dialect): (document: number, path: Path) => number {
   const locate = () => {
     const allowance = fullAllowance();
