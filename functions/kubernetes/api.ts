@@ -78,7 +78,7 @@ export class Api {
       if (leavesDoubt(failure)) call.onDoubt?.();
 
       const reaction = isRefusal(failure) ? reactionTo(failure) : 'retry';
-      if (reaction === 'conflict' || reaction === 'final') throw failure;
+      if (reaction === 'final') throw failure;
       if (reaction === 'refresh') {
         if (refreshes++ === mostRefreshes) {
           this.#giveUp('refuses the credential (401), also after a refresh. Renew it, or restore its access.');

@@ -49,6 +49,7 @@ export interface ClusterOptions extends ApiOptions {
 export class Cluster {
   readonly #api: Api;
   readonly #guardWrite: (() => void) | undefined;
+  #discovery: Promise<Discovery> | undefined;
   /** Keys of objects with a write that got no clear answer. It may land later, even if its retry succeeded. */
   readonly inDoubt = new Set<string>();
   /** Keys of objects with a write that the server accepted. */
@@ -71,8 +72,14 @@ export class Cluster {
     return textAt((await this.#api.send({ method: 'GET', path: '/version' })).body, 'gitVersion');
   }
 
+  /** Read once, for all the stacks that a run plans. */
   discover(): Promise<Discovery> {
-    return Discovery.of(this.#api);
+    return this.#discovery ?? this.discoverAgain();
+  }
+
+  discoverAgain(): Promise<Discovery> {
+    this.#discovery = Discovery.of(this.#api);
+    return this.#discovery;
   }
 
   /** Undefined only if the server says that this object does not exist. A kind that is not served throws. */

@@ -58,12 +58,11 @@ export function isWebhookDown({ message }: Refusal): boolean {
   return /failed calling webhook|conversion webhook for .* failed/.test(message);
 }
 
-export type Reaction = 'refresh' | 'retry' | 'conflict' | 'final';
+export type Reaction = 'refresh' | 'retry' | 'final';
 
 /** The one place that says what an answer calls for. A request with no answer is always retried. */
 export function reactionTo(refusal: Refusal): Reaction {
   if (refusal.status === 401) return 'refresh';
-  if (refusal.status === 409) return 'conflict';
   if (refusal.status === 408 || refusal.status === 429) return 'retry';
   return refusal.status >= 500 && !isSchemaMismatch(refusal) ? 'retry' : 'final';
 }

@@ -110,7 +110,7 @@ async function whileServed<T>(
     } catch (error) {
       if (!isRefusal(error, 404)) throw error;
     }
-    const discovery = await cluster.discover();
+    const discovery = await cluster.discoverAgain();
     if (discovery.versionsOf(resource).length === 0 && !discovery.brokenGroups.has(resource.group)) return undefined;
     preferred = discovery.versionsOf(resource)[0] ?? resource;
     await sleep(backoffMs(retries));

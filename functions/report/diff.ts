@@ -14,6 +14,8 @@ const contextLines = 3;
 /** Comparing costs the square of this. Past it, a text is shown as rewritten whole. */
 const mostEditedLines = 1000;
 
+const plainWord = /^(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*$/i;
+
 const signed = (sign: DiffLine['sign'], texts: string[]) => texts.map((text): DiffLine => ({ sign, text }));
 const indent = (line: DiffLine): DiffLine => ({ ...line, text: `  ${line.text}` });
 const isMultiline = (value: Json | undefined): value is string => typeof value === 'string' && value.includes('\n');
@@ -21,7 +23,8 @@ const isMultiline = (value: Json | undefined): value is string => typeof value =
 /** A value on one line, quoted wherever YAML would read it as something else, so that "3" differs from 3. */
 export function inline(value: Json): string {
   if (typeof value !== 'string' || isMultiline(value)) return formatJson(value);
-  return dump(value, { lineWidth: -1, quoteStyle: 'double' }).slice(0, -1);
+  // Asking the library for each of a large plan's words would take longer than planning did.
+  return plainWord.test(value) ? value : dump(value, { lineWidth: -1, quoteStyle: 'double' }).slice(0, -1);
 }
 
 export function describeSetter({ manager, at }: NonNullable<FieldChange['takenFrom']>): string {
