@@ -10,7 +10,7 @@ import { fieldLines, indent, type Line, linesText, titled } from '../../function
 import { count, number } from '../../functions/report/text.ts';
 import { currentContext } from '../../functions/workflows/local/folder.ts';
 import { type Audit, audit, type Verdict } from '../onboarding/terraform/audit.ts';
-import { type Inventory, type Remark, takeInventory } from '../onboarding/terraform/inventory.ts';
+import { type Inventory, type Remark, takeInventory, unusedDocuments } from '../onboarding/terraform/inventory.ts';
 import { remarkLines } from '../onboarding/terraform/remarks.ts';
 import { readState } from '../onboarding/terraform/state-file.ts';
 import { type Output, print, progressLog, styleOf } from '../terminal.ts';
@@ -38,8 +38,11 @@ export async function terraformAudit(source: string, options: Options): Promise<
   const deposed = entries.flatMap(({ address, deposed }) =>
     deposed ? { address, message: 'A deposed object, which Terraform has replaced and has yet to destroy.' } : [],
   );
+  const unused = entries.flatMap(({ address, hasUnusedDocuments }) =>
+    hasUnusedDocuments ? { address, message: unusedDocuments } : [],
+  );
   const errors = [...unreadable.map(({ address, message }) => ({ address, message })), ...found.errors];
-  const report = { cluster: name, ...found, notChecked: [...deposed, ...others], errors };
+  const report = { cluster: name, ...found, notChecked: [...deposed, ...unused, ...others], errors };
   print(options.json ? auditJson(report) : linesText(paragraphsOf(report), styleOf()));
   if (errors.length > 0) return 1;
   const hasFindings = found.duplicates.length > 0 || found.objects.some(({ status }) => status !== 'agrees');

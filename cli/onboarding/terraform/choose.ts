@@ -2,71 +2,79 @@ import { isDeepStrictEqual } from 'node:util';
 import { isFormerTool } from '../../../functions/engine/fields/managers.ts';
 import { findFields } from '../../../functions/model/field-pattern.ts';
 import { groupsOf } from '../../../functions/model/group-by.ts';
-import { idOf, keyOf, typeOf } from '../../../functions/model/object.ts';
-import type { Entry, Inventory, Remark } from './inventory.ts';
+import { idOf, type KubeObject, keyOf, typeOf } from '../../../functions/model/object.ts';
+import { type Entry, type Inventory, type Remark, unusedDocuments } from './inventory.ts';
 
 export interface Choice {
   /** One for each object. */
   taken: Entry[];
-  /** Every address that claims a taken object. */
+  /** The addresses that Terraform is to let go of. */
   released: string[];
   /** What stays with Terraform, each with the reason and what to do. */
   left: Remark[];
   notes: Remark[];
 }
 
-const askForSecrets = 'Pass --include-secrets, and encrypt the file before you commit it, or leave it with Terraform.';
+const askForSecrets =
+  'would land in Git as plain text. Pass --include-secrets, and encrypt the file before you commit it, or leave it with Terraform.';
+const staysBehind =
+  'It has a deposed object, which is not written. Let Terraform destroy that first, or it stays behind.';
+const mayBeElsewhere =
+  'Another address records its object with another uid, so there may be two clusters. Refresh, and import the output of `terraform state pull`.';
 
 export function choose({ entries, unreadable, others }: Inventory, includeSecrets: boolean): Choice {
-  const choice: Choice = { taken: [], released: [], left: [], notes: [] };
-  const leave = ({ address }: Entry, message: string) => choice.left.push({ address, message });
-  const note = ({ address }: Entry, message: string) => choice.notes.push({ address, message });
-
-  for (const claims of groupsOf(entries, ({ provider, object }) => `${provider} ${keyOf(idOf(object))}`)) {
-    const first = claims.find(({ deposed }) => !deposed);
-    if (!first) {
-      for (const entry of claims)
-        note(
-          entry,
-          'It has a deposed object, which is not written. Let Terraform destroy that first, or it stays behind.',
-        );
-      continue;
-    }
-    const entry = { ...first, sensitive: claims.flatMap(({ sensitive }) => sensitive) };
-    const current = claims.filter(({ deposed }) => !deposed);
-    if (holdsSecrets(entry) && !includeSecrets) {
-      const what = typeOf(entry.object) === 'Secret' ? 'A Secret, whose values' : 'It holds sensitive values, which';
-      for (const claim of current) leave(claim, `${what} would land in Git as plain text. ${askForSecrets}`);
-      continue;
-    }
-    choice.taken.push(entry);
-    for (const message of notesOn(entry)) note(entry, message);
-    for (const claim of claims) {
-      if (!claim.deposed && claim.uid && first.uid && claim.uid !== first.uid) {
-        leave(
-          claim,
-          `It names the object of ${first.address} with another uid, so it may be in another cluster. Import the output of \`terraform state pull\`, after a refresh.`,
-        );
-        continue;
-      }
-      choice.released.push(claim.address);
-      if (claim === first || claim.deposed) continue;
-      const likeness = isDeepStrictEqual(claim.object, first.object)
-        ? 'the same manifest'
-        : 'another manifest. Check that the written one is right';
-      note(claim, `It claims the object that is written from ${first.address}, with ${likeness}.`);
-    }
-  }
-  const left = [...choice.left, ...unreadable.map(({ address, message }) => ({ address, message })), ...others];
+  const choices = groupsOf(entries, ({ provider, object }) => `${provider} ${keyOf(idOf(object))}`).map((claims) =>
+    chooseAmong(claims, includeSecrets),
+  );
+  const left = [...choices.flatMap(({ left = [] }) => left), ...unreadable, ...others];
+  // A deposed instance shares its address with its successor, and goes or stays with it.
   const kept = new Set(left.map(({ address }) => address));
-  return { ...choice, left, released: [...new Set(choice.released)].filter((address) => !kept.has(address)) };
+  const released = new Set(choices.flatMap(({ released = [] }) => released));
+  return {
+    taken: choices.flatMap(({ taken = [] }) => taken),
+    released: [...released].filter((address) => !kept.has(address)),
+    left: left.map(({ address, message }) => ({ address, message })),
+    notes: choices.flatMap(({ notes = [] }) => notes),
+  };
 }
 
-export function holdsSecrets({ object, sensitive }: Entry): boolean {
-  return typeOf(object) === 'Secret' || sensitive.some((steps) => findFields(object, steps).length > 0);
+/** Decides about one object, which is usually claimed by one address. */
+function chooseAmong(claims: Entry[], includeSecrets: boolean): Partial<Choice> {
+  const remark =
+    (message: string) =>
+    ({ address }: Entry) => ({ address, message });
+  const [first, ...rest] = claims.filter(({ deposed }) => !deposed);
+  if (!first) return { notes: claims.map(remark(staysBehind)) };
+
+  const entry = { ...first, sensitiveIn: (object: KubeObject) => claims.flatMap((claim) => claim.sensitiveIn(object)) };
+  if (holdsSecrets(entry) && !includeSecrets) {
+    const what = typeOf(entry.object) === 'Secret' ? 'A Secret, whose values' : 'It holds sensitive values, which';
+    return { left: [first, ...rest].map(remark(`${what} ${askForSecrets}`)) };
+  }
+
+  const strangers = rest.filter(({ uid }) => uid && first.uid && uid !== first.uid);
+  const noteTwin = ({ address, object }: Entry) => {
+    const likeness = isDeepStrictEqual(object, first.object)
+      ? 'the same manifest'
+      : 'another manifest. Check that the written one is right';
+    return { address, message: `It claims the object that is written from ${first.address}, with ${likeness}.` };
+  };
+  return {
+    taken: [entry],
+    released: claims.map(({ address }) => address),
+    left: strangers.map(remark(mayBeElsewhere)),
+    notes: [
+      ...notesOn(first).map((message) => ({ address: first.address, message })),
+      ...rest.filter((claim) => !strangers.includes(claim)).map(noteTwin),
+    ],
+  };
 }
 
-function notesOn({ tainted, computed = [], fieldManager, notes = [] }: Entry): string[] {
+export function holdsSecrets({ object, sensitiveIn }: Entry): boolean {
+  return typeOf(object) === 'Secret' || sensitiveIn(object).some((steps) => findFields(object, steps).length > 0);
+}
+
+function notesOn({ tainted, computed = [], fieldManager, hasUnusedDocuments }: Entry): string[] {
   return [
     tainted && 'It is tainted, so Terraform meant to replace it. Lockstep adopts it as it is.',
     computed.length > 0 &&
@@ -74,6 +82,6 @@ function notesOn({ tainted, computed = [], fieldManager, notes = [] }: Entry): s
     fieldManager &&
       !isFormerTool({ name: fieldManager }) &&
       `Its field manager ${fieldManager} keeps a share in its fields, so one that Git drops would stay. Remove that entry from its managedFields after the adoption.`,
-    ...notes,
+    hasUnusedDocuments && unusedDocuments,
   ].filter((note): note is string => Boolean(note));
 }

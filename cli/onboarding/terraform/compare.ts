@@ -1,3 +1,4 @@
+import { contentOf } from '../../../functions/engine/fields/content.ts';
 import { Sensitivity } from '../../../functions/engine/fields/sensitive.ts';
 import { describeChange } from '../../../functions/engine/plan/describe.ts';
 import { withoutNulls } from '../../../functions/engine/plan/nulls.ts';
@@ -25,7 +26,7 @@ export async function compare(
   entry: Entry,
   read: LiveObject,
 ): Promise<Comparison> {
-  const sensitivity = new Sensitivity(id, [], entry.sensitive);
+  const sensitivity = new Sensitivity(id, [], [entry.object, contentOf(read)].flatMap(entry.sensitiveIn));
   for (let object = read, tries = 1; ; tries++) {
     const live = withoutNulls(object);
     const against = (other: KubeObject) => describeChange(live, withoutNulls(other), sensitivity);

@@ -19,16 +19,13 @@ export function expectedOf(entry: Entry, live: KubeObject): KubeObject {
     entry.fieldManager ? manager.name === entry.fieldManager : isFormerTool(manager) && !manager.applied;
   const theirs = fieldsOf(managers.filter((manager) => !isTerraform(manager)));
   const applied = entry.fieldManager && fieldsOf(managers.filter((manager) => isTerraform(manager) && manager.applied));
-  const asSent = (fields: JsonObject) => {
-    const {
-      apiVersion,
-      kind,
-      metadata: { name, namespace = '' },
-    } = live;
-    return normalize({ ...fields, apiVersion, kind, metadata: { ...objectAt(fields, 'metadata'), name } }, namespace);
+  const named = (fields: JsonObject | undefined): KubeObject => {
+    const metadata = { ...objectAt(fields, 'metadata'), name: live.metadata.name };
+    return { ...fields, apiVersion: live.apiVersion, kind: live.kind, metadata };
   };
-  const recorded = asSent(entry.object);
-  const sent = asSent(objectAt(applied ? extract(live, applied) : lastApplied(live)) ?? {});
+  const { namespace } = idOf(live);
+  const recorded = normalize(entry.object, namespace);
+  const sent = normalize(named(objectAt(applied ? extract(live, applied) : lastApplied(live))), namespace);
 
   const isAlike: Likeness = ({ path, live: held, recorded }) =>
     (entry.convertsTypes && typeof recorded !== 'object' && String(held) === String(recorded)) ||
@@ -45,8 +42,7 @@ export function expectedOf(entry: Entry, live: KubeObject): KubeObject {
   const versions = { declared: recorded, live, merged: structuredClone(objectAt(left) ?? {}) };
   keepControllersFields(versions);
   repair(versions);
-  const metadata = { ...objectAt(versions.merged, 'metadata'), name: live.metadata.name };
-  return { ...versions.merged, apiVersion: live.apiVersion, kind: live.kind, metadata };
+  return named(versions.merged);
 }
 
 function lastApplied(live: KubeObject): Json | undefined {

@@ -4,20 +4,20 @@ import { withoutNulls } from '../../../functions/engine/plan/nulls.ts';
 import { toManifests } from '../../../functions/manifests/objects.ts';
 import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
 import { LockstepError } from '../../../functions/model/errors.ts';
-import { type Path, textAt, valueAt } from '../../../functions/model/json.ts';
+import { type Path, textAt } from '../../../functions/model/json.ts';
 import type { KubeObject } from '../../../functions/model/object.ts';
-import { type Declaration, markedWithin } from './declaration.ts';
+import { type Declaration, findMarked } from './declaration.ts';
 import { secretFinder } from './known-secrets.ts';
 import { readKubectlManifest } from './kubectl-manifest.ts';
 import { readKubernetesManifest } from './kubernetes-manifest.ts';
 import type { Instance, State } from './state-formats.ts';
 
-/** One instance's manifest. `sensitive` and `ignored` are field patterns, as steps. */
+/** One instance's manifest. Its fields are named by patterns, as steps. */
 export interface Entry
   extends Pick<Instance, 'address' | 'provider' | 'tainted' | 'deposed'>,
-    Omit<Declaration, 'manifest' | 'sensitive' | 'ignored'> {
+    Omit<Declaration, 'manifest' | 'findSensitive' | 'ignored'> {
   object: KubeObject;
-  sensitive: string[][];
+  sensitiveIn(object: KubeObject): string[][];
   ignored: string[][];
 }
 
@@ -66,30 +66,21 @@ function readKustomizationResource(instance: Instance): Declaration {
   const [document] = readDocuments(Buffer.from(textAt(attributes, 'manifest') ?? ''), 'manifest').documents;
   // The provider refreshes it from the live object's last-applied annotation, which someone may have removed.
   if (!document) throw new LockstepError('It is empty or not JSON. Apply it once with Terraform.');
-  return { manifest: document.value, sensitive: markedWithin(instance, 'manifest'), uid: textAt(attributes, 'id') };
+  return { manifest: document.value, findSensitive: findMarked(instance, 'manifest'), uid: textAt(attributes, 'id') };
 }
 
 function toEntry(
   { address, provider, tainted, deposed }: Instance,
-  { manifest: value, sensitive, ignored = [], ...settings }: Declaration,
+  { manifest: value, findSensitive, ignored = [], ...settings }: Declaration,
   findSecrets: (object: KubeObject) => Path[],
 ): Entry {
   const { manifests, errors } = toManifests([{ value, placeOf: () => ({ file: address }) }]);
   const [manifest] = manifests;
   if (!manifest) throw new LockstepError(errors.map(({ message }) => message).join(' '));
-  const object = contentOf(withoutNulls(manifest.object));
-  // Even a manifest that is sensitive as a whole has to be named.
-  const content = [
-    ...Object.keys(object)
-      .filter((key) => !['apiVersion', 'kind', 'metadata'].includes(key))
-      .map((key) => [key]),
-    ['metadata', 'annotations'],
-  ];
-  const secrets = [...sensitive.flatMap((path) => (path.length > 0 ? [path] : content)), ...findSecrets(object)];
+  // An item's position changes when someone adds another, and its name does not.
   const byName = (path: Path) =>
     path.map(
-      (step, depth) =>
-        (typeof step === 'number' && textAt(valueAt(value, ...path.slice(0, depth + 1)), 'name')) || String(step),
+      (step, depth) => (typeof step === 'number' && textAt(value, ...path.slice(0, depth + 1), 'name')) || String(step),
     );
   return {
     ...settings,
@@ -97,11 +88,15 @@ function toEntry(
     provider,
     tainted,
     deposed,
-    object,
-    sensitive: decryptedPatterns({ ...manifest, decrypted: secrets }),
+    object: contentOf(withoutNulls(manifest.object)),
+    sensitiveIn: (object) =>
+      decryptedPatterns({ ...manifest, object, decrypted: [...findSensitive(object), ...findSecrets(object)] }),
     ignored: ignored.map(byName),
   };
 }
+
+export const unusedDocuments =
+  'Its yaml_body has several documents. The provider applies only the first, and Lockstep reads only that.';
 
 function adviceFor(type: string): string | undefined {
   if (type === 'helm_release')

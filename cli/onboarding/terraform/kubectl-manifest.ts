@@ -12,24 +12,20 @@ export function readKubectlManifest({ attributes }: Instance): Declaration {
   const [written = null, ...unused] = documentsIn(attributes);
   const metadata = { ...objectAt(written, 'metadata'), namespace: namespaceOf(written, attributes) };
   const manifest = { ...objectAt(written), metadata };
-  const pathsIn = (name: string) => textsAt(attributes, name).map((dotted) => resolve(manifest, dotted));
   return {
     manifest,
-    sensitive: [
-      ...pathsIn('sensitive_fields'),
-      ...textsAt(attributes, 'mask_paths').flatMap((glob) => expand(manifest, glob)),
+    findSensitive: (object) => [
+      ...textsAt(attributes, 'sensitive_fields').map((dotted) => resolve(object, dotted)),
+      ...textsAt(attributes, 'mask_paths').flatMap((glob) => expand(object, glob)),
     ],
-    ignored: pathsIn('ignore_fields'),
+    ignored: textsAt(attributes, 'ignore_fields').map((dotted) => resolve(manifest, dotted)),
     fieldManager: attributes.server_side_apply === true ? textAt(attributes, 'field_manager') || 'kubectl' : undefined,
     uid: textAt(attributes, 'live_uid'),
     annotations: {
       ...(attributes.apply_only === true && { [pruneAnnotation]: 'keep' }),
       ...(attributes.force_new === true && { [replaceAnnotation]: 'allow' }),
     },
-    notes:
-      unused.length > 0
-        ? ['Its yaml_body has several documents. Like the provider, Lockstep takes only the first.']
-        : [],
+    hasUnusedDocuments: unused.length > 0,
   };
 }
 

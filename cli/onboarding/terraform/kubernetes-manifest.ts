@@ -3,7 +3,7 @@ import { LockstepError } from '../../../functions/model/errors.ts';
 import { parseFieldPattern } from '../../../functions/model/field-pattern.ts';
 import { type Json, objectAt, parseJson, setAt, textAt, valueAt } from '../../../functions/model/json.ts';
 import { isBuiltIn, splitApiVersion } from '../../../functions/model/object.ts';
-import { type Declaration, markedWithin, textsAt } from './declaration.ts';
+import { type Declaration, findMarked, textsAt } from './declaration.ts';
 import type { Instance } from './state-formats.ts';
 
 // Computed by default, so that others may add keys. The declared keys still have to hold.
@@ -22,7 +22,7 @@ export function readKubernetesManifest(instance: Instance): Declaration {
   }
   return {
     manifest,
-    sensitive: markedWithin(instance, 'manifest'),
+    findSensitive: findMarked(instance, 'manifest'),
     computed: textsAt(attributes, 'computed_fields').flatMap((field) =>
       alwaysComputed.includes(field) ? [] : [parseFieldPattern(field) ?? [field]],
     ),

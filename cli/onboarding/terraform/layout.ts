@@ -33,7 +33,10 @@ export function layOut(entries: Entry[], context: string): { objects: Placed[]; 
       groups.size === 1 || provider === defaultProvider
         ? { cluster: context, clusterReason: 'the state does not say which' }
         : { cluster: name, clusterReason: "a guess, from the provider's alias" };
-    const settings = { ignore: rulesFor(group, 'ignored'), sensitive: rulesFor(group, 'sensitive') };
+    const settings = {
+      ignore: rulesFor(group, ({ ignored }) => ignored),
+      sensitive: rulesFor(group, ({ object, sensitiveIn }) => sensitiveIn(object)),
+    };
     const place = (entry: Entry): Placed => {
       const id = idOf(entry.object);
       const folder = id.namespace ? `${path}/${fullName(id.namespace).toLowerCase()}` : path;
@@ -56,9 +59,9 @@ export function layOut(entries: Entry[], context: string): { objects: Placed[]; 
   return { objects: stacks.flatMap(({ objects }) => objects), stacksFile: { file: stacksFileName, text } };
 }
 
-function rulesFor(entries: Entry[], key: 'ignored' | 'sensitive'): FieldRule[] {
+function rulesFor(entries: Entry[], patternsOf: (entry: Entry) => string[][]): FieldRule[] {
   return entries.flatMap((entry) => {
-    const fields = [...new Set(entry[key].map(pathText))];
+    const fields = [...new Set(patternsOf(entry).map(pathText))];
     return fields.length > 0 ? { objects: nameOf(idOf(entry.object)), fields } : [];
   });
 }

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import {
   belowItem,
   belowKey,
@@ -6,7 +5,14 @@ import {
   isWhole,
   itemIdentity,
 } from '../../../functions/engine/fields/field-set.ts';
-import { isJsonObject, type Json, type JsonObject, objectAt, valueAt } from '../../../functions/model/json.ts';
+import {
+  formatJson,
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  objectAt,
+  valueAt,
+} from '../../../functions/model/json.ts';
 
 /** One field, in each version of an object. */
 interface Field {
@@ -54,32 +60,25 @@ function overlayList(field: Field, identity: (item: Json) => Json, isAlike: Like
   const [live = [], recorded = [], sent = []] = [field.live, field.recorded, field.sent].map((list) =>
     Array.isArray(list) ? list : [],
   );
-  // A client-side apply lets a key stand twice in a list, so the first goes with the first, and so on.
-  const twinIn = (list: Json[], from: Json[], index: number) => {
-    const isSame = (item: Json) => isDeepStrictEqual(identity(item), identity(from[index] ?? null));
-    return (
-      list.map((item, at) => (isSame(item) ? at : -1)).filter((at) => at >= 0)[
-        from.slice(0, index).filter(isSame).length
-      ] ?? -1
-    );
-  };
-  const places = live.map((_, index) => twinIn(recorded, live, index));
-  const sorted = places.filter((place) => place >= 0).sort((a, b) => a - b);
-  if (
-    path.endsWith('.initContainers') &&
-    !isDeepStrictEqual(
-      sorted,
-      places.filter((place) => place >= 0),
-    )
-  )
-    return recorded;
+  const [inRecorded, inSent] = [pairUp(live, recorded, identity), pairUp(live, sent, identity)];
+  const isReordered = inRecorded.filter((place) => place >= 0).some((place, at, all) => place < (all[at - 1] ?? 0));
+  if (isReordered && path.endsWith('.initContainers')) return recorded;
 
-  const kept = live.flatMap((item, index) => {
-    const versions = { live: item, recorded: recorded[places[index] ?? -1], sent: sent[twinIn(sent, live, index)] };
+  const kept = live.flatMap((item, at) => {
+    const versions = { live: item, recorded: recorded[inRecorded[at] ?? -1], sent: sent[inSent[at] ?? -1] };
     if (versions.recorded === undefined) return versions.sent === undefined ? [item] : [];
-    return [
-      overlay({ path, ...versions, shape: belowItem(shape, item), theirs: belowItem(theirs, item) }, isAlike) ?? item,
-    ];
+    const owners = { shape: belowItem(shape, item), theirs: belowItem(theirs, item) };
+    return [overlay({ path, ...versions, ...owners }, isAlike) ?? item];
   });
-  return [...kept, ...recorded.filter((_, index) => !places.includes(index))];
+  return [...kept, ...recorded.filter((_, place) => !inRecorded.includes(place))];
+}
+
+/** Each item's place in the other list, or -1. A client-side apply lets a key stand twice, so no place is given twice. */
+function pairUp(items: Json[], others: Json[], identity: (item: Json) => Json): number[] {
+  const open: (string | undefined)[] = others.map((other) => formatJson(identity(other)));
+  return items.map((item) => {
+    const place = open.indexOf(formatJson(identity(item)));
+    if (place >= 0) open[place] = undefined;
+    return place;
+  });
 }

@@ -160,7 +160,7 @@ test('the report names what is gone, what is claimed twice and what differs, and
 }) => {
   const { namespace } = cluster;
   const map = (name, key) => configMap(name, { key }, { namespace });
-  const names = ['listed', 'marked', 'whole', 'reused', 'computed', 'ignored', 'twice'];
+  const names = ['listed', 'globbed', 'marked', 'whole', 'reused', 'computed', 'ignored', 'twice'];
   await apply(
     cluster,
     names.map((name) => map(name, 'hidden-old')),
@@ -179,6 +179,7 @@ test('the report names what is gone, what is claimed twice and what differs, and
       { manifest: JSON.stringify(map('whole', 'hidden-new')) },
       marking('manifest'),
     ),
+    kubectlManifest('globbed', configMap('globbed', {}, { namespace }), { mask_paths: ['**.key'] }),
     resource('random_password.this', { result: 'hidden-password' }, marking('result')),
     kubectlManifest('reused', map('reused', 'user:hidden-password')),
     resource('kubernetes_manifest.computed', {
@@ -194,12 +195,12 @@ test('the report names what is gone, what is claimed twice and what differs, and
   const { status, stdout } = await audit(folder, cluster.kubeconfig, resources);
   expect(status).toBe(2);
   expect(stdout).not.toContain('hidden');
-  expect(stdout.match(/^ {4}\+ {3}key: \(sensitive\)/gm)).toHaveLength(4);
+  expect(stdout.match(/^ {4}- +key: \(sensitive\)/gm)).toHaveLength(5);
   expect(stdout).toContain(
     `Gone from the cluster\n  ConfigMap/${namespace}/gone at kubectl_manifest.gone\n  Widget/one at`,
   );
   expect(stdout).toContain(`/twice\n    kubectl_manifest.first\n    kubectl_manifest.second (deposed)`);
-  expect(stdout).toContain('3 agree, 4 differ, 2 gone, 1 claimed more than once.');
+  expect(stdout).toContain('3 agree, 5 differ, 2 gone, 1 claimed more than once.');
 });
 
 test('what cannot be compared is an error, and keeps nothing else from being compared', async ({ cluster, folder }) => {
