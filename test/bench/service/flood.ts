@@ -73,11 +73,12 @@ export async function flood(site: Site, count: number) {
   const isAtNewest = (name) =>
     live[`${name}-pushed`].version === 'newest' &&
     live[`${name}-proposed`]?.version === (isMerged(name) ? 'newest' : undefined);
+  // The last push may take over from a merge's run.
   const isReported = (name) =>
     pulls
       .get(name)
       .comments()
-      .some(({ body }) => body.includes(isMerged(name) ? 'Applied and healthy' : 'version: newest'));
+      .some(({ body }) => (isMerged(name) ? /Applied and healthy in|Superseded in/ : /version: newest/).test(body));
   return {
     webhooks: deliveries.length,
     lost: deliveries.filter((each) => each.status !== 202 || (needsJob(each) && !handled.has(each.id))).length,
@@ -86,7 +87,7 @@ export async function flood(site: Site, count: number) {
     /** Plans of a commit that had been pushed over before their job began. */
     supersededPlans: plans.filter(({ isSuperseded }) => isSuperseded).length,
     atNewest: names.filter(isAtNewest).length,
-    /** Pull requests that show their newest commit's plan, or its apply. */
+    /** Pull requests that show their newest commit's plan, or how its apply ended. */
     reported: names.filter(isReported).length,
   };
 }
