@@ -13,14 +13,13 @@ import { startGitHub } from '../sandbox/github/index.ts';
 import { stacksFile, yaml } from '../sandbox/manifests.ts';
 import { startMoto } from '../sandbox/moto.ts';
 import { assemble, run } from '../sandbox/processes.ts';
-import { tool } from '../sandbox/tools.ts';
 import type { Row } from './row.ts';
 import { atMost, sideBySide, timed } from './timing.ts';
 import { changed, filesOf } from './workload.ts';
 
 type Deployed = Awaited<ReturnType<typeof startDeployment>>;
 
-/** The Lambda bundles, each in a process of the runtime's Node. */
+/** The Lambda bundles, wired as the template says. */
 export async function functions(runs: number): Promise<Row[]> {
   const deployed = await startDeployment();
   try {
@@ -32,15 +31,15 @@ export async function functions(runs: number): Promise<Row[]> {
 
 async function startUp({ aws }: Deployed, runs: number): Promise<Row[]> {
   const { env } = aws.runtimeOf('webhook');
-  const lambdaNode = await tool('node');
+  // This Node and not the sandbox's, whose build starts so slowly that it would flatter the ratio.
+  const node = (args: string[], env?: NodeJS.ProcessEnv) => () => timed({ program: process.execPath, args, env });
   const times = await sideBySide(runs, {
-    lambdaNode: () => timed({ program: lambdaNode, args: ['-e', '0'] }),
-    webhook: () => timed({ program: lambdaNode, args: [join(env.LAMBDA_TASK_ROOT, 'index.mjs')], env }),
-    node: () => timed({ program: process.execPath, args: ['-e', '0'] }),
-    version: () => timed({ program: process.execPath, args: [cliPath, '--version'] }),
+    node: node(['-e', '0']),
+    webhook: node([join(env.LAMBDA_TASK_ROOT, 'index.mjs')], env),
+    version: node([cliPath, '--version']),
   });
   return [
-    atMost('`webhook` cold start, against `node -e 0`', times.webhook, times.lambdaNode, 4),
+    atMost('`webhook` cold start, against `node -e 0`', times.webhook, times.node, 4),
     atMost('`lockstep --version`, against `node -e 0`', times.version, times.node, 1.5),
   ];
 }

@@ -1,12 +1,14 @@
 import { availableParallelism, cpus, totalmem } from 'node:os';
 import { parseArgs } from 'node:util';
 import { isolate } from '../sandbox/environment.ts';
+import { burst } from './burst.ts';
 import { calls } from './calls.ts';
 import { functions } from './functions.ts';
 import { growth } from './growth.ts';
+import { manyStacks } from './many-stacks.ts';
 import { far, near } from './peers.ts';
 
-const scenarios = { near, far, calls, growth, functions };
+const scenarios = { near, far, calls, growth, functions, manyStacks, burst };
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '5' }, help: { type: 'boolean' } },

@@ -110,6 +110,21 @@ describe('kubeconfig files', () => {
     );
   });
 
+  test("give an oidc provider's stored token, and refuse the providers that kubectl does", async ({
+    cluster,
+    folder,
+  }) => {
+    const provided = async (name, config) => {
+      await folder.write({ config: kubeconfig(cluster, { 'auth-provider': { name, config } }) });
+      return kubeconfigCredentials({ file: folder.file('config') });
+    };
+    expect(await whoIs(await provided('oidc', { 'id-token': cluster.access.token }))).toMatchObject({
+      username: 'admin',
+    });
+    await expectRefusal(await provided('oidc', { 'refresh-token': 'hunter2' }), 'Sign in with kubectl first');
+    await expectRefusal(await provided('gcp', { 'access-token': 'hunter2' }), 'Replace that with its exec plugin');
+  });
+
   test('default to the one at home, and to nothing else', async ({ cluster, folder }) => {
     vi.stubEnv('KUBECONFIG', '');
     vi.stubEnv('HOME', folder.path);
