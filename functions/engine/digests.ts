@@ -42,7 +42,7 @@ function without(object: JsonObject, patterns: string[][]): JsonObject {
   return patterns.reduce((rest, steps) => objectAt(leaveToOthers(rest, undefined, nobody, steps)) ?? {}, object);
 }
 
-function shortHash(text: string): string {
+export function shortHash(text: string): string {
   return hash('sha256', text, 'base64url').slice(0, 22);
 }
 

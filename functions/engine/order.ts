@@ -45,6 +45,8 @@ export interface Order {
   /** Namespaces and CRDs that wait for nothing. Even a hook or an early wave may need them. */
   foundation: Declared[];
   batches: Batch[];
+  /** What each object's `depends-on` names. */
+  needs: Map<Declared, Declared[]>;
   errors: Problem[];
 }
 
@@ -81,7 +83,7 @@ export function orderWrites(all: Declared[]): Order {
     ];
     return { objects, after: [...new Set(after)] };
   });
-  return { foundation: declared.filter(isFoundation), batches, errors };
+  return { foundation: declared.filter(isFoundation), batches, needs, errors };
 }
 
 function readDependencies(

@@ -1,11 +1,11 @@
 import { type Cluster, fieldManager } from '../kubernetes/cluster.ts';
 import type { Resource } from '../kubernetes/discovery.ts';
 import { isRefusal } from '../kubernetes/failures.ts';
-import { type Json, type JsonObject, objectAt, valueAt } from '../model/json.ts';
+import { type Json, type JsonObject, objectAt } from '../model/json.ts';
 import type { KubeObject, LiveObject } from '../model/object.ts';
 import { type Declared, leftToOthers } from './declared.ts';
 import { leaveToOthers } from './fields/left-to-others.ts';
-import { fieldsOf, isFormerTool, isLockstep, type Manager, managersOf } from './fields/managers.ts';
+import { fieldsOf, isLockstep, isOurs, managersOf } from './fields/managers.ts';
 import { mergeMaps } from './fields/merge.ts';
 import { keepControllersFields, repair } from './fields/repairs.ts';
 import { type Owner, ownerLabel, withMarks } from './marks.ts';
@@ -29,11 +29,8 @@ export function routeFor(declared: Declared, live: LiveObject, owner: Owner, isF
   const managers = managersOf(live);
   // An object whose managedFields were wiped is as good as new to Lockstep.
   const adopting = isForeign || managers.some(({ name }) => name === 'before-first-apply');
-  const isOurs = (manager: Manager) => isLockstep(manager) || (adopting && isFormerTool(manager));
-  const owners = {
-    ours: fieldsOf(managers.filter(isOurs)),
-    theirs: fieldsOf(managers.filter((each) => !isOurs(each))),
-  };
+  const ours = managers.filter((manager) => isOurs(manager, adopting));
+  const owners = { ours: fieldsOf(ours), theirs: fieldsOf(managers.filter((manager) => !ours.includes(manager))) };
 
   // A value borrowed from the live object must not overwrite a newer one.
   let precondition: { resourceVersion: string } | undefined;
@@ -51,7 +48,7 @@ export function routeFor(declared: Declared, live: LiveObject, owner: Owner, isF
   if (adopting) keepControllersFields(versions);
   const needsRepair = repair(versions);
   // An apply removes only what an earlier apply of Lockstep's owned.
-  const inherits = managers.some((manager) => isOurs(manager) && !(isLockstep(manager) && manager.applied));
+  const inherits = ours.some((manager) => !(isLockstep(manager) && manager.applied));
 
   const merged = asObject(declared, versions.merged);
   merged.metadata.managedFields = managedFieldsAfterRewrite(live, adopting);
@@ -60,7 +57,7 @@ export function routeFor(declared: Declared, live: LiveObject, owner: Owner, isF
 
 /** Everyone else's entries, and one of Lockstep's with the label alone, to which the next apply adds all it declares. */
 export function managedFieldsAfterRewrite(live: KubeObject, adopting = false): Json[] {
-  const others = managersOf(live).filter((manager) => !isLockstep(manager) && !(adopting && isFormerTool(manager)));
+  const others = managersOf(live).filter((manager) => !isOurs(manager, adopting));
   const fieldsV1 = { 'f:metadata': { 'f:labels': { [`f:${ownerLabel}`]: {} } } };
   const ours = {
     manager: fieldManager,
@@ -79,15 +76,6 @@ export async function withManagers(cluster: Cluster, resource: Resource, live: L
   const object = { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } };
   const { managedFields } = (await cluster.preview({ verb: 'apply', resource, object })).object.metadata;
   return { ...live, metadata: { ...metadata, managedFields } };
-}
-
-/** The object that takes a deleted one's place. Like any other write, it keeps a replica count that Git leaves open. */
-export function replacementFor({ object, resource }: Declared, old: LiveObject, owner: Owner): KubeObject {
-  const replicas = resource.scalable ? valueAt(old, 'spec', 'replicas') : undefined;
-  return withMarks(
-    replicas === undefined ? object : { ...object, spec: { replicas, ...objectAt(object, 'spec') } },
-    owner,
-  );
 }
 
 // Whatever a pattern matched, the object keeps its identity.

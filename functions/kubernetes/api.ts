@@ -25,7 +25,7 @@ export interface Call {
   onDoubt?: () => void;
 }
 
-export interface Reply {
+interface Reply {
   body: Json;
   warnings: string[];
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { LockstepError } from '../model/errors.ts';
+import { codeOf, LockstepError } from '../model/errors.ts';
 import type { HttpAnswer } from './transport.ts';
 
 /** The cluster cannot be reached or refuses the credential. It ends the run, with one message. */
@@ -58,10 +58,8 @@ export function isWebhookDown({ message }: Refusal): boolean {
   return /failed calling webhook|conversion webhook for .* failed/.test(message);
 }
 
-export type Reaction = 'refresh' | 'retry' | 'final';
-
 /** The one place that says what an answer calls for. A request with no answer is always retried. */
-export function reactionTo(refusal: Refusal): Reaction {
+export function reactionTo(refusal: Refusal): 'refresh' | 'retry' | 'final' {
   if (refusal.status === 401) return 'refresh';
   if (refusal.status === 408 || refusal.status === 429) return 'retry';
   return refusal.status >= 500 && !isSchemaMismatch(refusal) ? 'retry' : 'final';
@@ -74,15 +72,11 @@ export function leavesDoubt(failure: unknown): boolean {
 }
 
 function neverConnected(error: unknown): boolean {
-  return isUntrusted(error) || ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'].includes(codeOf(error));
+  return isUntrusted(error) || ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN'].includes(codeOf(error) ?? '');
 }
 
 export function isUntrusted(error: unknown): boolean {
-  return /CERT|SIGNATURE|^ERR_(TLS|OSSL)/.test(codeOf(error));
-}
-
-function codeOf(error: unknown): string {
-  return error instanceof Error && 'code' in error ? String(error.code) : '';
+  return /CERT|SIGNATURE|^ERR_(TLS|OSSL)/.test(codeOf(error) ?? '');
 }
 
 /** For `.catch`, where Lockstep can do without what RBAC hides. */

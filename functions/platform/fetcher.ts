@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { LockstepError } from '../model/errors.ts';
+import { codeOf, LockstepError } from '../model/errors.ts';
 import { matchesWildcard } from '../model/field-pattern.ts';
 import { folderBlobs } from './embedded/blobs.ts';
 import type { Blobs } from './ports.ts';
@@ -9,7 +9,7 @@ import type { Blobs } from './ports.ts';
 const mostRedirects = 10;
 const redirects = [301, 302, 303, 307, 308];
 
-export interface FetcherOptions {
+interface FetcherOptions {
   /** Patterns of the hosts that may be asked, each with its port unless that is the usual one. */
   hosts: string[];
   cache: Blobs;
@@ -84,7 +84,7 @@ export class Fetcher {
       }
     } catch (error) {
       if (error instanceof LockstepError || error instanceof Offline) throw error;
-      const cause = signal.aborted ? `it took more than ${this.#options.seconds} seconds` : codeOf(error);
+      const cause = signal.aborted ? `it took more than ${this.#options.seconds} seconds` : causeOf(error);
       throw new LockstepError(`Could not fetch ${describeUrl(url)}: ${cause}. Check the address, or try again later.`);
     }
     throw new LockstepError(`${describeUrl(first)} redirects more than ${mostRedirects} times. Check the address.`);
@@ -100,7 +100,7 @@ export class Fetcher {
     this.check(url);
     const { cache } = this.#options;
     const key = `sources/${digest}`;
-    const fits = (bytes: Buffer) => createHash('sha256').update(bytes).digest('hex') === digest;
+    const fits = (bytes: Buffer) => hash('sha256', bytes) === digest;
     const cached = Buffer.from((await cache.get(key))?.text ?? '', 'base64');
     if (fits(cached)) return cached;
     const bytes = await load();
@@ -117,7 +117,7 @@ export class Fetcher {
   async byAddress<T>(url: URL, read: (bytes: Buffer) => Promise<T>, load = () => this.download(url)): Promise<T> {
     this.check(url);
     const { cache } = this.#options;
-    const key = `sources/at-${createHash('sha256').update(url.href).digest('hex')}`;
+    const key = `sources/at-${hash('sha256', url.href)}`;
     const cached = await cache.get(key);
     const bytes = cached ? Buffer.from(cached.text, 'base64') : await load();
     const result = await read(bytes);
@@ -166,9 +166,8 @@ export function describeUrl({ protocol, host, pathname }: URL): string {
   return `${protocol}//${host}${pathname}`;
 }
 
-function codeOf(error: unknown): string {
-  const cause = error instanceof Error ? error.cause : undefined;
-  return cause instanceof Error && 'code' in cause ? String(cause.code) : 'there was no valid answer';
+function causeOf(error: unknown): string {
+  return (error instanceof Error && codeOf(error.cause)) || 'there was no valid answer';
 }
 
 async function ecrLogin(host: string): Promise<string | undefined> {

@@ -1,7 +1,7 @@
 import { LockstepError } from '../model/errors.ts';
 
 /** A SOPS file's data key, encrypted once for each key that may open the file. */
-export interface Envelopes {
+interface Envelopes {
   age: { recipient: string; enc: string }[];
   kms: { arn: string; enc: string; context?: Record<string, string> | null }[];
 }

@@ -107,6 +107,11 @@ export function selectContext(configs: Kubeconfig[], origin: string, wanted?: st
 export function credentialOf({ cluster, user }: Context, origin: string): ClusterCredential {
   const server = (cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`).replace(/\/+$/, '');
   const proxyUrl = cluster['proxy-url'];
+  if (proxyUrl && !/^https?:/i.test(proxyUrl)) {
+    throw new LockstepError(
+      `${origin} has a proxy-url that is not http or https, which Lockstep needs. Use such a proxy.`,
+    );
+  }
   const impersonation = impersonationHeaders(user, origin);
   // Like kubectl, send no credential in the clear.
   if (server.startsWith('http:')) return { server, proxyUrl, headers: impersonation, tls: {} };

@@ -6,7 +6,7 @@ export interface StoredBlob {
   tag: string;
 }
 
-export interface PutOptions {
+interface PutOptions {
   /** The tag that the blob must still have, or null if it must not exist. Left out, the write is unconditional. */
   ifTag?: string | null;
   /** The store may drop the blob once it is old. */

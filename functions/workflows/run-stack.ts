@@ -15,7 +15,7 @@ import { failedPlan, type Workspace } from './workspace.ts';
 
 const watchEveryMs = 1000;
 
-export interface RunOptions extends Pick<ApplyOptions, 'waitForHealth' | 'approve'> {
+interface RunOptions extends Pick<ApplyOptions, 'waitForHealth' | 'approve'> {
   claim: Claim;
   neighbours: Neighbours;
   /** When the process will be killed, where something enforces that. */
@@ -79,6 +79,9 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
     const control = { clock: store.clock, log, horizon, halt: halt.signal, impatience: impatience.signal };
     return await applyStack(request, { ...options, ...control, approve });
   } catch (error) {
+    // Rendering a chart asks the cluster, which heeds the halt.
+    if (error instanceof Interrupted)
+      return { result: { ...failedOutcome(stack, error).result, errors: [] }, interruption: error.message };
     if (error instanceof LockstepError) return failedOutcome(stack, error);
     throw error;
   } finally {

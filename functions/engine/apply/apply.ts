@@ -56,7 +56,7 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
   let isFinished = false;
   try {
     await executor.begin(options.horizon);
-    const steps = stepsFor(work.tasks, {
+    const steps = stepsFor(work, {
       waitForHealth,
       isRollingOut: ({ change }) => ledger.entry(change)?.rollout !== undefined,
     });
@@ -73,7 +73,8 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
       errors.push(...problemsOf(error).filter(({ message }) => errors.every((each) => each.message !== message))),
     );
 
-  const { results, failures, ailments } = executor;
+  const { attempts, ailments } = executor;
+  const { results, failures } = attempts;
   const isSound = errors.length + failures.length === 0;
   const waited = interruption ? 'progressing' : isFinished && isSound ? 'healthy' : 'unknown';
   const health: Health = ailments.length > 0 ? 'unhealthy' : waitForHealth ? waited : 'unknown';

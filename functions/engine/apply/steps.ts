@@ -3,7 +3,8 @@ import { groupBy } from '../../model/group-by.ts';
 import { typeOf } from '../../model/object.ts';
 import type { Declared } from '../declared.ts';
 import type { Phase } from '../hooks.ts';
-import { orderWrites, tierOf } from '../order.ts';
+import { tierOf } from '../order.ts';
+import type { Work } from '../plan/plan.ts';
 import { crdType } from '../prerequisites.ts';
 import {
   type Declaration,
@@ -30,13 +31,13 @@ export type Step =
   | { do: 'remove'; tasks: (Delete | Forget)[] }
   | { do: 'await-gone'; tasks: (Delete | Linger)[] };
 
-export interface StepOptions {
+interface StepOptions {
   waitForHealth: boolean;
   /** Whether an earlier run changed the object and never saw it healthy. */
   isRollingOut(task: Declaration): boolean;
 }
 
-export function stepsFor(tasks: Task[], { waitForHealth, isRollingOut }: StepOptions): Step[] {
+export function stepsFor({ tasks, order }: Work, { waitForHealth, isRollingOut }: StepOptions): Step[] {
   const declarations = tasks.filter(isDeclaration);
   const ordinary = declarations.filter((task) => task.type !== 'hook');
   const hooks = declarations.filter((task) => task.type === 'hook');
@@ -45,12 +46,11 @@ export function stepsFor(tasks: Task[], { waitForHealth, isRollingOut }: StepOpt
 
   const byDeclared = new Map(declarations.map((task) => [task.declared, task]));
   const tasksOf = (objects: Declared[]) => objects.flatMap((declared) => byDeclared.get(declared) ?? []);
-  const { foundation, batches } = orderWrites([...byDeclared.keys()]);
 
   const steps: Step[] = [
-    ...writeSteps(tasksOf(foundation), []),
+    ...writeSteps(tasksOf(order.foundation), []),
     ...phaseSteps(hooks, 'pre'),
-    ...batches.flatMap(({ objects, after }) => writeSteps(tasksOf(objects), tasksOf(after))),
+    ...order.batches.flatMap(({ objects, after }) => writeSteps(tasksOf(objects), tasksOf(after))),
     { do: 'confirm', tasks: hooks.some(({ due }) => due.length > 0) ? ordinary : [] },
     { do: 'end-phase', phase: 'sync', hooks: dueIn(hooks, 'sync') },
     ...phaseSteps(hooks, 'post'),

@@ -6,14 +6,17 @@ import { LockstepError } from '../../model/errors.ts';
 import { idOf, type LiveObject } from '../../model/object.ts';
 import { backoffMs, sleep } from '../../platform/backoff.ts';
 import type { Declared } from '../declared.ts';
-import { whyLingering } from '../health/readiness.ts';
+import { liveDigestOf } from '../digests.ts';
+import { decryptedPatterns } from '../fields/sensitive.ts';
+import { readinessOf, whyLingering } from '../health/readiness.ts';
 import { ownerOf, withMarks } from '../marks.ts';
 import { whyNotReplaceable } from '../plan/contents.ts';
-import { checkReplacement } from '../plan/preview.ts';
+import { checkReplacement, replacementFor } from '../plan/replacement.ts';
 import { isAwaitingController, prerequisiteOf } from '../prerequisites.ts';
-import { managedFieldsAfterRewrite, mayRewriteHelp, replacementFor, routeFor, withManagers } from '../route.ts';
+import { managedFieldsAfterRewrite, mayRewriteHelp, routeFor, withManagers } from '../route.ts';
 import { isDeclaration, type Put, type Replace } from '../task.ts';
 import type { Context } from './context.ts';
+import { isSilent } from './judge.ts';
 import { deleteRevision } from './remove.ts';
 
 const mostConflicts = 8;
@@ -21,6 +24,22 @@ const mostConflicts = 8;
 const settlingMs = 10_000;
 /** For pods to start or to stop. */
 const podsMs = 120_000;
+
+/** Writes an object that is no hook, and records what the cluster confirmed. */
+export async function write(context: Context, task: Put | Replace): Promise<Confirmed> {
+  const { ledger, clock } = context;
+  const { declared, change } = task;
+  const confirmed = await (task.type === 'put' ? put(context, task) : replace(context, task));
+  const isReady = readinessOf(confirmed.object).state === 'ready' && !isSilent(declared, confirmed.object);
+  const isNewRollout = change.action !== 'unchanged' && !isReady;
+  ledger.record(confirmed, {
+    digests: { manifest: declared.digest, live: liveDigestOf(declared, confirmed.object) },
+    generatedFrom: declared.manifest.generatedFrom,
+    decrypted: declared.manifest.decrypted && decryptedPatterns(declared.manifest),
+    rollout: isNewRollout ? { since: clock() } : ledger.entry(change)?.rollout,
+  });
+  return confirmed;
+}
 
 export async function put(context: Context, task: Pick<Put, 'declared' | 'live' | 'adopting'>): Promise<Confirmed> {
   const { declared, adopting } = task;
@@ -48,8 +67,9 @@ export async function replace(
   // What the plan could not check, or what has changed since, must not cost the old object.
   const obstacle = await whyNotReplaceable(context.planning, live.object);
   if (obstacle) throw new LockstepError(`It is not replaced: ${obstacle}`);
+  const replacement = replacementFor(declared, live.object, owner);
   await patiently(context, declared, async () => {
-    const refusal = await checkReplacement(context.planning, declared, live.object);
+    const refusal = await checkReplacement(context.planning, replacement);
     if (refusal) throw refusal;
   });
   // A new Job must not run beside the pods of the old one.
@@ -61,8 +81,7 @@ export async function replace(
   );
   await untilGone(context, declared.resource, live.object);
   context.ledger.drop(declared.id);
-  const object = replacementFor(declared, live.object, owner);
-  return patiently(context, declared, () => cluster.write({ verb: 'apply', resource: declared.resource, object }));
+  return patiently(context, declared, () => cluster.write({ verb: 'apply', ...replacement }));
 }
 
 function create({ planning: { cluster, owner } }: Context, { resource, object }: Declared): Promise<Confirmed> {
@@ -114,11 +133,11 @@ async function readAgain(
 }
 
 /** What could not be checked in the plan is checked now. What it needed is written, and may take a moment to work. */
-async function patiently<T>(context: Context, declared: Declared, write: () => Promise<T>): Promise<T> {
+async function patiently<T>(context: Context, declared: Declared, attempt: () => Promise<T>): Promise<T> {
   const since = Date.now();
   for (let retries = 0; ; retries++) {
     try {
-      return await write();
+      return await attempt();
     } catch (error) {
       if (!isRefusal(error) || Date.now() - since >= patienceFor(context, declared, error)) throw error;
     }

@@ -3,7 +3,7 @@ import { diffArrays } from 'diff';
 import { isJsonObject, type Json, type Path, valueAt } from '../../model/json.ts';
 import type { FieldChange, PathStep } from '../../model/plan.ts';
 
-export interface Difference extends FieldChange {
+interface Difference extends FieldChange {
   /** Where the old value lies, by position. */
   oldPath: Path;
 }

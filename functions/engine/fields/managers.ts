@@ -44,6 +44,10 @@ export function isFormerTool({ name, subresource }: { name: string; subresource?
   return !subresource && formerTools.test(name);
 }
 
+export function isOurs(manager: Manager, adopting: boolean): boolean {
+  return isLockstep(manager) || (adopting && isFormerTool(manager));
+}
+
 export function fieldsOf(managers: Manager[]): FieldSet | undefined {
   return union(managers.map(({ fields }) => fields).filter((fields) => Object.keys(fields).length > 0));
 }

@@ -8,7 +8,7 @@ export function counterpart(item: Json, index: number, other: Json | undefined):
   return textAt(other[index], 'name') === name ? other[index] : other.find((each) => textAt(each, 'name') === name);
 }
 
-export interface Pair {
+interface Pair {
   /** The key that holds the map, or the list that it is an item of. */
   key: string;
   declared: JsonObject;

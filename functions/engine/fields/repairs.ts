@@ -4,7 +4,7 @@ import { type JsonObject, listAt, objectAt, setAt, textAt, valueAt } from '../..
 import { idOf, isBuiltIn, type KubeObject, typeOf } from '../../model/object.ts';
 import { pairs } from './pairs.ts';
 
-export interface Versions {
+interface Versions {
   declared: KubeObject;
   live: KubeObject;
   /** The local merge of the two, which a repair changes in place. */

@@ -1,18 +1,18 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Change } from '../../model/plan.ts';
 import type { HookRound } from '../../state/stack-state.ts';
 import type { Declared } from '../declared.ts';
-import { holdsSecretsOf } from '../digests.ts';
+import { holdsSecretsOf, shortHash } from '../digests.ts';
 import { type Hook, hookOf, isSkipped, phases, phasesOf } from '../hooks.ts';
 import { problemAt } from '../refusals.ts';
 import { changeOf, type Declaration, isRecreated, isSubstantial, type RunHook } from '../task.ts';
 import { rivalClaim } from './claims.ts';
 import type { Verdict } from './declaration.ts';
 import { describeChange } from './describe.ts';
-import { checkCreate } from './preview.ts';
+import { checkCreate } from './dry-run.ts';
 import { releaseOf } from './releases.ts';
 import type { Planning } from './request.ts';
 import { isEdited, type Standing } from './survey.ts';
@@ -41,7 +41,7 @@ export async function planHooks(
 /** Hooks run once for each output of a stack. This is the round that is open, or else the one that would begin. */
 function roundFor({ state }: Planning, standings: Standing[], others: Declaration[]): HookRound {
   const digests = standings.flatMap(({ declared }) => declared?.digest ?? []).sort();
-  const output = createHash('sha256').update(digests.join()).digest('base64url').slice(0, 22);
+  const output = shortHash(digests.join());
   const last = state?.hooks;
   const isOpen = last !== undefined && last.done.length < phases.length;
   // No digest covers a secret value.
@@ -106,7 +106,7 @@ async function planHook(
   // Calling an object a hook must not be a way to destroy it unseen.
   if (live && !hookOf(live.object) && (isRecreated(task) || hook.deleteOnSuccess))
     Object.assign(change, { action: 'replace', needsApproval: true });
-  return { task, refusal: await checkCreate(planning, declared) };
+  return { task, refusal: declared.served ? await checkCreate(planning, declared) : undefined };
 }
 
 export function skippedHooks(manifests: Manifest[]): string[] {

@@ -4,7 +4,7 @@ import { LockstepError, problemsOf } from '../../model/errors.ts';
 import { keyOf, type ObjectId } from '../../model/object.ts';
 import { hasChanges, type StackPlan } from '../../model/plan.ts';
 import type { HookRound } from '../../state/stack-state.ts';
-import { orderWrites } from '../order.ts';
+import { type Order, orderWrites } from '../order.ts';
 import type { Task } from '../task.ts';
 import { planDeclarations } from './declaration.ts';
 import { declare } from './declare.ts';
@@ -21,6 +21,8 @@ export interface Work {
   identity: ClusterIdentity;
   standings: Map<string, Standing>;
   tasks: Task[];
+  /** Of all that is declared, also of a rejected object, which has no task. */
+  order: Order;
   /** Absent for a stack without hooks. */
   round?: HookRound;
 }
@@ -81,7 +83,8 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
     [...verdicts, ...hooks.verdicts],
     removals,
   );
-  plan.errors.push(...blocking, ...(isComplete ? orderWrites(declared).errors : []));
+  const order = orderWrites(declared);
+  plan.errors.push(...blocking, ...(isComplete ? order.errors : []));
   const isBlocked = plan.errors.length > 0;
   plan.errors.push(...harmless, ...problems);
 
@@ -92,7 +95,7 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
     ? [...skippedHooks(rendering.manifests), ...(await releasesLeftBehind(planning, standings))]
     : [];
   plan.warnings.push(...remarks);
-  return isBlocked ? undefined : { planning, identity, standings, tasks, round: structuredClone(hooks.round) };
+  return isBlocked ? undefined : { planning, identity, standings, tasks, order, round: structuredClone(hooks.round) };
 }
 
 function assertSameCluster({ state, stack }: PlanRequest, identity: ClusterIdentity): void {

@@ -5,10 +5,9 @@ import { listAt, valueAt } from '../../model/json.ts';
 import { idOf, type KubeObject, nameOf } from '../../model/object.ts';
 import { type Prerequisite, prerequisiteOf } from '../prerequisites.ts';
 import { explainRefusal, problemAt } from '../refusals.ts';
-import type { Declaration, Removal } from '../task.ts';
-import { isSubstantial } from '../task.ts';
+import { type Declaration, isSubstantial, type Removal } from '../task.ts';
 import type { Verdict } from './declaration.ts';
-import { collidesWith } from './preview.ts';
+import { collidesWith } from './replacement.ts';
 import type { Planning } from './request.ts';
 
 interface Settled {

@@ -1,4 +1,4 @@
-import { LockstepError, messageOf } from '../../model/errors.ts';
+import { codeOf, LockstepError, messageOf } from '../../model/errors.ts';
 
 // Lockstep ships its SDK bundled, so a notice about later releases of it is nothing that a user can act on.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
@@ -24,7 +24,7 @@ function explain(error: unknown, permissions: string): string {
   // AWS's message for these can quote the signed request, session token included.
   if (badCredentials.test(name)) return `AWS refused the credentials (${name}). Renew them, or sign in again.`;
 
-  const code = error instanceof Error && 'code' in error ? String(error.code) : name;
+  const code = codeOf(error) ?? name;
   const cause = `${(messageOf(error) || code).replace(/\.$/, '')}${code === 'Error' ? '' : ` (${code})`}.`;
   if (name === 'CredentialsProviderError') return `${cause} Sign in to AWS, or set AWS_PROFILE.`;
   if (cause.startsWith('Region is missing')) return `${cause} Set AWS_REGION.`;

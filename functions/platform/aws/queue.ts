@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
 import type { Message, Queue, QueueName } from '../ports.ts';
 import { awsFailure, timeouts } from './client.ts';
@@ -6,7 +6,7 @@ import { awsFailure, timeouts } from './client.ts';
 const batchSize = 10;
 
 /** SQS takes ids of up to 128 ASCII characters, with no space. */
-const sqsId = (text: string) => createHash('sha256').update(text).digest('hex');
+const sqsId = (text: string) => hash('sha256', text);
 
 export function sqsQueue(urls: Record<QueueName, string>): Queue {
   const client = new SQSClient(timeouts());

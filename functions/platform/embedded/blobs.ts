@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LockstepError, messageOf } from '../../model/errors.ts';
@@ -6,7 +6,7 @@ import type { Blobs, StoredBlob } from '../ports.ts';
 import { lockSuffix, withFileLock } from './file-lock.ts';
 import { unlessMissing } from './files.ts';
 
-const tagOf = (text: string) => createHash('sha256').update(text).digest('hex');
+const tagOf = (text: string) => hash('sha256', text);
 
 /** Each blob is a plain file below the folder. Nothing expires. */
 export function folderBlobs(folder: string): Blobs {

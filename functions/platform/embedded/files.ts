@@ -1,5 +1,7 @@
+import { codeOf } from '../../model/errors.ts';
+
 export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+  return codes.includes(codeOf(error) ?? '');
 }
 
 /** Undefined if there is no such file. Any other failure throws. */

@@ -14,9 +14,9 @@ import {
   summarize,
 } from '../run-stack.ts';
 import type { Workspace } from '../workspace.ts';
-import { type Person, whenClaimed } from './waiting.ts';
+import { type Person, stopIfInterrupted, whenClaimed } from './waiting.ts';
 
-export interface LocalApply {
+interface LocalApply {
   person: Person;
   waitForHealth: boolean;
   ignorePause: boolean;
@@ -42,12 +42,17 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
     for (const dependency of stacks.filter(({ name }) => stack.dependsOn.includes(name))) {
       if (!isSuccess(await visit(dependency))) failed.push(dependency.name);
     }
-    const refusal = await whyNot(workspace, stack, failed, options);
-    const result = refusal
-      ? await onlyPlan(workspace, stack, refusal)
-      : await applyOne(workspace, stack, neighboursOn(stack.cluster), options);
+    const result = await applyOrRefuse(stack, failed).catch((error) => asFailure(stack, error).result);
     results.set(stack.name, result);
     return result;
+  }
+
+  async function applyOrRefuse(stack: Stack, failed: string[]): Promise<StackResult> {
+    stopIfInterrupted(options.person);
+    const refusal = await whyNot(workspace, stack, failed, options);
+    if (refusal) return onlyPlan(workspace, stack, refusal);
+    const waitForHealth = options.waitForHealth || stacks.some(({ dependsOn }) => dependsOn.includes(stack.name));
+    return applyOne(workspace, stack, neighboursOn(stack.cluster), { ...options, waitForHealth });
   }
 
   for (const stack of stacks) await visit(stack);
@@ -90,29 +95,29 @@ async function applyOne(
     return approving(destructionsIn(seen?.changes ?? []));
   };
 
-  let outcome: Outcome;
-  let pause: Pause | undefined;
-  try {
-    pause = await pauseService(workspace, stack, person);
-    const heeds = ({ at, hotfix }: Pause) => !hotfix && at !== pause?.at;
-    outcome = await whenClaimed(store, stack.name, person, (claim) =>
-      runStack(workspace, stack, { claim, neighbours, signal: person.signal, waitForHealth, heeds, approve }),
-    );
-    const run = summarize(outcome, start, store.clock());
-    if (Object.keys(run.applied).length > 0 || outcome.result.changes.some(({ result }) => result === 'unknown')) {
-      await recordHistory(store, outcome.result, run).catch((error) =>
-        outcome.result.warnings.push(`History was not written: ${messageOf(error)}`),
-      );
-    }
-  } catch (error) {
-    if (!(error instanceof LockstepError)) throw error;
-    outcome = failedOutcome(stack, error);
-  }
+  const pause = await pauseService(workspace, stack, person);
+  const heeds = ({ at, hotfix }: Pause) => !hotfix && at !== pause?.at;
+  const outcome = await whenClaimed(store, stack.name, person, (claim) =>
+    runStack(workspace, stack, { claim, neighbours, signal: person.signal, waitForHealth, heeds, approve }),
+  ).catch((error) => asFailure(stack, error));
   const { result, interruption } = outcome;
+
+  const run = summarize(outcome, start, store.clock());
+  if (Object.keys(run.applied).length > 0 || result.changes.some(({ result }) => result === 'unknown')) {
+    await recordHistory(store, result, run).catch((error) =>
+      result.warnings.push(`History was not written: ${messageOf(error)}`),
+    );
+  }
   const stopped = interruption
     ? [{ message: `${interruption} State holds what the cluster confirmed. Apply again to go on.` }]
     : [];
   return { ...result, errors: [...result.errors, ...stopped], pause };
+}
+
+/** One stack's failure must not cost the results of the others. */
+function asFailure(stack: Stack, error: unknown): Outcome {
+  if (error instanceof LockstepError) return failedOutcome(stack, error);
+  throw error;
 }
 
 /** The service would undo a hotfix with its next run. Pausing also stops one that holds the lease now. */

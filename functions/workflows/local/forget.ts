@@ -16,7 +16,7 @@ export function matching<Id extends ObjectId>(ids: Id[], patterns: string[]): Id
   return ids.filter((id) => patterns.some((pattern) => matchesWildcard(pattern, nameOf(id))));
 }
 
-export interface Forgetting {
+interface Forgetting {
   patterns: string[];
   dryRun: boolean;
   person: Person;

@@ -11,7 +11,7 @@ import type { Workspace } from '../workspace.ts';
 import { matching } from './forget.ts';
 import { type Person, whenClaimed } from './waiting.ts';
 
-export interface Rebuilding {
+interface Rebuilding {
   /** Entries that match none of them stay as they are. */
   patterns: string[];
   dryRun: boolean;

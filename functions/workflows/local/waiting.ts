@@ -20,7 +20,8 @@ export async function whenClaimed<T>(
   person: Person & Pick<Claimant, 'replaceDamaged'>,
   work: (claim: Claim) => Promise<T>,
 ): Promise<T> {
-  for (let told: string | undefined; !person.signal.aborted; await sleep(500)) {
+  for (let told: string | undefined; ; await sleep(500)) {
+    stopIfInterrupted(person);
     try {
       return await withClaim(store, stack, person, work);
     } catch (error) {
@@ -29,5 +30,8 @@ export async function whenClaimed<T>(
       told = error.message;
     }
   }
-  throw new LockstepError('Interrupted before anything of this stack was written.');
+}
+
+export function stopIfInterrupted({ signal }: Person): void {
+  if (signal.aborted) throw new LockstepError('Interrupted before anything of this stack was written.');
 }

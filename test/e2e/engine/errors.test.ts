@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { expect } from 'vitest';
 import { formatJson } from '../../../functions/model/json.ts';
 import { configMap, deployment, secret, service, widget, widgetDefinition, yaml } from '../../sandbox/manifests.ts';
-import { annotated, test } from './stack.ts';
+import { annotated, kubectlWith, test } from './stack.ts';
 
 test('all errors are reported at once, each at its line, and nothing is applied or deleted', async ({
   stack,
@@ -130,4 +130,19 @@ test('state holds no hash of a secret value: two Secrets that differ only in it 
   const [before] = (await stack.state()).objects;
   expect((await stack.apply(secret('login', { word: 'two' }))).actions).toEqual({ 'Secret/login': 'update' });
   expect((await stack.state()).objects).toEqual([before]);
+});
+
+test('a refusal about a Secret without managedFields is placed and masked like any other', async ({
+  stack,
+  cluster,
+}) => {
+  await kubectlWith(cluster, ['create'], secret('login', { word: 'lantern-otter' }));
+  await cluster.admit({ resources: ['secrets'] }, ({ dryRun, object }) =>
+    dryRun ? { deny: JSON.stringify(object) } : undefined,
+  );
+  await cluster.kubectl(['patch', 'secret/login', '--type=merge', '--patch={"metadata":{"managedFields":[{}]}}']);
+
+  const { errors } = await stack.planOf(secret('login', { word: 'pebble-heron' }));
+
+  expect(errors).toEqual([expect.stringMatching(/^shop\/app.yaml:1: Secret.* denied it\. .* withheld/)]);
 });

@@ -114,3 +114,31 @@ test("a kubeconfig's proxy, client certificate and server name are used", async 
   ]);
   await stop();
 });
+
+test('Ctrl-C while a chart asks the cluster is an interruption, and pauses no later stack', async ({
+  stack,
+  proxy,
+  cluster,
+  folder,
+}) => {
+  const later = { 'later/map.yaml': yaml(configMap('it')) };
+  await stack.files({ 'lockstep.yaml': stacksFile(cluster.namespace, 'later'), ...later });
+  await stack.apply();
+  const state = JSON.parse(await folder.read('state/state/later.json'));
+  await folder.write({ 'state/state/later.json': JSON.stringify({ ...state, repository: 'acme/shop' }) });
+  await stack.files({
+    'lockstep.yaml': stacksFile(cluster.namespace, { name: 'chart', helm: {} }, 'later'),
+    'chart/Chart.yaml': yaml({ apiVersion: 'v2', name: 'chart', version: '1.0.0' }),
+    ...later,
+  });
+  const keys = new AbortController();
+  proxy.rule = () => {
+    keys.abort();
+    return refuse(500);
+  };
+
+  const { errors, stacks } = await stack.tryApply({ signal: keys.signal });
+
+  expect(errors).toEqual([expect.stringContaining('It was interrupted'), expect.stringContaining('before anything')]);
+  expect(stacks[1].pause).toBeUndefined();
+});

@@ -1,5 +1,14 @@
 import { expect } from 'vitest';
-import { configMap, deployment, job, secret, widget, widgetDefinition } from '../../sandbox/manifests.ts';
+import {
+  configMap,
+  deployment,
+  job,
+  secret,
+  service,
+  widget,
+  widgetDefinition,
+  yaml,
+} from '../../sandbox/manifests.ts';
 import { annotated, test } from './stack.ts';
 
 const after = (names) => annotated({ 'lockstep.dev/depends-on': names });
@@ -130,4 +139,37 @@ test('a quota can be raised in the change that needs it, and a pre hook can be d
   const result = await stack.apply(quota(1), secret('login', { word: 'otter' }, after('ConfigMap/seed')), seed);
 
   expect(result.results['Secret/login']).toBe('applied');
+});
+
+test.for(['the dry run', 'the write'])(
+  'an unchanged object that is rejected at %s holds back what depends on it, and no hotfix',
+  async (moment, { stack, cluster }) => {
+    const objects = (mode) => [service('db'), configMap('needy', { mode }, after('Service/db'))];
+    await stack.apply(...objects('old'));
+    await cluster.kubectl(['delete', 'service/db']);
+    await cluster.admit({ resources: ['services'] }, ({ dryRun }) =>
+      dryRun && moment === 'the write' ? undefined : { deny: 'no services today' },
+    );
+
+    await stack.declare(...objects('new'), configMap('fix'));
+    const result = await stack.tryApply();
+
+    expect(result).toMatchObject({
+      results: { 'ConfigMap/needy': 'skipped', 'ConfigMap/fix': 'applied' },
+      errors: [expect.stringContaining('no services today')],
+    });
+    expect(result.change('ConfigMap/needy').notes).toEqual([expect.stringMatching(/depends on Service\/.*\/db/)]);
+    expect((await cluster.get('configmap/needy')).data.mode).toBe('old');
+  },
+);
+
+test('a stack waits for the health of one that it depends on, even with --no-wait', async ({ stack, cluster }) => {
+  const entry = (name, more) => ({ name, path: name, cluster: 'c', namespace: cluster.namespace, ...more });
+  await stack.files({
+    'lockstep.yaml': yaml({ stacks: [entry('staging'), entry('production', { dependsOn: ['staging'] })] }),
+    'staging/job.yaml': yaml(job('smoke', { image: 'smoke:crash' })),
+    'production/map.yaml': yaml(configMap('release')),
+  });
+
+  expect((await stack.tryApply()).results).toEqual({ 'Job/smoke': 'applied', 'ConfigMap/release': 'skipped' });
 });

@@ -75,6 +75,10 @@ describe.each([
     ['users: hunter2', /config is not a kubeconfig: users: /],
     ['contexts: [{name: b, context: {}}, {name: a, context: {}}]', /has no current context. Choose one of: a, b/],
     ['{current-context: a, contexts: [{name: a, context: {cluster: c}}]}', /lacks a server for cluster "c"/],
+    [
+      '{current-context: a, contexts: [{name: a, context: {cluster: c}}], clusters: [{name: c, cluster: {server: s, proxy-url: "socks5://a:hunter2@p"}}]}',
+      /proxy-url that is not http or https/,
+    ],
   ])('is refused without being quoted: %j', async ([config, message], { folder }) => {
     await folder.write({ config });
     await expectRefusal(open(folder.file('config')), message);

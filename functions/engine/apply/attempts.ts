@@ -1,0 +1,74 @@
+import pMap from 'p-map';
+import { concurrency } from '../../kubernetes/api.ts';
+import { isRefusal, Unreachable } from '../../kubernetes/failures.ts';
+import { LockstepError, type Problem } from '../../model/errors.ts';
+import { keyOf, nameOf } from '../../model/object.ts';
+import type { Result } from '../../model/run.ts';
+import { LeaseLost } from '../../state/lease.ts';
+import { explainRefusal, problemAt, summarizeRefusal } from '../refusals.ts';
+import { isDeclaration, type Task } from '../task.ts';
+import type { Context } from './context.ts';
+
+/** Tries tasks, and knows at every moment what came of each. */
+export class Attempts {
+  readonly results = new Map<Task, Result>();
+  readonly failures: Problem[] = [];
+  readonly #context: Context;
+  readonly #broken = new Set<Task>();
+
+  constructor(context: Context) {
+    this.#context = context;
+  }
+
+  /** Lets every request that is under way finish before it throws, or state would miss what they confirm. */
+  async all<T extends Task>(tasks: T[], work: (task: T) => Promise<void>): Promise<void> {
+    const due = tasks.filter((task) => !this.results.has(task));
+    const [first, ...more] = due;
+    if (first) this.#context.log.info(`Applying ${more.length === 0 ? nameOf(first.change) : `${due.length} objects`}`);
+    const endings: unknown[] = [];
+    const attempt = async (task: T) => {
+      if (endings.length === 0 && (await this.one(task, () => work(task)))) this.results.set(task, 'applied');
+    };
+    await pMap(due, (task) => attempt(task).catch((error) => endings.push(error)), { concurrency });
+    if (endings.length > 0) throw endings[0];
+  }
+
+  /** False if `work` failed or gave problems. Throws an error that is not about this one object. */
+  async one(task: Task, work: () => Promise<Problem[]> | Promise<void>): Promise<boolean> {
+    try {
+      const problems = (await work()) ?? [];
+      this.failures.push(...problems);
+      if (problems.length > 0) this.results.set(task, 'failed');
+      return problems.length === 0;
+    } catch (error) {
+      const problems = this.#explain(task, error);
+      const isInDoubt = this.#context.planning.cluster.inDoubt.has(keyOf(task.change));
+      this.results.set(task, isInDoubt ? 'unknown' : problems || error instanceof Unreachable ? 'failed' : 'skipped');
+      this.#broken.add(task);
+      if (!problems) throw error;
+      this.failures.push(...problems);
+      return false;
+    }
+  }
+
+  /** A write of the task may still land, or it stopped half way and may have left an object that no entry names. */
+  isUnsettled(task: Task): boolean {
+    const { inDoubt, touched } = this.#context.planning.cluster;
+    const key = keyOf(task.change);
+    return inDoubt.has(key) || (this.#broken.has(task) && touched.has(key));
+  }
+
+  #explain(task: Task, error: unknown): Problem[] | undefined {
+    const about = (message: string) => [
+      isDeclaration(task) ? problemAt(task.declared, message) : { message: `${nameOf(task.change)}: ${message}` },
+    ];
+    if (isRefusal(error)) {
+      if (isDeclaration(task)) return explainRefusal(task.declared, error);
+      const live = task.type === 'forget' ? task.marked?.live : task.live;
+      const sensitivity = this.#context.standings.get(keyOf(task.change))?.sensitivity;
+      return about(summarizeRefusal(error, !live || !sensitivity || sensitivity.guards(live.object)));
+    }
+    const endsRun = error instanceof Unreachable || error instanceof LeaseLost;
+    return error instanceof LockstepError && !endsRun ? about(error.message) : undefined;
+  }
+}
