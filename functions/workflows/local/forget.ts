@@ -1,7 +1,9 @@
 import pMap from 'p-map';
 import { unmark } from '../../engine/marks.ts';
+import { summarizeRefusal } from '../../engine/refusals.ts';
 import { concurrency } from '../../kubernetes/api.ts';
 import type { Cluster } from '../../kubernetes/cluster.ts';
+import { isRefusal } from '../../kubernetes/failures.ts';
 import { identify, isSameCluster } from '../../kubernetes/identity.ts';
 import { readObjects } from '../../kubernetes/read.ts';
 import { LockstepError } from '../../model/errors.ts';
@@ -62,9 +64,13 @@ async function unmarkAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): P
       .map((resource) => ({ resource, id })),
   );
   const found = await readObjects(cluster, targets);
-  const unmarkOne = ({ resource, id }: (typeof targets)[number]) => {
+  const unmarkOne = async ({ resource, id }: (typeof targets)[number]) => {
     const live = found.get(keyOf(id));
-    return live && unmark(cluster, resource, live.object, state.owner);
+    if (!live) return;
+    await unmark(cluster, resource, live.object, state.owner).catch((error) => {
+      // Without lockstep.yaml it is not known which objects hold a secret value.
+      throw isRefusal(error) ? new LockstepError(`${nameOf(id)}: ${summarizeRefusal(error, true)}`) : error;
+    });
   };
   await pMap(targets, unmarkOne, { concurrency });
 }

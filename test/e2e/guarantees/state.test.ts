@@ -1,5 +1,5 @@
 import { describe, expect } from 'vitest';
-import { configMap, deployment, yaml } from '../../sandbox/manifests.ts';
+import { configMap, deployment, secret, yaml } from '../../sandbox/manifests.ts';
 import { actionsOf, namesOf, test } from './project.ts';
 
 const owner = 'lockstep.dev/owner';
@@ -117,4 +117,15 @@ test('a thousand objects are shown by pattern, and forgotten under one lease', a
   expect(await project.state()).toMatchObject({ serial: serial + 2, objects: [{ name: 'kept' }] });
   expect(await marked(cluster)).toEqual(['kept']);
   expect((await cluster.request('GET', `${pathOf(cluster)}/map-999`)).status).toBe(200);
+});
+
+test('a forget that is refused keeps the entry, and quotes no Secret', async ({ project, cluster }) => {
+  await project.declare(secret('login', { word: 'lantern-otter' }));
+  await project.run('apply', '--yes');
+  await cluster.admit({ resources: ['secrets'] }, ({ object }) => ({ deny: JSON.stringify(object) }));
+
+  const { status, stderr } = await project.run('state', 'forget', '--stack', 'shop', 'Secret/*');
+
+  expect(stderr).toMatch(/Secret\/.*\/login: webhook .* denied it\. .* withheld/);
+  expect([status, namesOf((await project.state()).objects)]).toEqual([1, ['login']]);
 });
