@@ -9,6 +9,8 @@ import { explainRefusal, problemAt, summarizeRefusal } from '../refusals.ts';
 import { isDeclaration, type Task } from '../task.ts';
 import type { Context } from './context.ts';
 
+const verbs: Record<string, string> = { delete: 'Deleting', forget: 'Forgetting' };
+
 /** Tries tasks, and knows at every moment what came of each. */
 export class Attempts {
   readonly results = new Map<Task, Result>();
@@ -24,7 +26,8 @@ export class Attempts {
   async all<T extends Task>(tasks: T[], work: (task: T) => Promise<void>): Promise<void> {
     const due = tasks.filter((task) => !this.results.has(task));
     const [first, ...more] = due;
-    if (first) this.#context.log.info(`Applying ${more.length === 0 ? nameOf(first.change) : `${due.length} objects`}`);
+    const verb = verbs[first?.type ?? ''] ?? 'Applying';
+    if (first) this.#context.log.info(`${verb} ${more.length === 0 ? nameOf(first.change) : `${due.length} objects`}`);
     const endings: unknown[] = [];
     const attempt = async (task: T) => {
       if (endings.length === 0 && (await this.one(task, () => work(task)))) this.results.set(task, 'applied');
