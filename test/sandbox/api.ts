@@ -57,14 +57,14 @@ export class Api {
   }
 }
 
-/** A kubeconfig with one context, `sandbox`. */
-export function kubeconfigText({ server, ca, token }: Access, namespace?: string): string {
+/** A kubeconfig whose contexts all lead to one server. The first is the current one. */
+export function kubeconfigText({ server, ca, token }: Access, namespace?: string, contexts = ['sandbox']): string {
   return JSON.stringify({
     apiVersion: 'v1',
     kind: 'Config',
-    'current-context': 'sandbox',
+    'current-context': contexts[0],
     clusters: [{ name: 'sandbox', cluster: { server, 'certificate-authority-data': btoa(ca) } }],
     users: [{ name: 'sandbox', user: { token } }],
-    contexts: [{ name: 'sandbox', context: { cluster: 'sandbox', user: 'sandbox', namespace } }],
+    contexts: contexts.map((name) => ({ name, context: { cluster: 'sandbox', user: 'sandbox', namespace } })),
   });
 }

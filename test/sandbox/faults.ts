@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type RefusalStatus, refusalOf, type Service } from './refusals.ts';
 
 /** One call that the proxy has read in full. */
-export interface Exchange {
+interface Exchange {
   service: Service;
   /** Sends it to the server. Once this resolves, the server has acted. */
   forward(): Promise<IncomingMessage>;

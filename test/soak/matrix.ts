@@ -12,7 +12,7 @@ export interface Place extends NamedCall {
   earlier: number;
 }
 
-export interface Case {
+interface Case {
   place: Place;
   fault: FaultName;
 }

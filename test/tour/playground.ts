@@ -4,8 +4,8 @@ import { createServer } from 'node:http';
 import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { sweep } from '../../functions/workflows/service/sweep.ts';
+import { cliPath } from '../sandbox/cli.ts';
 import { listen } from '../sandbox/loopback.ts';
 import { tool } from '../sandbox/tools.ts';
 import { chapter, forTerminal, say } from './narrator.ts';
@@ -14,7 +14,6 @@ import type { Stage } from './stage.ts';
 const sweepEveryMs = 60_000;
 // A rollout that is stuck must not keep anyone from reading the comment that says so.
 const longestWaitMs = 30_000;
-const builtCli = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
 
 export async function keepOpen(stage: Stage, signal: AbortSignal): Promise<void> {
@@ -41,10 +40,13 @@ Open the branch's pull request, read its comment, and merge it:
 Look at the cluster and the state:
 
   $ kubectl get configmap hello -n shop-staging
-  $ lockstep plan --context sandbox --state "$STATE"
+  $ lockstep plan --state "$STATE"
 
-\`pull-request say '/lockstep help'\` comments. No container really runs: a pod fails if its image's tag holds
-"crash" or "missing", and is ready otherwise.
+\`pull-request say '/lockstep help'\` comments. Before your next branch, run \`git switch main && git pull\`.
+For drift, change something with kubectl and plan again.
+
+No container really runs. A pod is ready at once, unless its image's tag holds "crash", "missing" or "slow".
+Such a rollout fails after its stack's healthTimeout: ten minutes, unless you set fewer seconds in lockstep.yaml.
 
 Ctrl-C here stops everything and deletes the clone.`);
 
@@ -52,13 +54,13 @@ Ctrl-C here stops everything and deletes the clone.`);
   await desk.stop();
 }
 
-async function shellSetup({ cluster, aws, lockstep, folder, clone }: Stage, desk: string): Promise<string> {
+async function shellSetup({ kubeconfig, aws, lockstep, folder, clone }: Stage, desk: string): Promise<string> {
   const awsEnv = Object.entries(aws.env).map(([name, value]) => `${name}=${quoted(value)}`);
-  return `export KUBECONFIG=${quoted(cluster.kubeconfig)} KUBECACHEDIR=${quoted(folder.file('cache'))}
+  return `export KUBECONFIG=${quoted(kubeconfig)} KUBECACHEDIR=${quoted(folder.file('cache'))}
 export PATH=${quoted(dirname(await tool('kubectl')))}:"$PATH"
 STATE=${quoted(lockstep.store.url)}
-lockstep() { env -u AWS_PROFILE -u AWS_SESSION_TOKEN ${awsEnv.join(' ')} ${quoted(process.execPath)} ${quoted(builtCli)} "$@"; }
-pull-request() { curl -sS --fail-with-body --noproxy '*' --data-raw "\${2-}" "${desk}/\${1-}/$(git branch --show-current)"; }
+lockstep() { env -u AWS_PROFILE -u AWS_SESSION_TOKEN ${awsEnv.join(' ')} ${quoted(process.execPath)} ${quoted(cliPath)} "$@"; }
+pull-request() { curl -s --fail-with-body --noproxy '*' --data-raw "\${2-}" "${desk}/\${1-}/$(git branch --show-current)"; }
 cd ${quoted(clone)}
 `;
 }
@@ -67,6 +69,8 @@ cd ${quoted(clone)}
 async function openDesk(stage: Stage) {
   const key = randomUUID();
   const numbers = new Map<string, number>();
+  const settles = () =>
+    Promise.race([stage.lockstep.settle().then(() => true), sleep(longestWaitMs, false, { ref: false })]);
 
   async function act(verb: string, branch: string, words: string): Promise<string> {
     if (!['open', 'show', 'say', 'merge'].includes(verb)) throw new Error('Use open, show, say TEXT or merge.');
@@ -75,9 +79,14 @@ async function openDesk(stage: Stage) {
     const pull = stage.repo.pullRequest(numbers.get(branch));
     if (verb === 'open') return `Opened #${pull.number}.`;
     if (verb === 'say') await pull.say(words);
-    if (verb === 'merge') await pull.merge();
-    await Promise.race([stage.lockstep.settle(), sleep(longestWaitMs, undefined, { ref: false })]);
+    if (verb === 'merge') {
+      // As a required check would, this lets the last push be planned first.
+      await settles();
+      await pull.merge();
+    }
+    const isSettled = await settles();
     const comments = pull.comments().map(({ body }) => forTerminal(body));
+    if (!isSettled) comments.push('Lockstep is still at work. To look again: pull-request show');
     return comments.join(`\n\n${'─'.repeat(60)}\n\n`) || 'There is no comment: the change touches no stack.';
   }
 

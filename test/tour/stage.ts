@@ -1,6 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { kubeconfigText } from '../sandbox/api.ts';
 import { createStorage, startAws } from '../sandbox/aws.ts';
 import { Cluster } from '../sandbox/cluster.ts';
 import { startControlPlane } from '../sandbox/control-plane.ts';
@@ -14,7 +15,7 @@ import { putOnPath } from '../sandbox/tools.ts';
 
 export type Stage = Awaited<ReturnType<typeof setStage>>;
 
-/** The sandbox with Lockstep running on it, an empty repository, and a clone of that. */
+/** The sandbox with Lockstep running on it, an empty repository, a clone of that, and a person's kubeconfig. */
 export function setStage() {
   isolate();
   return assemble(async (own) => {
@@ -38,7 +39,8 @@ export function setStage() {
     const identity = ['user.name=writer', 'user.email=writer@example.com', 'commit.gpgSign=false'];
     await git('clone', ...identity.map((setting) => `--config=${setting}`), repo.path, clone);
     const pull = () => git('-C', clone, 'pull', '--ff-only');
-    return { github, repo, cluster, aws, lockstep, folder, clone, pull };
+    await folder.write({ kubeconfig: kubeconfigText(cluster.access, cluster.namespace, ['staging', 'production']) });
+    return { github, repo, cluster, aws, lockstep, folder, clone, pull, kubeconfig: folder.file('kubeconfig') };
   });
 }
 

@@ -32,7 +32,8 @@ export async function tellStory(stage: Stage): Promise<void> {
 
 async function deploy(stage: Stage, shop) {
   chapter('A push deploys the shop');
-  say('examples/shop goes to the main branch. Production waits until staging is healthy.');
+  say('examples/shop goes to the main branch. It has two stacks: folders that are each applied to a cluster.');
+  say('Here one API server plays both clusters. Production waits until staging is healthy.');
   await stage.repo.push(shop, { message: 'Add the shop' });
   await stage.lockstep.settle();
   await check('Staging runs 1 web pod, and production 2.', async () => {
@@ -40,20 +41,23 @@ async function deploy(stage: Stage, shop) {
     assert.equal(await readyPods(stage, production, 'web'), 2);
   });
   const objects = await stage.lockstep.confirmedObjects(production);
-  await check(`State holds ${objects.length} objects for production, each under its uid in the cluster.`, async () => {
-    const names = objects.map(({ kind, name }) => `${kind}/${name}`);
-    const uids = await stage.cluster.kubectl([
-      'get',
-      ...names,
-      '-n',
-      production,
-      '-o=jsonpath={.items[*].metadata.uid}',
-    ]);
-    assert.deepEqual(
-      uids.split(' '),
-      objects.map(({ uid }) => uid),
-    );
-  });
+  await check(
+    `State, Lockstep's record in S3, holds ${objects.length} objects for production, each with its live uid.`,
+    async () => {
+      const names = objects.map(({ kind, name }) => `${kind}/${name}`);
+      const uids = await stage.cluster.kubectl([
+        'get',
+        ...names,
+        '-n',
+        production,
+        '-o=jsonpath={.items[*].metadata.uid}',
+      ]);
+      assert.deepEqual(
+        uids.split(' '),
+        objects.map(({ uid }) => uid),
+      );
+    },
+  );
 }
 
 async function review(stage: Stage, files) {
@@ -129,7 +133,7 @@ async function revoke(stage: Stage, files) {
 
 async function converge(stage: Stage) {
   chapter('The credential comes back');
-  say('Nobody merges or retries anything. The clock skips two minutes, and the sweep finds the apply that is due.');
+  say('Nobody merges or retries anything. Once a minute, a sweep looks for work that is due. The clock skips ahead.');
   await stage.lockstep.restoreCredential();
   await stage.lockstep.sweep({ afterMinutes: 2 });
   const pull = stage.repo.pullRequest(3);
@@ -157,10 +161,9 @@ async function merge({ lockstep }: Stage, pull: PullRequest): Promise<void> {
   await lockstep.settle();
 }
 
-async function plan({ pull, clone, cluster, lockstep }: Stage) {
+async function plan({ pull, clone, kubeconfig, lockstep }: Stage) {
   await pull();
-  const access = ['--kubeconfig', cluster.kubeconfig, '--context', 'sandbox', '--state', lockstep.store.url];
-  return cli(['plan', clone, '--exit-code', ...access]);
+  return cli(['plan', clone, '--exit-code', '--kubeconfig', kubeconfig, '--state', lockstep.store.url]);
 }
 
 async function readyPods({ cluster }: Stage, namespace: string, name: string): Promise<number | undefined> {

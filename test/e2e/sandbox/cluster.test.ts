@@ -1,29 +1,20 @@
 import { expect } from 'vitest';
 import { Api } from '../../sandbox/api.ts';
 import { test } from '../../sandbox/fixtures.ts';
+import { deployment, job, workload, yaml } from '../../sandbox/manifests.ts';
 
-function workload(kind, image) {
-  const labels = { app: kind.toLowerCase() };
-  const containers = [{ name: 'main', image }];
-  const spec =
-    kind === 'Job'
-      ? { backoffLimit: 0, template: { spec: { containers, restartPolicy: 'Never' } } }
-      : { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: { containers } } };
-  return JSON.stringify({ apiVersion: kind === 'Job' ? 'batch/v1' : 'apps/v1', kind, metadata: { name: 'web' }, spec });
-}
-
-const apply = (cluster, ...objects) => cluster.kubectl(['apply', '-f', '-'], { stdin: objects.join('\n') });
+const apply = (cluster, ...objects) => cluster.kubectl(['apply', '-f', '-'], { stdin: yaml(...objects) });
 const pods = async (cluster) => (await cluster.must('GET', `/api/v1/namespaces/${cluster.namespace}/pods`)).items;
 const containers = async (cluster) => (await pods(cluster)).flatMap((pod) => pod.status.containerStatuses ?? []);
 
 test('real controllers roll every kind of workload out, and old pods go away', async ({ cluster }) => {
   const kinds = ['Deployment', 'StatefulSet', 'DaemonSet'];
   for (const image of ['web:1', 'web:2']) {
-    await apply(cluster, ...kinds.map((kind) => workload(kind, image)));
+    await apply(cluster, ...kinds.map((kind) => workload(kind, kind.toLowerCase(), { image })));
     await expect.poll(() => containers(cluster)).toMatchObject(kinds.map(() => ({ image, ready: true })));
   }
-  await cluster.kubectl(['rollout', 'status', 'daemonset/web']);
-  expect((await cluster.get('deployment/web')).metadata.managedFields).not.toHaveLength(0);
+  await cluster.kubectl(['rollout', 'status', 'daemonset/daemonset']);
+  expect((await cluster.get('deployment/deployment')).metadata.managedFields).not.toHaveLength(0);
   expect(await cluster.get('deployment/other')).toBeUndefined();
 });
 
@@ -31,7 +22,7 @@ test.for([
   ['web:1', 'Complete'],
   ['web:crash', 'Failed'],
 ])('a Job of %s ends as %s', async ([image, condition], { cluster }) => {
-  await apply(cluster, workload('Job', image));
+  await apply(cluster, job('web', { image }));
   expect(await cluster.kubectl(['wait', 'job/web', `--for=condition=${condition}`, '--timeout=90s'])).toContain('met');
 });
 
@@ -39,13 +30,13 @@ test.for([
   ['web:2-missing', 'ImagePullBackOff', 'Failed to pull image'],
   ['web:crash', 'CrashLoopBackOff', 'Back-off restarting'],
 ])('a pod of %s waits in %s, with an event', async ([image, reason, event], { cluster }) => {
-  await apply(cluster, workload('Deployment', image));
+  await apply(cluster, deployment('web', { image }));
   await expect.poll(() => containers(cluster)).toMatchObject([{ ready: false, state: { waiting: { reason } } }]);
   expect(await cluster.kubectl(['get', 'events'])).toContain(event);
 });
 
 test('a slow pod is ready only once it is released', async ({ cluster }) => {
-  await apply(cluster, workload('Deployment', 'web:slow'));
+  await apply(cluster, deployment('web', { image: 'web:slow' }));
   await expect.poll(() => containers(cluster)).toMatchObject([{ ready: false, started: true }]);
   await cluster.releaseSlowPods();
   await expect.poll(() => containers(cluster)).toMatchObject([{ ready: true }]);

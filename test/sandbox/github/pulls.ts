@@ -19,13 +19,6 @@ export function moveHead(repo: Repo, pull: Pull, after: string, pusher: string) 
   announcePull(repo, pull, 'synchronize', pusher, { before, after });
 }
 
-export function retarget(repo: Repo, pull: Pull, base: string, sender: string) {
-  const changes = { base: { ref: { from: pull.base }, sha: { from: pull.baseSha } } };
-  pull.base = base;
-  setHead(repo, pull, pull.head);
-  announcePull(repo, pull, 'edited', sender, { changes });
-}
-
 export function closePull(repo: Repo, pull: Pull, sender: string) {
   setState(pull, 'closed');
   pull.mergeable = null;

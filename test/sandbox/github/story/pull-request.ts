@@ -1,7 +1,7 @@
 import type { Files } from '../git.ts';
 import { addComment, deleteComment, editComment } from '../issues.ts';
 import { enqueuePull, type MergeMethod, mergePull } from '../merges.ts';
-import { closePull, moveHead, reopenPull, retarget } from '../pulls.ts';
+import { closePull, moveHead, reopenPull } from '../pulls.ts';
 import { found, nextId, type Pull, type Repo } from '../world.ts';
 import type { Repository } from './repository.ts';
 
@@ -54,10 +54,6 @@ export class PullRequest {
 
   reopen({ as = 'writer' } = {}) {
     return this.#onceDelivered(reopenPull(this.#repo, this.#pull, as));
-  }
-
-  changeBase(base: string, { as = 'writer' } = {}) {
-    return this.#onceDelivered(retarget(this.#repo, this.#pull, base, as));
   }
 
   /** From now on `head.repo` is null. */
