@@ -1,5 +1,4 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { type RefusalStatus, refusalOf, type Service } from './refusals.ts';
 
 /** One call that the proxy has read in full. */
@@ -49,13 +48,6 @@ export function reset(moment: Moment): Fault {
   return async (exchange) => {
     if (moment === 'after') (await exchange.forward()).resume();
     exchange.reset();
-  };
-}
-
-export function delay(ms: number): Fault {
-  return async (exchange) => {
-    await sleep(ms);
-    await pass(exchange);
   };
 }
 

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { Api } from '../../sandbox/api.ts';
-import { delay, gate, hang, refuse, reset } from '../../sandbox/faults.ts';
+import { gate, hang, pass, refuse, reset } from '../../sandbox/faults.ts';
 import { test as base } from '../../sandbox/fixtures.ts';
 
 const test = base.extend({
@@ -18,7 +18,7 @@ const test = base.extend({
 
 test('a refusal keeps one call from the server, and every call is recorded', async ({ setting }) => {
   const { proxy, create } = setting;
-  proxy.rule = () => delay(1);
+  proxy.rule = () => pass;
   proxy.once((call) => call.method === 'POST', refuse(429, { retryAfterSeconds: 7 }));
 
   expect(await create()).toMatchObject({ statusCode: 429, headers: { 'retry-after': '7' } });
