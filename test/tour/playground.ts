@@ -37,7 +37,7 @@ Open the branch's pull request, read its comment, and merge it:
   $ pull-request show
   $ pull-request merge
 
-Look at the cluster and the state:
+Look at the cluster, and plan from a terminal. The CLI needs --state to find the service's state:
 
   $ kubectl get configmap hello -n shop-staging
   $ lockstep plan --state "$STATE"
