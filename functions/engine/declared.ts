@@ -14,6 +14,8 @@ export interface Declared {
   /** False where a CRD of the same change is yet to bring the kind, or this version of it. */
   served: boolean;
   sensitivity: Sensitivity;
+  /** The last apply decrypted some of its values, which the live object may still hold. */
+  wasEncrypted: boolean;
   /** Patterns of the fields that are set on create and then left to others. */
   ignored: string[][];
   digest: string;
@@ -24,4 +26,9 @@ export interface Declared {
 export function leftToOthers({ object, resource, ignored }: Declared): string[][] {
   const declaresReplicas = valueAt(object, 'spec', 'replicas') !== undefined;
   return resource.scalable && !declaresReplicas ? [...ignored, ['spec', 'replicas']] : ignored;
+}
+
+/** Whether what the server says about a write of it may quote a secret value, be it the new or the live object's. */
+export function hasSecrets({ sensitivity, object, wasEncrypted }: Declared): boolean {
+  return wasEncrypted || sensitivity.guards(object);
 }

@@ -3,7 +3,7 @@ import type { Problem } from '../model/errors.ts';
 import { findFields, parseFieldPattern } from '../model/field-pattern.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
 import { nameOf } from '../model/object.ts';
-import type { Declared } from './declared.ts';
+import { type Declared, hasSecrets } from './declared.ts';
 
 const longestMessage = 600;
 
@@ -18,14 +18,14 @@ interface Fault {
 /** The server's refusal of a manifest, with file and line. For an object with secrets, none of its values are quoted. */
 export function explainRefusal(declared: Declared, refusal: Refusal): Problem[] {
   return (badQuantities(declared, refusal) ?? faultsIn(refusal)).map(({ field, text, safeText }) => {
-    const said = declared.sensitivity.guards(declared.object) ? safeText : text;
+    const said = hasSecrets(declared) ? safeText : text;
     const short = said.length > longestMessage ? `${said.slice(0, longestMessage)}…` : said;
     return problemAt(declared, field ? `${field}: ${short}` : short, field);
   });
 }
 
-export function summarizeRefusal(refusal: Refusal, hasSecrets: boolean): string {
-  return hasSecrets ? safeSummary(refusal) : refusal.message;
+export function summarizeRefusal(refusal: Refusal, isWithheld: boolean): string {
+  return isWithheld ? safeSummary(refusal) : refusal.message;
 }
 
 /** A problem with one object, placed at the field if the manifest has it. */

@@ -43,13 +43,19 @@ export function listAt(root: Json | undefined, ...path: Path): Json[] {
   return Array.isArray(value) ? value : [];
 }
 
+/** An assignment that also works for `__proto__`, which is a valid key of a ConfigMap. */
+export function setKey(map: JsonObject, key: string, value: Json): void {
+  if (key !== '__proto__') map[key] = value;
+  else Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
 /** Changes `root` in place, and makes the maps on the way. */
 export function setAt(root: JsonObject, path: Path, value: Json): void {
   let parent: Json = root;
   for (const [depth, step] of path.entries()) {
     const next: Json = depth === path.length - 1 ? value : (valueAt(parent, step) ?? {});
     if (Array.isArray(parent) && typeof step === 'number') parent[step] = next;
-    else if (isJsonObject(parent)) parent[step] = next;
+    else if (isJsonObject(parent)) setKey(parent, String(step), next);
     parent = next;
   }
 }

@@ -1,5 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject, type Json, type JsonObject, objectAt, type Path, parseJson, valueAt } from '../../model/json.ts';
+import {
+  isJsonObject,
+  type Json,
+  type JsonObject,
+  objectAt,
+  type Path,
+  parseJson,
+  setKey,
+  valueAt,
+} from '../../model/json.ts';
 
 /**
  * The server's FieldsV1 tree of what a manager owns: `f:name` for a map's key, `k:{…}` for a list's item by its key
@@ -88,7 +97,7 @@ export function extract(value: Json, set: FieldSet, absent?: null): Json {
     const below = set[step];
     const child = Object.hasOwn(value, key) ? value[key] : undefined;
     const kept = child === undefined ? absent : extract(child, isJsonObject(below) ? below : whole, absent);
-    if (kept !== undefined) part[key] = kept;
+    if (kept !== undefined) setKey(part, key, kept);
   }
   return part;
 }

@@ -1,5 +1,5 @@
 import { matchesWildcard } from '../../model/field-pattern.ts';
-import { isJsonObject, type Json, type JsonObject, textAt, valueAt } from '../../model/json.ts';
+import { isJsonObject, type Json, type JsonObject, setKey, textAt, valueAt } from '../../model/json.ts';
 import { belowItem, belowKey, extract, type FieldSet, isWhole, union, whole } from './field-set.ts';
 import type { Ownership } from './managers.ts';
 import { counterpart } from './pairs.ts';
@@ -57,7 +57,7 @@ export function leaveToOthers(
     if (!matchesWildcard(step, key)) continue;
     const left = descend(valueAt(declared, key), valueAt(live, key), (set) => belowKey(set, key));
     if (left === undefined) delete result[key];
-    else result[key] = left;
+    else setKey(result, key, left);
   }
   return declared === undefined && Object.keys(result).length === 0 ? undefined : result;
 }

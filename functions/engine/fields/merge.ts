@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { isJsonObject, type Json, type JsonObject, valueAt } from '../../model/json.ts';
+import { isJsonObject, type Json, type JsonObject, setKey, valueAt } from '../../model/json.ts';
 import { belowItem, belowKey, isWhole, itemIdentity, union } from './field-set.ts';
 import type { Ownership } from './managers.ts';
 
@@ -23,7 +23,7 @@ export function mergeMaps(live: JsonObject, declared: JsonObject, { ours, theirs
     const wanted = valueAt(declared, key);
     const value =
       wanted === undefined ? remainder(valueAt(live, key), below) : merge(valueAt(live, key), wanted, below);
-    if (value !== undefined) merged[key] = value;
+    if (value !== undefined) setKey(merged, key, value);
   }
   return merged;
 }

@@ -5,7 +5,7 @@ import { mayBeReplaced, replaceAnnotation, unheededDirectives } from '../../mode
 import type { Problem } from '../../model/errors.ts';
 import type { ObjectId } from '../../model/object.ts';
 import type { Change, FieldChange } from '../../model/plan.ts';
-import type { Declared } from '../declared.ts';
+import { type Declared, hasSecrets } from '../declared.ts';
 import { holdsSecretsOf, isAsLastWritten, liveDigestOf } from '../digests.ts';
 import { hasTtl, whyLingering } from '../health/readiness.ts';
 import { holdsData } from '../prerequisites.ts';
@@ -113,8 +113,7 @@ function withPreview(task: Declaration, preview: Preview | undefined): Verdict {
   if (preview?.verdict === 'unserved')
     task.change.notes.push('Not checked yet: its CustomResourceDefinition comes with this change.');
   if (preview?.verdict === 'accepted') {
-    const isSafe = (warning: string) =>
-      !task.declared.sensitivity.guards(task.declared.object) || /^\S+ \S+ is deprecated in v/.test(warning);
+    const isSafe = (warning: string) => !hasSecrets(task.declared) || /^\S+ \S+ is deprecated in v/.test(warning);
     task.change.warnings.push(...preview.warnings.filter(isSafe));
   }
   return { task };

@@ -33,6 +33,7 @@ export async function declare(
   const kinds = new Kinds(planning, manifests);
   const byKey = new Map<string, Declared>();
   const errors: Problem[] = [];
+  const encrypted = new Set(planning.state?.objects.filter(({ decrypted }) => decrypted?.length).map(keyOf));
   for (const manifest of manifests.filter((each) => !isSkipped(each))) {
     const kind = kinds.served(manifest.object) ?? (await kinds.arriving(manifest.object));
     if (!kind) {
@@ -46,6 +47,7 @@ export async function declare(
     const crd = hasNull(manifest.object) ? await kinds.definitionOf(resource) : undefined;
     const object = normalize(manifest.object, namespace, crd);
     const id = idOf(object);
+    const key = keyOf(id);
     const [sensitivity, ignored] = [
       new Sensitivity(id, stack.sensitive, decryptedPatterns(manifest)),
       patternsFor(id, stack.ignore),
@@ -53,20 +55,21 @@ export async function declare(
     const digest = digestOf(object, sensitivity, ignored);
     const declared = {
       id,
-      key: keyOf(id),
+      key,
       object,
       manifest,
       resource,
       served,
       sensitivity,
+      wasEncrypted: encrypted.has(key),
       ignored,
       digest,
       hook: hookOf(object),
     };
 
-    const problem = objectionTo(planning, declared, byKey.get(declared.key));
+    const problem = objectionTo(planning, declared, byKey.get(key));
     if (problem) errors.push(problem);
-    else byKey.set(declared.key, declared);
+    else byKey.set(key, declared);
   }
   return { declared: [...byKey.values()], errors };
 }

@@ -1,5 +1,5 @@
 import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } from 'js-yaml';
-import { isJsonObject, type Json, type JsonObject } from '../../model/json.ts';
+import { isJsonObject, type Json, type JsonObject, setKey } from '../../model/json.ts';
 import { limits } from '../limits.ts';
 import { type Dialect, readTagged, type Scalar } from './scalars.ts';
 import { type Allowance, isTemplate, type Syntax, tooDeep, YamlFault } from './syntax.ts';
@@ -139,8 +139,7 @@ export function buildValues({ source, events }: Syntax, { dialect, allowance, wa
   }
 
   function put(into: JsonObject, key: string, value: Json, at: number): void {
-    if (key !== '__proto__') into[key] = value;
-    else Object.defineProperty(into, key, { value, enumerable: true, writable: true, configurable: true });
+    setKey(into, key, value);
     offsets?.get(into)?.set(key, at);
   }
 

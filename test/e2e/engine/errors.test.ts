@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises';
-import { expect } from 'vitest';
+import { expect, vi } from 'vitest';
 import { formatJson } from '../../../functions/model/json.ts';
 import { configMap, deployment, secret, service, widget, widgetDefinition, yaml } from '../../sandbox/manifests.ts';
+import { ageKey, encrypted, onlySecretValues } from '../../sandbox/sops.ts';
 import { annotated, kubectlWith, test } from './stack.ts';
 
 test('all errors are reported at once, each at its line, and nothing is applied or deleted', async ({
@@ -145,4 +146,22 @@ test('a refusal about a Secret without managedFields is placed and masked like a
   const { errors } = await stack.planOf(secret('login', { word: 'pebble-heron' }));
 
   expect(errors).toEqual([expect.stringMatching(/^shop\/app.yaml:1: Secret.* denied it\. .* withheld/)]);
+});
+
+test('a refusal may quote the live object, so it is withheld while that holds a decrypted value', async ({
+  stack,
+  cluster,
+}) => {
+  const { file, recipient } = await ageKey();
+  vi.stubEnv('SOPS_AGE_KEY', file);
+  const plain = yaml(configMap('settings', { word: 'lantern-otter' }));
+  await stack.files({ 'shop/app.yaml': await encrypted('app.yaml', plain, [...onlySecretValues, '--age', recipient]) });
+  await stack.apply();
+  await cluster.admit({ resources: ['configmaps'] }, ({ oldObject }) =>
+    oldObject ? { deny: JSON.stringify(oldObject.data) } : undefined,
+  );
+
+  const { errors } = await stack.planOf(configMap('settings', { other: 'plain' }));
+
+  expect(errors).toEqual([expect.stringMatching(/denied it\. .* withheld/)]);
 });

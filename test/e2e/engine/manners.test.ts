@@ -76,16 +76,21 @@ test('the stacks of one plan share their discovery', async ({ stack, proxy, clus
   expect(proxy.calls.filter(isListOf('apis'))).toHaveLength(1);
 });
 
-test('an outside edit is seen although it changes no label, generation or owner', async ({ stack, cluster }) => {
-  await stack.apply(configMap('settings', { level: 'info' }));
-  const path = `/api/v1/namespaces/${cluster.namespace}/configmaps/settings`;
-  const { apiVersion, kind, metadata } = await cluster.must('GET', path);
-  const { name, labels, annotations } = metadata;
-  const edited = { apiVersion, kind, metadata: { name, labels, annotations }, data: { level: 'debug' } };
-  await cluster.must('PATCH', `${path}?fieldManager=lockstep`, edited, { contentType: 'application/apply-patch+yaml' });
+test.for(['level', '__proto__'])(
+  'an outside edit of %s is seen although it changes no label, generation or owner',
+  async (key, { stack, cluster }) => {
+    await stack.apply(configMap('settings', { [key]: 'info' }));
+    const path = `/api/v1/namespaces/${cluster.namespace}/configmaps/settings`;
+    const { apiVersion, kind, metadata } = await cluster.must('GET', path);
+    const { name, labels, annotations } = metadata;
+    const edited = { apiVersion, kind, metadata: { name, labels, annotations }, data: { [key]: 'debug' } };
+    await cluster.must('PATCH', `${path}?fieldManager=lockstep`, edited, {
+      contentType: 'application/apply-patch+yaml',
+    });
 
-  expect((await stack.plan()).diff('ConfigMap/settings')).toEqual({ 'data.level': ['debug', 'info'] });
-});
+    expect((await stack.plan()).diff('ConfigMap/settings')).toEqual({ [`data.${key}`]: ['debug', 'info'] });
+  },
+);
 
 test("a kubeconfig's proxy, client certificate and server name are used", async ({ stack, cluster, folder }) => {
   let tunnels = 0;
