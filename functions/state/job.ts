@@ -14,6 +14,8 @@ export const subject = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('suite'), commit: z.string() }),
   z.object({ kind: z.literal('button'), commit: z.string(), checkRunId: z.number(), login: z.string() }),
   z.object({ kind: z.literal('branch') }),
+  /** One batch of the branch, in which a merged pull request may have passed for a direct push. */
+  z.object({ kind: z.literal('batch'), serial: z.number() }),
   z.object({ kind: z.literal('stack'), stack: z.string() }),
   z.object({ kind: z.literal('drift'), cluster: z.string() }),
 ]);
@@ -46,7 +48,8 @@ export const jobFormat = new Format({
 /** `id` must differ between any two messages that both matter, because the queue drops a repeated one. */
 export function messageFor(job: Job, id: string): Message {
   const { repository, subject } = job;
-  const queue = subject.kind === 'branch' || subject.kind === 'stack' ? 'apply' : 'plan';
+  // Only the apply function may write state, progress and the branch's documents.
+  const queue = ['branch', 'batch', 'stack'].includes(subject.kind) ? 'apply' : 'plan';
   return { queue, group: `${repository}/${groupOf(subject)}`, id, body: jobFormat.write(job) };
 }
 

@@ -10,6 +10,7 @@ import { followBranch } from './branch.ts';
 import { obeyComment } from './commands.ts';
 import { pressButton, reportCommit, rerunSuite } from './commit.ts';
 import { checkDrift } from './drift.ts';
+import { mendBatch } from './late-merge.ts';
 import { reviewMergeGroup } from './merge-group.ts';
 import { visitPullRequest } from './pull-request.ts';
 import { advanceStack } from './stack.ts';
@@ -48,7 +49,9 @@ export async function runJob(services: Services, body: string, limit: Limit): Pr
   });
   await agenda.remove(markers);
 
-  const visit = { services, job, limit, settings, repo, source: new Source(repo), store, log, failures, retryAt };
+  const isRepeat = markers.some(({ failures }) => failures > 0);
+  const source = new Source(repo);
+  const visit = { services, job, limit, settings, repo, source, store, log, failures, isRepeat, retryAt };
   const next = await attempt(visit);
   if (next === 'retry') {
     const isGivenUp = failures >= mostFailures && subject.kind !== 'stack' && subject.kind !== 'branch';
@@ -92,6 +95,8 @@ function dispatch(visit: Visit, subject: Subject): Promise<Next> {
       return pressButton(visit, subject);
     case 'branch':
       return followBranch(visit);
+    case 'batch':
+      return mendBatch(visit, subject.serial);
     case 'stack':
       return advanceStack(visit, subject.stack);
     case 'drift':

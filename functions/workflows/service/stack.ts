@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Stack } from '../../config/stacks.ts';
-import { batchesOf, type Target, targetOf } from '../../state/branch.ts';
+import { type Batch, batchesOf, type Target, targetOf } from '../../state/branch.ts';
 import { type Hold, isLastSuperseded, positionOf, type StackProgress, supersededBy } from '../../state/progress.ts';
 import type { Workspace } from '../workspace.ts';
 import { applyCommit } from './apply-commit.ts';
@@ -61,10 +61,19 @@ async function openStackJob(visit: Visit, name: string): Promise<StackJob> {
   const draft = await store.progress.edit(name, {});
   const [branch, release] = await Promise.all([store.branch.read(), store.releases.read(name)]);
   const batches = batchesOf(branch, name);
-  // An earlier try may have died between saving and telling.
-  const { last, finished } = draft.content;
-  const toldUpTo = Math.min(last?.after ?? 0, finished?.serial ?? 0);
-  let untold = visit.failures > 0 ? batches.filter(({ serial }) => serial > toldUpTo).slice(-mostReportsRepeated) : [];
+  const tell = (moved: Batch[]) =>
+    wake(
+      visit,
+      moved.flatMap((batch) =>
+        reportsOf({ ...batch, merges: batch.merges.filter(({ stacks }) => stacks.includes(name)) }),
+      ),
+    );
+  if (visit.isRepeat) {
+    // At once, because a try that ends on a rate limit or a busy lease leaves no sign of the one that failed.
+    const { last, finished } = draft.content;
+    const toldUpTo = Math.min(last?.after ?? 0, finished?.serial ?? 0);
+    await tell(batches.filter(({ serial }) => serial > toldUpTo).slice(-mostReportsRepeated));
+  }
 
   const job: StackJob = {
     name,
@@ -73,14 +82,9 @@ async function openStackJob(visit: Visit, name: string): Promise<StackJob> {
     progress: draft.content,
     async note(changes) {
       await draft.save(changes);
-      const moved = batches.filter((batch) => untold.includes(batch) || hasMoved(batch, job.progress, draft.content));
-      [job.progress, untold] = [draft.content, []];
-      await wake(
-        visit,
-        moved.flatMap((batch) =>
-          reportsOf({ ...batch, merges: batch.merges.filter(({ stacks }) => stacks.includes(name)) }),
-        ),
-      );
+      const moved = batches.filter((batch) => hasMoved(batch, job.progress, draft.content));
+      job.progress = draft.content;
+      await tell(moved);
     },
   };
   return job;

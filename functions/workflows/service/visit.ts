@@ -43,6 +43,8 @@ export interface Visit {
   log: Log;
   /** Tries in a row, before this one, that failed or died. */
   failures: number;
+  /** An earlier try failed or died, perhaps between saving and telling. Unlike `failures`, a wake does not undo this. */
+  isRepeat: boolean;
   /** When the next try is due if this one fails. */
   retryAt: number;
 }

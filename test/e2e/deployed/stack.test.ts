@@ -157,6 +157,22 @@ describe.runIf(process.platform === 'linux' && process.arch === 'x64')('the synt
     expect(lines().filter(({ level }) => level === 'error')).toEqual([]);
   });
 
+  test('a merge that GitHub ties to its pull request late is reported there', async () => {
+    const { aws, github, repo } = world;
+    const pull = await repo.openPullRequest(web(4));
+    await aws.drain();
+    repo.hidePullsOfCommits(Number.POSITIVE_INFINITY);
+    await pull.merge();
+    await aws.drain();
+    expect(pull.comments()[0].body).not.toContain('Applied');
+
+    repo.hidePullsOfCommits(0);
+    const closed = github.webhooks.deliveries.findLast(({ event }) => event === 'pull_request');
+    await github.webhooks.redeliver({ ...closed, id: 'late-repeat' });
+    await aws.drain();
+    expect(pull.comments()[0].body).toContain('Applied and healthy');
+  });
+
   test('each alarm on a metric of ours watches what the functions emit', () => {
     const { Deployment, _aws } = lines().find((line) => 'StuckStacks' in line);
     const [{ Namespace }] = _aws.CloudWatchMetrics;
