@@ -22,7 +22,7 @@ export interface Comment {
   edited: boolean;
 }
 
-export type Reaction = '+1' | '-1' | 'laugh' | 'confused' | 'heart' | 'hooray' | 'rocket' | 'eyes';
+export type Reaction = 'eyes' | 'confused';
 
 interface Upsert {
   /** An HTML comment that tells this comment from our others. It is put before the body. */

@@ -4,7 +4,7 @@ import { LockstepError, messageOf } from '../model/errors.ts';
 import { silentLog } from '../platform/log.ts';
 import { Renewing } from '../platform/renewing.ts';
 import { type AppCredentials, appNeeds, signAsApp } from './app.ts';
-import { Client } from './client.ts';
+import { apiVersion, Client } from './client.ts';
 import { unless } from './errors.ts';
 
 const longestName = 34;
@@ -55,7 +55,7 @@ export async function redeemCode(apiUrl: string, code: string) {
     const { data } = await request('POST /app-manifests/{code}/conversions', {
       baseUrl: withoutSlash(apiUrl),
       code,
-      headers: { 'user-agent': 'lockstep', 'x-github-api-version': '2022-11-28' },
+      headers: { 'user-agent': 'lockstep', 'x-github-api-version': apiVersion },
       request: { signal: AbortSignal.timeout(60_000) },
     });
     const { id, pem, webhook_secret, html_url } = created.parse(data);

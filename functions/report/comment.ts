@@ -9,7 +9,7 @@ import { progressTitle } from './status.ts';
 import { productName } from './text.ts';
 
 export interface CommentInput {
-  /** Absent when the pull request was merged before any plan. */
+  /** Absent when the pull request was merged before its last commit was planned. */
   review?: Review;
   /** Given once the pull request is merged. */
   progress?: readonly Progress[];
@@ -54,7 +54,7 @@ function compose({ review, progress, deployment, showCommand }: CommentInput): B
     '---',
     review?.outcome === 'planned'
       ? { section: folded(review), rank: 1, floor: 8000 }
-      : 'This pull request was merged without a plan, so it approved no delete or replace.',
+      : 'This pull request was merged before its last commit was planned, so it approved no delete or replace.',
   ];
   return page(share(parts), showCommand);
 }

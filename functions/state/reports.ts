@@ -37,6 +37,8 @@ const pullRecord = z.object({
   offers: z.array(offer).optional(),
   /** Comments whose commands were carried out, so that a repeated webhook does not repeat them. */
   obeyed: z.array(z.number()).optional(),
+  /** By comment, the replies that GitHub has not taken yet. An empty one stands for a reaction alone. */
+  owed: recomputable(z.record(z.string(), z.string())),
 });
 export type PullRecord = z.infer<typeof pullRecord>;
 

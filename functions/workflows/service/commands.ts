@@ -1,9 +1,8 @@
 import pMap from 'p-map';
 import type { Stack } from '../../config/stacks.ts';
 import { type Command, commandsIn } from '../../github/commands.ts';
-import { type Comment, react, readComment, reply } from '../../github/comments.ts';
+import { type Comment, readComment } from '../../github/comments.ts';
 import { canWrite, type PullRequest, pullRequest } from '../../github/pulls.ts';
-import { messageOf } from '../../model/errors.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import { helpReply, noticeReply, resumeReply } from '../../report/replies.ts';
 import { Damaged, TooNew } from '../../state/format.ts';
@@ -11,6 +10,7 @@ import type { PullRecord } from '../../state/reports.ts';
 import type { Draft } from '../../state/shelf.ts';
 import { resumeStacks } from '../pausing.ts';
 import type { Workspace } from '../workspace.ts';
+import { acknowledge, answer } from './answers.ts';
 import { positionsOfPull } from './merged-pull.ts';
 import { release, retriable } from './positions.ts';
 import { planningSignal, revisionAt, withUnsettled, workspaceOf } from './revision.ts';
@@ -36,30 +36,26 @@ export async function obeyComment(visit: Visit, number: number, commentId: numbe
     pullRequest(repo, number),
     store.pulls.edit(String(number), {}),
   ]);
-  const { obeyed = [] } = record.content;
+  if (!comment) return undefined;
+  const { obeyed = [], owed } = record.content;
+  if (owed && commentId in owed) return answer(visit, number, commentId, record, acknowledge(visit, commentId, 'eyes'));
   // Anyone with write access can edit someone else's comment, so an edited one says nothing about its author's wish.
-  if (!comment || comment.isBot || comment.edited || obeyed.includes(commentId) || pull.baseBranch !== settings.branch)
+  if (comment.isBot || comment.edited || obeyed.includes(commentId) || pull.baseBranch !== settings.branch)
     return undefined;
   const commands = commandsIn(comment.body);
   if (commands.length === 0) return undefined;
-  const isWriter = await canWrite(repo, comment.author);
-  // A pause must not wait for its receipt, or fail with it.
-  const receipt = react(repo, commentId, isWriter ? 'eyes' : 'confused').catch((error) =>
-    visit.log.info('The comment got no reaction', { cause: messageOf(error) }),
-  );
-  if (!isWriter) {
-    await receipt;
-    return undefined;
-  }
+  if (!(await canWrite(repo, comment.author))) return acknowledge(visit, commentId, 'confused');
 
+  // A pause must not wait for its receipt, or fail with it.
+  const receipt = acknowledge(visit, commentId, 'eyes');
   const replies = [];
   for (const command of commands)
     replies.push(await handlerOf(command)({ visit, comment, pull, record, words: command.words }));
-  await record.save({ obeyed: [...obeyed, commentId].slice(-mostRemembered) });
-  await receipt;
-  const body = replies.filter(Boolean).join('\n\n');
-  if (body) await reply(repo, number, body);
-  return undefined;
+  await record.save({
+    obeyed: [...obeyed, commentId].slice(-mostRemembered),
+    owed: { ...owed, [commentId]: replies.filter(Boolean).join('\n\n') },
+  });
+  return answer(visit, number, commentId, record, receipt);
 }
 
 function handlerOf({ verb, words }: Command): Handler {

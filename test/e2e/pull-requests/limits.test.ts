@@ -45,6 +45,45 @@ test('5xx answers, rate limits, ended tokens, pages and a deleted comment are su
   expect(repo.deployments()).toHaveLength(1);
 });
 
+test('a secondary rate limit on any write delays it, and loses none', async ({
+  github,
+  repo,
+  cluster,
+  lockstep,
+  team,
+}) => {
+  const refused = new Set();
+  const isNewWrite = (line) => /^(POST|PATCH) \/repos/.test(line) && !refused.has(line) && refused.add(line);
+  github.failNext({ match: { test: isNewWrite }, retryAfter: 60, times: Number.POSITIVE_INFINITY });
+  async function outlast(action) {
+    refused.clear();
+    const result = await team.settled(action());
+    for (let known = 0; refused.size > known; await lockstep.sweep({ afterMinutes: 2 })) known = refused.size;
+    return result;
+  }
+
+  const files = { 'lockstep.yaml': stacksFile(cluster.namespace, 'shop'), ...settings('shop', { v: 'one' }) };
+  const pull = await outlast(() => repo.openPullRequest(files));
+  expect(commentOn(pull)).toContain('v: one');
+  expect(pull.checks({ all: true })).toMatchObject([{ conclusion: 'success' }]);
+
+  await outlast(() => pull.merge());
+  expect(commentOn(pull)).toContain('Applied and healthy');
+  expect(checkOn(repo).conclusion).toBe('success');
+  expect(repo.deployments().map(({ statuses }) => statuses.at(-1).state)).toEqual(['success']);
+
+  await outlast(() => pull.say('/lockstep pause'));
+  await outlast(() => pull.say('/lockstep resume'));
+  await outlast(() => pull.say('/lockstep pause', { as: 'reader' }));
+  expect(pull.comments().slice(1)).toMatchObject([
+    { reactions: [{ content: 'eyes' }] },
+    { body: expect.stringContaining('Paused, so planned') },
+    { reactions: [{ content: 'eyes' }] },
+    { body: expect.stringContaining('Resumed') },
+    { reactions: [{ content: 'confused' }] },
+  ]);
+});
+
 test('a shortened comment gives the command that prints the whole plan', async ({ cluster, team }) => {
   const lines = (name) => Array.from({ length: 400 }, (_, line) => `${name} line ${line}\n`).join('');
   const objects = Array.from({ length: 20 }, (_, index) => configMap(`big-${index}`, { text: lines(`big-${index}`) }));

@@ -74,7 +74,7 @@ test("a person's comment is read as it is now, and gets a receipt", async ({ rep
   expect(await readComment(repo, id)).toMatchObject({ body: '/lockstep apply', edited: true });
 
   await pull.deleteComment({ id });
-  await react(repo, id, '+1');
+  await react(repo, id, 'confused');
   expect(await readComment(repo, id)).toBeUndefined();
   await reply(repo, pull.number, 'Done');
   expect(await readComment(repo, pull.comments()[0].id)).toMatchObject({ isBot: true });

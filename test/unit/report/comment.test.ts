@@ -129,7 +129,7 @@ test('a fork, a conflict and a plan that is out of date each say what to do', ()
 test('a pull request that was merged before any plan still shows its apply', () => {
   const body = comment(undefined, { progress: [progress('shop-prod', 'applied', { run: run() })] });
   expect(body).toContain('Applied and healthy in 1 stack');
-  expect(body).toContain('merged without a plan');
+  expect(body).toContain('merged before its last commit was planned');
 });
 
 test('changes that differ in a value or in their cause are not shown as the same', () => {
