@@ -9,6 +9,11 @@ const outline = z.object({
 
 /** By stack, which objects one commit declares, and nothing of their content. */
 export const outlinesFormat = new Format({
-  schema: z.object({ commit: z.string(), stacks: z.record(z.string(), z.array(outline)) }),
+  schema: z.object({
+    commit: z.string(),
+    /** When the oldest of them began to be rendered. */
+    at: z.number(),
+    stacks: z.record(z.string(), z.array(outline)),
+  }),
   wayOut: 'Delete it.',
 });

@@ -1,6 +1,6 @@
 import { LockstepError } from '../model/errors.ts';
 import type { Blobs } from '../platform/ports.ts';
-import { Damaged, type Format } from './format.ts';
+import { Damaged, type Format, TooNew } from './format.ts';
 
 export interface Stored<Content> {
   content: Content;
@@ -45,10 +45,10 @@ export class Shelf<Content extends object> {
     return (await this.open(name))?.content;
   }
 
-  /** For a document that only spares work, and so counts as absent when it is damaged. */
+  /** For a document that only spares work, and so counts as absent when it is damaged or too new. */
   recall(name: string): Promise<Content | undefined> {
     return this.read(name).catch((error) => {
-      if (error instanceof Damaged) return undefined;
+      if (error instanceof Damaged || error instanceof TooNew) return undefined;
       throw error;
     });
   }

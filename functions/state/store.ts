@@ -54,7 +54,7 @@ export class Store {
     this.history = shelf('history', historyFormat);
     this.progress = shelf('progress', progressFormat);
     this.releases = shelf('releases', releaseFormat);
-    this.outlines = shelf('outlines', outlinesFormat);
+    this.outlines = shelf('outlines', outlinesFormat, true);
     this.pulls = shelf('pulls', pullFormat, true);
     this.commits = shelf('commits', commitFormat, true);
     this.drift = shelf('drift', driftFormat);

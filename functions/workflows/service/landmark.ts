@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import manifest from '../../../package.json' with { type: 'json' };
 import { unless } from '../../github/errors.ts';
 import { type Footprints, footprintsOf, type Landmark } from '../../manifests/touched.ts';
 import type { Branch } from '../../state/branch.ts';
@@ -31,9 +32,8 @@ function whole({ checkout, stacks, foreign }: Revision) {
   return { checkout, stacks: [...stacks, ...foreign] };
 }
 
-// An object puts names that are numbers first, so the order is taken from one.
 function digestOf(footprints: Footprints): string {
-  return createHash('sha256')
-    .update(JSON.stringify(Object.fromEntries(footprints)))
-    .digest('base64url');
+  // Another release may find other inputs in the same files. An object puts names that are numbers first, as the stored one does.
+  const text = JSON.stringify([manifest.version, Object.fromEntries(footprints)]);
+  return createHash('sha256').update(text).digest('base64url');
 }

@@ -1,4 +1,5 @@
 import type { Stack } from '../../config/stacks.ts';
+import { timings } from '../../config/timings.ts';
 import { isDefinition, type Neighbour, outlineOf } from '../../engine/neighbours.ts';
 import type { Workspace } from '../workspace.ts';
 
@@ -9,10 +10,13 @@ import type { Workspace } from '../workspace.ts';
 export async function describeOnce(workspace: Workspace, commit: string, stacks: Stack[]): Promise<Neighbour[]> {
   const [first, second] = stacks;
   if (!first || !second) return workspace.describe(stacks);
-  const { outlines } = workspace.store;
+  const { outlines, clock } = workspace.store;
   const key = encodeURIComponent(first.cluster);
   const stored = await outlines.recall(key);
-  const known = new Map(stored?.commit === commit ? Object.entries(stored.stacks) : []);
+  // A commit's chart or remote base can come to render otherwise, so they are kept no longer than a job keeps its own.
+  const isCurrent = stored?.commit === commit && clock() < stored.at + timings.job;
+  const { at, stacks: outlined } = isCurrent ? stored : { at: clock(), stacks: {} };
+  const known = new Map(Object.entries(outlined));
 
   const rendered = await workspace.describe(stacks.filter(({ name }) => !known.has(name)));
   const recalled = stacks.flatMap(({ name, namespace }) => {
@@ -28,6 +32,6 @@ export async function describeOnce(workspace: Workspace, commit: string, stacks:
       name,
       manifests.map(({ object }) => outlineOf(object)),
     );
-  if (lasting.length > 0) await outlines.write(key, { commit, stacks: Object.fromEntries(known) });
+  if (lasting.length > 0) await outlines.write(key, { commit, at, stacks: Object.fromEntries(known) });
   return [...rendered, ...recalled];
 }

@@ -1,5 +1,7 @@
 import pLimit from 'p-limit';
 import { expect, inject, vi } from 'vitest';
+import { timings } from '../../../functions/config/timings.ts';
+import { prefixOfRepository } from '../../../functions/state/store.ts';
 import { flood } from '../../bench/service/flood.ts';
 import { changeOneOf } from '../../bench/service/one-change.ts';
 import { withSite } from '../../bench/service/site.ts';
@@ -48,6 +50,47 @@ test('stacks that delete at one commit do not each render all the others, and st
     expect(repo.checks()).toMatchObject([{ conclusion: 'success' }]);
     expect(await lockstep.confirmedObjects('e')).toContainEqual(expect.objectContaining({ name: 'moving' }));
   }));
+
+test.for([
+  ['damaged', () => ({ footprints: '{', outlines: '{' })],
+  ['too new', () => ({ footprints: '{"version":99}', outlines: '{"version":99}' })],
+  [
+    'stale',
+    (commit) => ({
+      footprints: JSON.stringify({ version: 1, stacks: { a: ['README.md'], b: ['README.md'] } }),
+      outlines: JSON.stringify({ version: 1, commit, at: Date.now() - timings.job, stacks: { b: [] } }),
+    }),
+  ],
+])('with footprints and outlines that are %s, a move is planned, applied and deletes nothing', ([, documentsAt]) =>
+  withSite(servers, async ({ github, repo, cluster, lockstep, aroundJobs }) => {
+    const moving = yaml(configMap('moving'));
+    const stacks = stacksFile(cluster.namespace, 'a', 'b');
+    await repo.push({ 'lockstep.yaml': stacks, 'a/moving.yaml': moving, ...settings('a', {}), ...settings('b', {}) });
+    await lockstep.settle();
+    async function spoil(commit) {
+      const { blobs } = lockstep.services.storage;
+      const { footprints, outlines } = documentsAt(commit);
+      for (const [name, text] of Object.entries({ 'branch/footprints': footprints, 'outlines/staging': outlines }))
+        await blobs.put(`${prefixOfRepository(repo.id)}${name}.json`, text);
+    }
+
+    await spoil();
+    const pull = await repo.openPullRequest({ 'a/moving.yaml': null, 'b/moving.yaml': moving });
+    await lockstep.settle();
+    expect(commentOn(pull)).toContain('It moves to the stack b');
+
+    // The giver goes first, so that only what it knows of the other keeps it from deleting.
+    const inTurn = pLimit(1);
+    aroundJobs((_, run) => inTurn(() => run(lockstep.services)));
+    github.webhooks.hold();
+    await pull.merge();
+    await spoil(repo.tip());
+    await github.webhooks.releaseAtOnce();
+    await lockstep.settle();
+    expect(commentOn(pull)).toContain('Applied and healthy in 2 stacks');
+    expect(await lockstep.confirmedObjects('b')).toContainEqual(expect.objectContaining({ name: 'moving' }));
+  }),
+);
 
 test('a burst of webhooks leaves every stack and pull request at its newest commit, with no sweep', async () => {
   const outcome = await withSite(servers, (site) => flood(site, 4));

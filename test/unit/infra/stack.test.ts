@@ -106,6 +106,8 @@ describe('rights', () => {
     ['state/shop.json', 'apply'],
     ['progress/shop.json', 'apply'],
     ['branch/branch.json', 'apply'],
+    ['branch/footprints.json', 'apply'],
+    ['outlines/staging.json', 'apply'],
     ['history/shop/1.json', 'apply'],
     ['history/due/1.json', 'apply'],
     ['history/pulls/1.json', 'apply'],

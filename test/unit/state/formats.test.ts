@@ -16,9 +16,9 @@ async function expectWhole(file: string, content: object) {
 }
 
 test.for(shelves)('version 1 of %s opens whole', async ([, shelf]) => {
-  const [name] = await shelf.names();
-  expect(name, 'its fixture').toBeDefined();
-  await expectWhole(shelf.locate(name), await shelf.read(name));
+  const names = await shelf.names();
+  expect(names, 'its fixtures').not.toEqual([]);
+  for (const name of names) await expectWhole(shelf.locate(name), await shelf.read(name));
 });
 
 test("version 1 of the branch, its footprints, the sweep's notes and a job opens whole", async () => {
