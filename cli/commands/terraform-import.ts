@@ -40,7 +40,7 @@ export async function terraformImport(source: string, options: Options): Promise
     released,
     left.map(({ address }) => address),
   );
-  await writeNewFiles(options.out, [
+  writeNewFiles(options.out, [
     ...objects,
     stacksFile,
     { file: removedFile, text: removedText(whole) },

@@ -47,7 +47,9 @@ export async function compare(
       const isInvalid = error.status === 422;
       const certain = suspects.filter((field) => isCertain(field, isInvalid));
       if (certain.length === 0 && !isInvalid)
-        throw new LockstepError(`It takes a dry run to compare, and that was refused: ${why}`);
+        throw new LockstepError(
+          `It takes a dry run to compare. Use a credential that may update it, as this one was refused: ${why}`,
+        );
       return {
         fields: certain.length > 0 ? certain : suspects,
         notes: [`More may differ, because a dry run was refused: ${why}`],

@@ -4,7 +4,7 @@ import { withoutNulls } from '../../../functions/engine/plan/nulls.ts';
 import { toManifests } from '../../../functions/manifests/objects.ts';
 import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
 import { LockstepError } from '../../../functions/model/errors.ts';
-import { type Path, textAt } from '../../../functions/model/json.ts';
+import { type Json, type Path, textAt, valueAt } from '../../../functions/model/json.ts';
 import type { KubeObject } from '../../../functions/model/object.ts';
 import { type Declaration, findMarked } from './declaration.ts';
 import { secretFinder } from './known-secrets.ts';
@@ -42,10 +42,7 @@ const readers = new Map([
 
 export function takeInventory({ instances, sensitiveOutputs }: State): Inventory {
   const inventory: Inventory = { entries: [], unreadable: [], others: [] };
-  const findSecrets = secretFinder(
-    instances.filter(({ type }) => !readers.has(type)),
-    sensitiveOutputs,
-  );
+  const findSecrets = secretFinder([...instances.flatMap(markedValues), ...sensitiveOutputs]);
   for (const instance of instances.filter(({ isData }) => !isData)) {
     const { address, type, provider } = instance;
     try {
@@ -59,6 +56,11 @@ export function takeInventory({ instances, sensitiveOutputs }: State): Inventory
     }
   }
   return inventory;
+}
+
+/** The mark on a whole manifest says nothing about which of its values is the secret. */
+function markedValues({ type, attributes, marked }: Instance): (Json | undefined)[] {
+  return marked.filter((path) => path.length > 1 || !readers.has(type)).map((path) => valueAt(attributes, ...path));
 }
 
 function readKustomizationResource(instance: Instance): Declaration {

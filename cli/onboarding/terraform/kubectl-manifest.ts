@@ -46,7 +46,8 @@ function namespaceOf(written: Json, attributes: JsonObject): Json | undefined {
   const [, apiVersion, namespace] =
     /^\/apis?\/(v1|[^/]+\/v[^/]+)\/(?:namespaces\/([^/]+)\/)?[^/]+\/[^/]+$/.exec(textAt(attributes, 'id') ?? '') ?? [];
   if (apiVersion && !namespace) return undefined;
-  return textAt(attributes, 'override_namespace') || valueAt(written, 'metadata', 'namespace') || namespace;
+  const declared = textAt(attributes, 'override_namespace') || valueAt(written, 'metadata', 'namespace');
+  return declared || namespace || textAt(attributes, 'namespace') || undefined;
 }
 
 /** The provider joins keys with dots, although keys hold dots too. The manifest tells where each one ends. */

@@ -1,4 +1,5 @@
 import { type FieldRule, stacksFileName } from '../../../functions/config/stacks.ts';
+import { parseFieldPattern } from '../../../functions/model/field-pattern.ts';
 import { groupBy } from '../../../functions/model/group-by.ts';
 import { objectAt } from '../../../functions/model/json.ts';
 import { idOf, type KubeObject, nameOf, type ObjectId } from '../../../functions/model/object.ts';
@@ -61,7 +62,8 @@ export function layOut(entries: Entry[], context: string): { objects: Placed[]; 
 
 function rulesFor(entries: Entry[], patternsOf: (entry: Entry) => string[][]): FieldRule[] {
   return entries.flatMap((entry) => {
-    const fields = [...new Set(patternsOf(entry).map(pathText))];
+    // The provider takes any text for a field, and one that names none would spoil the whole file.
+    const fields = [...new Set(patternsOf(entry).map(pathText))].filter(parseFieldPattern);
     return fields.length > 0 ? { objects: nameOf(idOf(entry.object)), fields } : [];
   });
 }

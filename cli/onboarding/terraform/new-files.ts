@@ -1,6 +1,5 @@
-import { mkdir, readdir, writeFile } from 'node:fs/promises';
+import { closeSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import pMap from 'p-map';
 import { LockstepError, messageOf } from '../../../functions/model/errors.ts';
 
 export interface NewFile {
@@ -10,26 +9,36 @@ export interface NewFile {
   isSecret?: boolean;
 }
 
-/** Everything goes under names that the folder lacks. So no file is overwritten, and no link leads out of it. */
-export async function writeNewFiles(folder: string, files: NewFile[]): Promise<void> {
-  const unwritable = (error: unknown): never => {
-    throw new LockstepError({
-      file: folder,
-      message: `It cannot be written: ${messageOf(error)}. Name another folder with --out.`,
-    });
+/** Writes all of them or none. */
+export function writeNewFiles(folder: string, files: NewFile[]): void {
+  const made: string[] = [];
+  const makeFolder = (path: string) => {
+    const outermost = mkdirSync(path, { recursive: true });
+    if (outermost) made.push(outermost);
   };
-  const names = await mkdir(folder, { recursive: true })
-    .then(() => readdir(folder))
-    .catch(unwritable);
-  const wanted = new Set(files.map(({ file }) => file.split('/')[0]));
-  const taken = names.filter((name) => wanted.has(name.toLowerCase()));
-  if (taken.length > 0) {
-    const message = 'This exists, and import overwrites nothing. Move it away, or name another folder with --out.';
-    throw new LockstepError(taken.map((name) => ({ file: join(folder, name), message })));
+  try {
+    makeFolder(folder);
+    assertNamesFree(folder, files);
+    for (const { file, text, isSecret } of files) {
+      const path = join(folder, file);
+      makeFolder(dirname(path));
+      const descriptor = openSync(path, 'wx', isSecret ? 0o600 : undefined);
+      made.push(path);
+      writeFileSync(descriptor, text);
+      closeSync(descriptor);
+    }
+  } catch (error) {
+    if (error instanceof LockstepError) throw error;
+    for (const path of made) rmSync(path, { recursive: true, force: true });
+    const message = `Nothing was written: ${messageOf(error)}. Mend that, or name another folder with --out.`;
+    throw new LockstepError({ file: folder, message });
   }
-  const write = ({ file, text, isSecret }: NewFile) =>
-    writeFile(join(folder, file), text, { flag: 'wx', mode: isSecret ? 0o600 : undefined });
-  const parents = new Set(files.map(({ file }) => dirname(join(folder, file))));
-  for (const parent of parents) await mkdir(parent, { recursive: true }).catch(unwritable);
-  await pMap(files, write, { concurrency: 16 }).catch(unwritable);
+}
+
+/** Everything goes under names that the folder lacks. So no file is overwritten, and no link leads out of it. */
+function assertNamesFree(folder: string, files: NewFile[]): void {
+  const wanted = new Set(files.map(({ file }) => file.split('/')[0]));
+  const taken = readdirSync(folder).filter((name) => wanted.has(name.toLowerCase()));
+  const message = 'This exists, and import overwrites nothing. Move it away, or name another folder with --out.';
+  if (taken.length > 0) throw new LockstepError(taken.map((name) => ({ file: join(folder, name), message })));
 }

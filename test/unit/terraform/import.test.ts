@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readdir, readFile, stat, symlink, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
@@ -6,7 +6,7 @@ import { load } from 'js-yaml';
 import { expect } from 'vitest';
 import { manifestText } from '../../../cli/onboarding/terraform/yaml-text.ts';
 import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
-import { cli } from '../../sandbox/cli.ts';
+import { cli, cliPath } from '../../sandbox/cli.ts';
 import { test } from '../../sandbox/fixtures.ts';
 import { configMap, widget } from '../../sandbox/manifests.ts';
 import { kubectlManifest, resource, stateOf } from '../../sandbox/terraform.ts';
@@ -134,7 +134,8 @@ test('secrets that are asked for are written for their owner alone, and stay mas
 });
 
 test('old and odd entries are read, and a broken one costs only itself', async ({ folder }) => {
-  const flat = { yaml_body: JSON.stringify(configMap('flat')), 'ignore_fields.#': '1', 'ignore_fields.0': 'data.a.b' };
+  const ignored = { 'ignore_fields.#': '2', 'ignore_fields.0': 'data.a.b', 'ignore_fields.1': '.' };
+  const flat = { yaml_body: JSON.stringify(configMap('flat')), namespace: 'default', ...ignored };
   const old = JSON.parse(await readFile(fixture('kubernetes-2.7.tfstate'), 'utf8')).resources;
   const { written, left, notes, stacks } = await importResources(
     folder,
@@ -160,7 +161,7 @@ test('old and odd entries are read, and a broken one costs only itself', async (
   );
   expect(Object.keys(written)).toEqual(['old', 'flat', 'unknown', 'twice', 'built'].map((name) => `ConfigMap/${name}`));
   expect(written['ConfigMap/old'].data).toEqual({ a: '1', b: 'two' });
-  expect(stacks[0].ignore[0].fields).toEqual(['data["a.b"]']);
+  expect(stacks[0].ignore).toEqual([{ objects: 'ConfigMap/default/flat', fields: ['data["a.b"]'] }]);
   expect(addressesOf(left)).toEqual([
     'kubectl_manifest.globbed',
     'kubectl_manifest.broken',
@@ -192,6 +193,34 @@ test('a file or a link in the way stops the import before it writes anything', a
   expect(stderr).toMatch(/Removed\.tf: This exists.*\n.*manifests: This exists/);
   expect(await readdir(folder.file('out'))).toEqual(['Removed.tf', 'manifests']);
   expect(await readdir(folder.file('elsewhere'))).toEqual(['file']);
+});
+
+test('an import that fails half way leaves nothing behind', async ({ folder }) => {
+  const sized = (name, size) => kubectlManifest(name, configMap(name, { key: 'x'.repeat(size) }));
+  await folder.write({ state: stateOf(sized('small', 1), sized('large', 10_000)), 'out/mine': '' });
+  const command = [process.execPath, cliPath, 'terraform', 'import', 'state', '--out', 'out'];
+  const { stderr } = spawnSync('sh', ['-c', 'ulimit -f 4; exec "$@"', 'sh', ...command], { cwd: folder.path });
+  expect(String(stderr)).toContain('Nothing was written: EFBIG');
+  expect(await readdir(folder.file('out'))).toEqual(['mine']);
+});
+
+test('a value that is marked elsewhere is recognised, also after jsonencode or urlencode', async ({ folder }) => {
+  const marking = (...steps) => ({ sensitive_attributes: [steps.map((value) => ({ type: 'get_attr', value }))] });
+  const holding = (name, key) => kubectlManifest(name, configMap(name, { key }));
+  const { written } = await importResources(
+    folder,
+    resource('random_password.this', { result: 'p<w>&d/secret (1)' }, marking('result')),
+    resource(
+      'kubernetes_manifest.marked',
+      { manifest: configMap('marked', { key: 'only-in-a-manifest' }) },
+      marking('manifest', 'data', 'key'),
+    ),
+    holding('json', '{"password":"p\\u003cw\\u003e\\u0026d/secret (1)"}'),
+    holding('url', 'postgres://shop:p%3Cw%3E%26d%2Fsecret+%281%29@db'),
+    holding('reused', 'only-in-a-manifest'),
+    holding('harmless', 'nothing to hide here'),
+  );
+  expect(Object.keys(written)).toEqual(['ConfigMap/harmless']);
 });
 
 test('audit does not take several provider configurations for one cluster', async () => {
