@@ -1,65 +1,33 @@
 import { Command, type CommanderError, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import { allowEmpty, cluster, deployment, dryRun, json, kubeconfig, stack, store } from './options.ts';
 import { run } from './run.ts';
 
 const program = new Command('lockstep')
   .description('Plans and applies Kubernetes manifests, with state that never gets ahead of the cluster.')
   .version(manifest.version)
   .exitOverride()
+  .configureOutput({ outputError: (text, write) => write(text.replace(/^error/, 'Error')) })
   .showHelpAfterError('Run it with --help for the options.');
 
 const folder = ['[dir]', 'a folder with lockstep.yaml, or else one stack', '.'] as const;
-const options = {
-  stack: () => new Option('--stack <name>', 'only this stack; * matches anything'),
-  kubeconfig: () => new Option('--kubeconfig <file>', 'instead of KUBECONFIG or ~/.kube/config'),
-  context: () => new Option('--context <name>', "instead of each stack's cluster"),
-  state: () => new Option('--state <url>', 'a folder or s3://BUCKET/PREFIX?table=TABLE (default: DIR/.lockstep)'),
-  deployment: () =>
-    new Option('--deployment <name>', 'the CloudFormation stack that holds Lockstep (or set LOCKSTEP_DEPLOYMENT)')
-      // As a default, the variable gives way to the options that this one conflicts with.
-      .default(process.env.LOCKSTEP_DEPLOYMENT)
-      .conflicts(['state', 'folder']),
-  repository: () => new Option('--repository <owner/name>', "one of the deployment's (default: the folder's remote)"),
-  json: () => new Option('--json', 'print one JSON document'),
-  allowEmpty: () => new Option('--allow-empty', 'let a stack that renders nothing remove all its objects'),
-  dryRun: () => new Option('--dry-run', 'say what would change, and change nothing'),
-};
 
-function command(parent: Command, name: string, summary: string, ...shared: (keyof typeof options)[]): Command {
-  const keys = shared.flatMap((key) => (key === 'state' ? (['state', 'deployment', 'repository'] as const) : key));
-  return keys.reduce((each, key) => each.addOption(options[key]()), parent.command(name).description(summary));
+function command(parent: Command, name: string, summary: string, shared: (Option | Option[])[] = []): Command {
+  const child = parent.command(name).description(summary);
+  for (const option of shared.flat()) child.addOption(option);
+  return child;
 }
 
 // Each command is loaded only when it runs, which keeps --version and --help quick.
-command(
-  program,
-  'plan',
-  'show what an apply would change',
-  'stack',
-  'kubeconfig',
-  'context',
-  'state',
-  'json',
-  'allowEmpty',
-)
+command(program, 'plan', 'show what an apply would change', [stack, cluster, store, json, allowEmpty])
   .argument(...folder)
   .option('--exit-code', 'exit with 2 when there are changes')
   .action(run(async () => (await import('./commands/plan.ts')).plan));
 
-command(
-  program,
-  'apply',
-  'make the cluster match the folder',
-  'stack',
-  'kubeconfig',
-  'context',
-  'state',
-  'json',
-  'allowEmpty',
-)
+command(program, 'apply', 'make the cluster match the folder', [stack, cluster, store, json, allowEmpty])
   .argument(...folder)
   .option('-y, --yes', 'do not ask')
-  .option('--no-wait', 'do not wait for rollouts')
+  .option('--no-wait', 'do not wait for rollouts, unless something depends on them')
   .option('--ignore-pause', 'apply although someone paused the stack')
   .action(run(async () => (await import('./commands/apply.ts')).apply));
 
@@ -68,32 +36,32 @@ command(program, 'init', "write a repository's first lockstep.yaml, with apply: 
   .option('--offline', 'fetch no chart, remote base or file')
   .action(run(async () => (await import('./commands/init.ts')).init));
 
-command(program, 'validate', 'check lockstep.yaml and render every stack, with no cluster', 'stack', 'json')
+command(program, 'validate', 'check lockstep.yaml and render every stack, with no cluster', [stack, json])
   .argument(...folder)
   .option('--offline', 'fetch nothing, and report the stacks that need a fetch as not checked')
   .action(run(async () => (await import('./commands/validate.ts')).validate));
 
-command(program, 'pause', 'stop all writes to stacks, also in the middle of an apply', 'state', 'json')
+command(program, 'pause', 'stop all writes to stacks, also in the middle of an apply', [store, json])
   .argument('<stacks>', 'a name; * matches anything')
   .argument(...folder)
   .requiredOption('--reason <text>', 'shown in every plan')
   .action(run(async () => (await import('./commands/pause.ts')).pause));
 
-command(program, 'resume', 'show what ending a pause will revert, and end it', 'kubeconfig', 'context', 'state', 'json')
+command(program, 'resume', 'show what ending a pause will revert, and end it', [cluster, store, json])
   .argument('<stacks>', 'a name; * matches anything')
   .argument(...folder)
   .option('-y, --yes', 'do not ask')
   .action(run(async () => (await import('./commands/resume.ts')).resume));
 
-command(program, 'show', "print a pull request's stored plan whole", 'state', 'stack', 'json')
+command(program, 'show', "print a pull request's stored plan whole", [store, stack, json])
   .argument('<number>', "the pull request's number, or a merge queue's commit")
   .action(run(async () => (await import('./commands/show.ts')).show));
 
-command(program, 'status', "show each stack's commit, health, pause, lease and last run", 'stack', 'state', 'json')
+command(program, 'status', "show each stack's commit, health, pause, lease and last run", [stack, store, json])
   .argument(...folder)
   .action(run(async () => (await import('./commands/status.ts')).status));
 
-command(program, 'history', 'show who applied what, newest first', 'stack', 'state', 'json')
+command(program, 'history', 'show who applied what, newest first', [stack, store, json])
   .argument(...folder)
   .option('--limit <number>', 'how many runs', '20')
   .action(run(async () => (await import('./commands/history.ts')).history));
@@ -104,36 +72,16 @@ const patterns = [
   "the folder (default: .), then objects such as 'Deployment/shop/*'",
 ] as const;
 
-command(state, 'show', 'list what the cluster has confirmed, and what is pending', 'stack', 'state', 'json')
+command(state, 'show', 'list what the cluster has confirmed, and what is pending', [stack, store, json])
   .argument(...patterns)
   .action(run(async () => (await import('./commands/state-show.ts')).stateShow));
 
-command(
-  state,
-  'forget',
-  'let objects go, and leave them in the cluster',
-  'stack',
-  'kubeconfig',
-  'context',
-  'state',
-  'json',
-  'dryRun',
-)
+command(state, 'forget', 'let objects go, and leave them in the cluster', [stack, cluster, store, json, dryRun])
   .argument(...patterns)
   .option('--state-only', 'do not reach the cluster to take the owner marks off')
   .action(run(async () => (await import('./commands/state-forget.ts')).stateForget));
 
-command(
-  state,
-  'rebuild',
-  'recover state from the marks in the cluster',
-  'stack',
-  'kubeconfig',
-  'context',
-  'state',
-  'json',
-  'dryRun',
-)
+command(state, 'rebuild', 'recover state from the marks in the cluster', [stack, cluster, store, json, dryRun])
   .argument(...patterns)
   .option('--owner <id>', 'the value of the label lockstep.dev/owner, where several fit')
   .action(run(async () => (await import('./commands/state-rebuild.ts')).stateRebuild));
@@ -141,21 +89,21 @@ command(
 const terraform = program.command('terraform').description('check or take over what Terraform or OpenTofu manages');
 const stateFile = ['<state>', 'a state file, or the output of terraform show -json; - for standard input'] as const;
 
-command(terraform, 'audit', 'list where the state and the cluster differ', 'kubeconfig', 'json')
+command(terraform, 'audit', 'list where the state and the cluster differ', [kubeconfig, json])
   .argument(...stateFile)
   .option('--context <name>', 'instead of the current context')
   .option('--provider <alias>', 'which provider configuration, where there are several; * matches anything')
   .option('--exit-code', 'exit with 2 when there are findings')
   .action(run(async () => (await import('./commands/terraform-audit.ts')).terraformAudit));
 
-command(terraform, 'import', 'write manifests, lockstep.yaml and what makes Terraform let go', 'kubeconfig', 'json')
+command(terraform, 'import', 'write manifests, lockstep.yaml and what makes Terraform let go', [kubeconfig, json])
   .argument(...stateFile)
   .requiredOption('--out <dir>', 'where to write')
   .option('--context <name>', "the stack's cluster (default: the current context)")
   .option('--include-secrets', 'also write Secrets and sensitive values, in plain text')
   .action(run(async () => (await import('./commands/terraform-import.ts')).terraformImport));
 
-command(program, 'serve', 'run the whole service in this process', 'kubeconfig')
+command(program, 'serve', 'run the whole service in this process', [kubeconfig])
   .requiredOption('--config <file>', 'which repositories may reach which clusters')
   .requiredOption('--app-id <id>', "the GitHub App's id")
   .requiredOption('--private-key-file <file>', "the App's .pem file")
@@ -167,7 +115,7 @@ command(program, 'serve', 'run the whole service in this process', 'kubeconfig')
 
 const creation = ['organization', 'personal', 'webhookUrl'];
 
-command(program, 'setup', 'create the GitHub App and store its secrets, or change one of them', 'deployment')
+command(program, 'setup', 'create the GitHub App and store its secrets, or change one of them', [deployment])
   .option('--organization <name>', "the App's owner (default: the first repository's)")
   .addOption(new Option('--personal', 'let your own account own the App').conflicts('organization'))
   .option('--replace', 'go ahead although another App is stored')
@@ -182,7 +130,7 @@ command(program, 'setup', 'create the GitHub App and store its secrets, or chang
   .option('--webhook-url <url>', 'where GitHub reaches it')
   .action(run(async () => (await import('./commands/setup.ts')).setup));
 
-command(program, 'doctor', 'check a deployment, and say how to mend what fails', 'deployment', 'json').action(
+command(program, 'doctor', 'check a deployment, and say how to mend what fails', [deployment, json]).action(
   run(async () => (await import('./commands/doctor.ts')).doctor),
 );
 

@@ -1,4 +1,4 @@
-import { LockstepError } from '../../functions/model/errors.ts';
+import { describeProblem, LockstepError } from '../../functions/model/errors.ts';
 import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
 import { count, harmless, time } from '../../functions/report/text.ts';
@@ -31,11 +31,11 @@ function toDocument(run: StackRun) {
     action,
     result,
   }));
-  return { stack: run.stack, ...runDocument(run), health: run.health, changes };
+  return { stack: run.stack, ...runDocument(run), health: run.health, changes, errors: run.errors };
 }
 
 function describe(run: StackRun): string {
-  const { stack, status, health, changes, startedAt } = run;
+  const { stack, status, health, changes, errors, startedAt } = run;
   const outcome = health === 'unknown' ? status : `${status}, ${health}`;
   const lines = changes
     .slice(0, mostChanges)
@@ -45,5 +45,6 @@ function describe(run: StackRun): string {
     );
   if (changes.length > mostChanges)
     lines.push(`  ${count(changes.length - mostChanges, 'more change')}, which --json lists`);
+  if (errors[0]) lines.push(`  Error: ${describeProblem(errors[0])}`);
   return [`${time(startedAt)}  ${stack}  ${describeSource(run)}: ${outcome}`, ...lines].map(harmless).join('\n');
 }

@@ -54,7 +54,7 @@ function describe(stacks: StackStatus[]): string {
 }
 
 function cellsOf({ name, status, commit, lastRun }: StackStatus): string[] {
-  const run = lastRun ? `${time(lastRun.startedAt)}, ${describeSource(lastRun)}` : '-';
+  const run = lastRun ? `${time(lastRun.finishedAt ?? lastRun.startedAt)}, ${describeSource(lastRun)}` : '-';
   return [name, status, commit?.slice(0, 7) ?? '-', lastRun?.health ?? '-', run];
 }
 
