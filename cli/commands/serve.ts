@@ -1,8 +1,6 @@
 import { createPrivateKey } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
 import { isIPv6 } from 'node:net';
-import { operatorConfig, type RepositoryConfig } from '../../functions/config/operator.ts';
-import { readYamlFile } from '../../functions/manifests/yaml-file.ts';
+import type { RepositoryConfig } from '../../functions/config/operator.ts';
 import { LockstepError, messageOf } from '../../functions/model/errors.ts';
 import { sleep } from '../../functions/platform/backoff.ts';
 import { fileSecrets } from '../../functions/platform/embedded/secrets.ts';
@@ -13,6 +11,7 @@ import { prefixOfRepository, Store } from '../../functions/state/store.ts';
 import { startService } from '../../functions/wiring/embedded.ts';
 import { openStorage } from '../../functions/wiring/storage.ts';
 import type { Services } from '../../functions/workflows/service/visit.ts';
+import { readConfigFile } from '../named-files.ts';
 import { interruption, progressLog, tell } from '../terminal.ts';
 
 const sweepEveryMs = 60_000;
@@ -30,7 +29,7 @@ interface Options {
 
 export async function serve(options: Options): Promise<number> {
   const { kubeconfig, host } = options;
-  const config = await configIn(options.config);
+  const config = await readConfigFile(options.config);
   const [appId, port] = [appIdOf(options.appId), portOf(options.port)];
   const { storage, prefix } = await openStorage(options.state);
   if (prefix) throw new LockstepError('--state: the service picks its own prefixes. Give s3://BUCKET?table=TABLE.');
@@ -78,13 +77,6 @@ async function tellWhatIsServed({ config, github, storage, credentialOf }: Servi
 // Only CloudWatch reads them.
 function withoutMetrics(log: Log): Log {
   return { ...log, measure() {}, with: (facts) => withoutMetrics(log.with(facts)) };
-}
-
-async function configIn(file: string) {
-  const bytes = await readFile(file).catch((error: NodeJS.ErrnoException) => {
-    throw new LockstepError({ file, message: `This file cannot be read (${error.code}). Check --config.` });
-  });
-  return readYamlFile(bytes, file, operatorConfig);
 }
 
 async function secretIn(file: string, what: string) {

@@ -1,11 +1,10 @@
-import { readFile } from 'node:fs/promises';
-import { operatorConfig } from '../../functions/config/operator.ts';
-import { readYamlFile } from '../../functions/manifests/yaml-file.ts';
-import { LockstepError, messageOf } from '../../functions/model/errors.ts';
+import { LockstepError } from '../../functions/model/errors.ts';
 import { readDeployment } from '../../functions/platform/aws/deployment.ts';
 import { configOf } from '../../functions/wiring/deployment.ts';
 import { createApp, rotateWebhookSecret, type Site, storePrivateKey } from '../admin/setup.ts';
 import { deploymentVault, folderVault, vaultFiles } from '../admin/vault.ts';
+import { readConfigFile, readNamedFile } from '../named-files.ts';
+import { shellWord } from '../shell.ts';
 import { print, tell } from '../terminal.ts';
 
 interface Options {
@@ -31,7 +30,7 @@ export async function setup(options: Options): Promise<number> {
     await rotateWebhookSecret(site);
     print(`The webhook secret is new, in ${site.vault.place} and on GitHub.`);
   } else if (privateKeyFile) {
-    const privateKey = (await read(privateKeyFile)).toString();
+    const privateKey = (await readNamedFile(privateKeyFile, '--private-key-file')).toString();
     const app = await storePrivateKey(site, { privateKey, replace, appId: Number(options.appId) || undefined });
     if (app.isNew) print(nextSteps(app, site, options));
     else print(`The new key is in ${site.vault.place}. In 10 minutes, delete the old one on GitHub.`);
@@ -44,13 +43,7 @@ export async function setup(options: Options): Promise<number> {
 }
 
 async function siteOf({ deployment: name, folder, config: file, webhookUrl }: Options) {
-  if (folder && file)
-    return {
-      config: readYamlFile(await read(file), file, operatorConfig),
-      vault: folderVault(folder),
-      webhookUrl,
-      tell,
-    };
+  if (folder && file) return { config: await readConfigFile(file), vault: folderVault(folder), webhookUrl, tell };
   if (!name || folder || file || webhookUrl)
     throw new LockstepError(
       'Name the CloudFormation stack with --deployment. For lockstep serve, give --folder and --config.',
@@ -62,19 +55,14 @@ async function siteOf({ deployment: name, folder, config: file, webhookUrl }: Op
 
 function nextSteps(app: { appId: number; installUrl: string }, { config, vault }: Site, options: Options): string {
   const files = options.folder && vaultFiles(options.folder);
-  const command = files
-    ? `serve --config ${options.config} --app-id ${app.appId} --private-key-file ${files.key} --webhook-secret-file ${files.webhook}`
-    : `doctor --deployment ${options.deployment}`;
+  const command =
+    files && options.config
+      ? `serve --config ${shellWord(options.config)} --app-id ${app.appId} --private-key-file ${shellWord(files.key)} --webhook-secret-file ${shellWord(files.webhook)}`
+      : `doctor --deployment ${options.deployment}`;
   return [
     `The key and the webhook secret of App ${app.appId} are in ${vault.place}.`,
     `Install it on ${config.repositories.map(({ name }) => name).join(', ')}:`,
     `\n  ${app.installUrl}\n`,
     `Then run: lockstep ${command}`,
   ].join('\n');
-}
-
-function read(file: string): Promise<Buffer> {
-  return readFile(file).catch((error) => {
-    throw new LockstepError({ file, message: `Could not read this: ${messageOf(error)}. Check the path.` });
-  });
 }

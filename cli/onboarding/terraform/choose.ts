@@ -5,7 +5,7 @@ import { groupsOf } from '../../../functions/model/group-by.ts';
 import { idOf, type KubeObject, keyOf, typeOf } from '../../../functions/model/object.ts';
 import { type Entry, type Inventory, type Remark, unusedDocuments } from './inventory.ts';
 
-export interface Choice {
+interface Choice {
   /** One for each object. */
   taken: Entry[];
   /** The addresses that Terraform is to let go of. */

@@ -13,7 +13,7 @@ import type { Entry } from './inventory.ts';
 import type { NewFile } from './new-files.ts';
 import { manifestText } from './yaml-text.ts';
 
-export interface Placed extends ObjectId, NewFile {
+interface Placed extends ObjectId, NewFile {
   address: string;
   stack: string;
 }

@@ -1,3 +1,4 @@
+import { shellWord } from '../../shell.ts';
 import { resourceOf } from './addresses.ts';
 
 export const removedFile = 'removed.tf';
@@ -6,7 +7,7 @@ export const scriptFile = 'state-rm.sh';
 /** Without the lifecycle block Terraform would destroy the objects, so it stays although OpenTofu 1.7 to 1.9 refuse it. */
 export function removedText(resources: string[]): string {
   const heading = `# Put this beside your configuration, delete these resources' own blocks, and apply. The objects stay in the cluster.
-# It needs Terraform 1.7 or OpenTofu 1.10. With an older one, run ${scriptFile} instead.
+# It needs Terraform 1.7 or OpenTofu 1.10. With an older one, or if the plan fails, run ${scriptFile} instead.
 `;
   const block = (resource: string) =>
     `\nremoved {\n  from = ${resource}\n\n  lifecycle {\n    destroy = false\n  }\n}\n`;
@@ -14,12 +15,11 @@ export function removedText(resources: string[]): string {
 }
 
 export function scriptText(addresses: string[]): string {
-  const quoted = addresses.map((address) => `'${address.replaceAll("'", "'\\''")}'`);
   return `#!/bin/sh
 # Run this in your configuration's folder, for OpenTofu as: sh ${scriptFile} tofu
 # The objects stay in the cluster. Then take these out of the configuration, or the next apply claims them again.
 exec "\${1:-terraform}" state rm \\
-  ${quoted.join(' \\\n  ')}
+  ${addresses.map(shellWord).join(' \\\n  ')}
 `;
 }
 
