@@ -40,7 +40,9 @@ export async function touchedStacks(before: Revision, after: Revision, landmark?
     return [...(await survey(treeBefore, stack)).inputs].some(differs);
   }
 
-  const touched = await Promise.all(after.stacks.map((stack) => entryDiffers(stack) || inputsDiffer(stack)));
+  const touched = await Promise.all(
+    after.stacks.map((stack) => entryDiffers(stack) || inputsDiffer(stack).catch(ifUnreadable(true))),
+  );
   return after.stacks.filter((_, index) => touched[index]);
 }
 

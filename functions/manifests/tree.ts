@@ -71,7 +71,8 @@ export class Tree {
         continue;
       }
       const entry = (await this.#list(folder)).get(name);
-      if (entry?.type !== 'folder') this.#seen?.add(below(folder, name));
+      // A missing path has no id either way, so only its folder's id shows when a link comes to lead there.
+      if (entry?.type !== 'folder') this.#seen?.add(entry || folder === root ? below(folder, name) : folder);
       if (!entry || (entry.type === 'file' && ahead.length > 0)) {
         return { type: 'missing', via: [...via, posix.join(folder, name)] };
       }

@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { folderCheckout } from '../../../functions/manifests/folder-checkout.ts';
 import { footprintsOf, reachFurther, touchedStacks } from '../../../functions/manifests/touched.ts';
+import { LockstepError } from '../../../functions/model/errors.ts';
 import { configMap, folderWith, link, stackAt } from './support.ts';
 
 /** A folder with the ids that Git gives it, which notes what is read. */
@@ -130,4 +131,19 @@ test('with equal trees, only a new or changed entry counts, and nothing is read'
   const after = await revision(repository, [stacks[0], { ...stacks[1], apply: 'off' }, stackAt('plain', 'new')]);
   expect(namesOf(await touchedStacks(before, after))).toEqual(['production', 'new']);
   expect([...before.reads, ...after.reads]).toEqual([]);
+});
+
+test('a missing folder that a new link above it leads to touches its stack', async () => {
+  const [deep, real] = [[stackAt('gap/deep', 'deep')], { 'real/deep/a.yaml': configMap('a') }];
+  const before = await revision({ ...real, 'gap/README.md': '' }, deep);
+  await expectSameFromLandmarks(before, await revision({ ...real, gap: link('real') }, deep), ['deep']);
+});
+
+test('a kustomization that cannot be read counts as touched, and hides no other stack', async () => {
+  const before = await revision(repository, stacks);
+  const after = await revision({ ...repository, 'plain/a.yaml': null }, stacks);
+  const { read } = after.checkout;
+  after.checkout.read = (path) =>
+    path.startsWith('staging/') ? Promise.reject(new LockstepError('In LFS')) : read(path);
+  expect(namesOf(await touchedStacks(before, after))).toEqual(['staging', 'plain']);
 });
