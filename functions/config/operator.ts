@@ -2,6 +2,8 @@ import * as z from 'zod';
 
 const repositoryName = z.string().regex(/^[\w.-]+\/[\w.-]+$/, 'write owner/name');
 
+const address = z.url({ protocol: /^https?$/, error: 'write an address that starts with https://' });
+
 const repository = z.strictObject({
   name: repositoryName,
   branch: z.string().min(1).default('main'),
@@ -32,7 +34,7 @@ const cluster = z.union([
     sops,
   }),
   /** The secret holds a kubeconfig, or, when `server` is given, a bearer token. */
-  z.strictObject({ secret: z.string(), server: z.url().optional(), certificateAuthority: z.string().optional(), sops }),
+  z.strictObject({ secret: z.string(), server: address.optional(), certificateAuthority: z.string().optional(), sops }),
   /** A kubeconfig context, for `lockstep serve`. */
   z.strictObject({ context: z.string(), sops }),
 ]);
@@ -50,8 +52,8 @@ export const operatorConfig = z
     clusters: z.record(z.string(), cluster),
     github: z
       .strictObject({
-        apiUrl: z.url().default('https://api.github.com'),
-        webUrl: z.url().default('https://github.com'),
+        apiUrl: address.default('https://api.github.com'),
+        webUrl: address.default('https://github.com'),
       })
       .prefault({}),
     /** The hosts that charts, remote bases and files may be fetched from, redirects included. `*` matches anything. */
@@ -71,16 +73,32 @@ export const operatorConfig = z
     driftMinutes: z.number().int().min(0).default(60),
   })
   .superRefine(({ repositories, clusters }, context) => {
+    const refuse = (message: string, ...path: (string | number)[]) =>
+      context.addIssue({ code: 'custom', path, message });
+    // Only the first of two entries would count, whatever the second allows or forbids.
+    const twice = (name: string) => `"${name}" is listed twice, so join the two entries`;
     for (const [index, repository] of repositories.entries()) {
-      for (const [position, { name }] of repository.clusters.entries()) {
-        if (Object.hasOwn(clusters, name)) continue;
+      if (findRepository({ repositories }, repository.name) !== repository) {
+        refuse(twice(repository.name), 'repositories', index, 'name');
+      }
+      const names = repository.clusters.map(({ name }) => name);
+      for (const [position, name] of names.entries()) {
         const path = ['repositories', index, 'clusters', position, 'name'];
-        context.addIssue({ code: 'custom', path, message: `"${name}" is not listed under clusters` });
+        if (!Object.hasOwn(clusters, name)) refuse(`"${name}" is not listed under clusters`, ...path);
+        else if (names.indexOf(name) < position) refuse(twice(name), ...path);
+      }
+    }
+    for (const [name, cluster] of Object.entries(clusters)) {
+      if ('secret' in cluster && cluster.certificateAuthority && !cluster.server) {
+        refuse('give it only with server, since a kubeconfig holds its own', 'clusters', name, 'certificateAuthority');
       }
     }
   });
 export type OperatorConfig = z.infer<typeof operatorConfig>;
 
-export function findRepository(config: OperatorConfig, name: string): RepositoryConfig | undefined {
+export function findRepository(
+  config: { repositories: RepositoryConfig[] },
+  name: string,
+): RepositoryConfig | undefined {
   return config.repositories.find((repository) => repository.name.toLowerCase() === name.toLowerCase());
 }

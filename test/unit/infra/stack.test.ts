@@ -253,7 +253,7 @@ describe('mistakes', () => {
     [cluster({ eks: { name: arn('eks', 'cluster/a') } }), "clusters.staging.eks.name: give the EKS cluster's name"],
     [cluster({ eks: { name: 'a', roleArn: '*' } }), 'clusters.staging.eks.roleArn: give an ARN like'],
     [cluster({ secret: 'apiVersion: v1\n' }), "clusters.staging.secret: give the secret's name or ARN"],
-    [cluster({ secret: 'a', server: 'nowhere' }), 'clusters.staging.server: Invalid URL'],
+    [cluster({ secret: 'a', server: 'nowhere' }), 'clusters.staging.server: write an address'],
     [cluster({ secret: 'a', sops: { ageSecret: 'AGE-SECRET-KEY-1' } }), 'clusters.staging.sops.ageSecret: name the'],
     [cluster({ context: 'a' }), 'clusters.staging.context: a kubeconfig context is for `lockstep serve`'],
     [{ vpc: { subnetIds: [], securityGroupIds: ['sg-1'] } }, 'vpc.subnetIds: Too small'],
