@@ -35,12 +35,12 @@ const helm = z.strictObject({
 });
 
 export const stack = z.strictObject({
-  name: stackName.describe('Names the stack and its state.'),
-  path: z.string().describe('The folder, from the root of the repository.'),
+  name: stackName,
+  path: z.string(),
   cluster: z.string().min(1).describe("One of the operator's clusters. In the CLI, a kubeconfig context."),
   namespace: z.string().min(1).default('default').describe('For namespaced objects that name none.'),
   apply: z.enum(['auto', 'manual', 'off']).default('auto').describe('Apply on merge, on command, or never.'),
-  dependsOn: z.array(stackName).default([]).describe('Stacks that must be applied and healthy at a commit first.'),
+  dependsOn: z.array(stackName).default([]),
   required: z.boolean().default(true).describe('Whether an unreachable cluster fails the check.'),
   allowEmpty: z.boolean().default(false).describe('Lets a stack that renders nothing remove all its objects.'),
   healthTimeout: z.number().int().min(1).default(600).describe('Seconds that a rollout may take.'),
@@ -54,7 +54,8 @@ export const stack = z.strictObject({
       "Files and folders that a plain folder leaves out, as paths from the stack's folder. * matches anything.",
     ),
   substitute: z
-    .record(z.string(), z.string())
+    // Each is read as text, but an editor takes an unquoted 3 for a number.
+    .record(z.string(), z.string().meta({ type: ['string', 'number', 'boolean'] }))
     .optional()
     .describe('Values for the variables in the rendered manifests. Without this or substituteFrom, none is replaced.'),
   substituteFrom: z

@@ -54,7 +54,7 @@ function findFlaws(value: Json): Flaw[] {
   }
   if (!isJsonObject(value) || (value.apiVersion === undefined && value.kind === undefined)) {
     return flaw(
-      "This is not a Kubernetes manifest: it has no apiVersion and no kind. Add them, or move the file out of the stack's folder.",
+      'This is not a Kubernetes manifest: it has no apiVersion and no kind. Add them, or take the file out of the stack. A plain folder skips what lockstep.yaml lists under exclude.',
     );
   }
   if (value.kind === 'List') return flaw('A List needs items, as a list of objects.', 'items');

@@ -4,7 +4,7 @@ import type { Entry } from '../model/checkout.ts';
 import { matchesWildcard } from '../model/field-pattern.ts';
 import { findKustomizationFiles } from './kustomize/names.ts';
 import type { Survey } from './survey.ts';
-import { isWithin, loops } from './tree.ts';
+import { isWithin, leadsNowhere, loops } from './tree.ts';
 
 /** The manifest files below a folder, and the subfolders that have a kustomization. By their real paths, each once. */
 export async function findManifestFiles(
@@ -13,6 +13,7 @@ export async function findManifestFiles(
   { recursive, exclude }: Stack,
 ): Promise<{ files: string[]; bases: string[] }> {
   const patterns = exclude.map((pattern) => posix.join('.', pattern).replace(/\/$/, ''));
+  const isExcluded = (written: string) => patterns.some((pattern) => matchesWildcard(pattern, written));
   const files = new Set<string>();
   const bases = new Set<string>();
   const folders = new Set<string>();
@@ -28,7 +29,7 @@ export async function findManifestFiles(
   }
 
   async function visit(written: string, { path, type }: Entry, trail: string[]): Promise<void> {
-    if (patterns.some((pattern) => matchesWildcard(pattern, written))) return;
+    if (isExcluded(written)) return;
     const name = posix.basename(written);
     const isManifest = /\.(ya?ml|json)$/i.test(name) && name !== stacksFileName;
     if (type === 'file' ? !isManifest : name.startsWith('.') && !(type === 'link' && isManifest)) return;
@@ -38,12 +39,17 @@ export async function findManifestFiles(
     if (found.type === 'file') files.add(found.path);
     if (found.type === 'missing') {
       // It may have led to manifests, which would then plan as deletes.
-      survey.errors.push({ file: path, message: 'This symbolic link leads nowhere. Correct it, or remove it.' });
+      survey.errors.push({ file: path, message: leadsNowhere });
     }
     if (found.type !== 'folder' || !recursive) return;
     if (trail.some((folder) => isWithin(found.path, folder))) survey.errors.push({ file: path, message: loops });
-    else if ((await findKustomizationFiles(survey.tree, found.path)).length > 0) bases.add(found.path);
+    else if (await isBase(found.path, written)) bases.add(found.path);
     else await visitFolder(found.path, written, trail);
+  }
+
+  async function isBase(folder: string, written: string): Promise<boolean> {
+    const kustomizations = await findKustomizationFiles(survey.tree, folder);
+    return kustomizations.some((file) => !isExcluded(posix.join(written, posix.basename(file))));
   }
 
   await visitFolder(top, '', []);

@@ -8,6 +8,7 @@ import { settleHelm } from './stack-helm.ts';
 import { fillIn, matchFolders } from './stack-patterns.ts';
 import { pathFrom, Tree } from './tree.ts';
 import { type Document, readDocuments } from './yaml/documents.ts';
+import { valuesDialect } from './yaml/scalars.ts';
 import { checkSettings, readSettings } from './yaml-file.ts';
 
 /** The stacks that lockstep.yaml declares, with patterns expanded. Undefined if there is no such file. */
@@ -21,7 +22,7 @@ export async function readStacks(checkout: Checkout): Promise<Stack[] | undefine
 
   // No schema says which of a chart's values are numbers, and a null there removes a default.
   const hasValues = listAt(value, 'stacks').some((entry) => objectAt(entry, 'helm', 'values'));
-  const typed = hasValues ? readDocuments(bytes, stacksFileName) : undefined;
+  const typed = hasValues ? readDocuments(bytes, stacksFileName, valuesDialect) : undefined;
   problems.push(...(typed?.errors ?? []));
 
   const declared: Declared[] = [];
@@ -94,6 +95,9 @@ async function expand(
     const flaw = stackName.safeParse(stack.name).error?.issues[0];
     if (flaw && !/\{\d+\}/.test(stack.name))
       complain('name', `the folder ${path} makes it "${stack.name}", but ${flaw.message}.`);
+    if (!/^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$|\{\d+\}/.test(stack.namespace)) {
+      complain('namespace', `"${stack.namespace}" cannot name one. Use up to 63 lower-case letters, digits and "-".`);
+    }
     return { stack, placeOf };
   });
 }

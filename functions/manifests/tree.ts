@@ -115,6 +115,7 @@ const leadsOut = 'This symbolic link leads out of the repository. Make it a rela
 const isSubmodule = 'This is a Git submodule, which Lockstep does not fetch. Copy its files into the repository.';
 const tooLarge = `The file is larger than ${inMebibytes(limits.fileBytes)}. Split it.`;
 export const leavesRepository = 'This path leads out of the repository. Write a relative path that stays inside.';
+export const leadsNowhere = 'This symbolic link leads nowhere. Correct it, or remove it.';
 export const loops = 'This symbolic link is part of a loop. Remove it, or point it elsewhere.';
 
 /** A path as written in `folder`, from the checkout's root. Undefined if it is absolute or leaves its root. */

@@ -3,7 +3,7 @@ import type { Place } from '../../model/errors.ts';
 import { BadInput } from '../bad-input.ts';
 import { limits } from '../limits.ts';
 import type { Survey } from '../survey.ts';
-import { isWithin, leavesRepository, loops, pathFrom } from '../tree.ts';
+import { isWithin, leadsNowhere, leavesRepository, loops, pathFrom } from '../tree.ts';
 import { type Ignores, readHelmignore } from './helmignore.ts';
 import { type Dependency, type Metadata, readMetadata } from './metadata.ts';
 
@@ -60,12 +60,7 @@ export function surveyChart(survey: Survey, top: string, namedAt: Place): Promis
           throw refusal(`The chart has more than ${limits.filesInStack} files. Split it.`);
         const target = await survey.follow(entry.path);
         if (target.type === 'refused') throw new BadInput(target.problem);
-        if (target.type === 'missing') {
-          throw new BadInput({
-            file: entry.path,
-            message: 'This symbolic link leads nowhere. Correct it, or remove it.',
-          });
-        }
+        if (target.type === 'missing') throw new BadInput({ file: entry.path, message: leadsNowhere });
         if (target.type === 'file') {
           if (prefix !== 'charts/') chart.files.set(inChart, target.path);
           else if (name.endsWith('.tgz')) chart.vendored.push(target.path);

@@ -14,7 +14,7 @@ import { type Rendered, readOutput } from './output.ts';
 import { explainRefusal } from './refusal.ts';
 import type { Release, Values } from './release.ts';
 
-export interface Templated {
+interface Templated {
   documents: Rendered[];
   /** The same, rendered once more. It is the very same list if Helm's output did not differ. */
   again: Rendered[];

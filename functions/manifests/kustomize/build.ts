@@ -6,12 +6,12 @@ import { itemsOf, toManifests } from '../objects.ts';
 import type { Rendering } from '../render.ts';
 import { withoutDotenvMetadata } from '../sops/file.ts';
 import type { Tree } from '../tree.ts';
-import { type Document, decodeText, readDocuments } from '../yaml/documents.ts';
+import { type Document, decodeText, readDocuments, withSeparators } from '../yaml/documents.ts';
 import { formatDocuments } from '../yaml/format.ts';
 import { findOrigins } from './origins.ts';
 import type { Role } from './references.ts';
 import { explainRefusal } from './refusal.ts';
-import { mayExpand } from './rules.ts';
+import { mayExpand, mayLoseDocuments } from './rules.ts';
 import type { Staging } from './staging.ts';
 
 export interface StagedFile {
@@ -36,9 +36,7 @@ export async function buildKustomization(
   const unreadable = staged.flatMap(checkText);
   if (unreadable.length > 0) return failed(unreadable);
 
-  const files = new Map(
-    staged.map(({ path, role, bytes }) => [path, role === 'env' ? withoutDotenvMetadata(bytes) : bytes]),
-  );
+  const files = new Map(staged.map(({ path, role, bytes }) => [path, forKustomize(role, bytes)]));
   for (const [path, documents] of [...staging.configs, ...charts])
     files.set(path, Buffer.from(formatDocuments(documents)));
   const answer = await renderer({ tool: 'kustomize', folder: staging.folder, files });
@@ -65,11 +63,18 @@ export async function buildKustomization(
   return { manifests, errors: [...outputErrors, ...errors], warnings };
 }
 
+function forKustomize(role: Role, bytes: Uint8Array): Uint8Array {
+  if (role === 'env') return withoutDotenvMetadata(bytes);
+  if (role !== 'resource' && role !== 'patch') return bytes;
+  const text = new TextDecoder().decode(bytes);
+  return mayLoseDocuments(text) ? Buffer.from(withSeparators(text)) : bytes;
+}
+
 function checkText({ source, role, bytes }: StagedFile): Problem[] {
   if (role === 'data') return [];
   const text = decodeText(bytes, source);
   if (typeof text !== 'string') return [text];
-  return role !== 'env' && mayExpand(text) ? readDocuments(bytes, source).errors : [];
+  return role !== 'env' && (mayExpand(text) || mayLoseDocuments(text)) ? readDocuments(bytes, source).errors : [];
 }
 
 function checkYaml({ source, role, bytes }: StagedFile): Problem[] {

@@ -19,7 +19,7 @@ const entry = z.strictObject({
   namespace: z.string().optional(),
   valuesFile: z.string().optional(),
   additionalValuesFiles: z.array(z.string()).default([]),
-  valuesInline: z.record(z.string(), z.unknown()).nullish(),
+  valuesInline: z.record(z.string(), z.unknown()).optional(),
   valuesMerge: z.enum(['override', 'merge', 'replace']).default('override'),
   includeCRDs: z.boolean().default(false),
   skipHooks: z.boolean().default(false),
@@ -51,6 +51,10 @@ export async function stageCharts(
 ): Promise<[string, StagedChart][]> {
   const { value } = config;
   if (!isJsonObject(value) || !value.helmCharts) return [];
+  // To kustomize, a key without a value is absent.
+  for (const chart of listAt(value, 'helmCharts').filter(isJsonObject)) {
+    for (const key in chart) if (chart[key] === null) delete chart[key];
+  }
   const checked = checkSettings(config, settings);
   if ('problems' in checked) throw new BadInput(checked.problems);
   const { namespace, helmGlobals, helmCharts } = checked.data;

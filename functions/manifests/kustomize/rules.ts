@@ -61,6 +61,11 @@ export function mayExpand(text: string): boolean {
   return /&[\w-]/.test(text) && /\*[\w-]/.test(text);
 }
 
+/** kustomize silently drops a document that follows `...`, a JSON object, or a `---` whose line ends in CR alone. */
+export function mayLoseDocuments(text: string): boolean {
+  return /\r(?!\n)|^\.\.\.\s/m.test(text) || (/^\s*\{/.test(text) && /\}\s*\{\s*"/.test(text));
+}
+
 export function checkInlinePatches({ value, placeOf }: Document): Problem[] {
   const fields = 'patches.*.patch patchesJson6902.*.patch patchesStrategicMerge.* patch patches paths.* jsonOp';
   return fields

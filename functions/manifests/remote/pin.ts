@@ -5,7 +5,7 @@ import { type Address, unpinned } from './address.ts';
 
 const mostStepsInRef = 5;
 
-export interface Pinned {
+interface Pinned {
   repository: RemoteRepository;
   ref: string;
   commit: string;

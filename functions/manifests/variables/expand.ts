@@ -1,7 +1,7 @@
 // The shell-like forms of Flux's post-build substitution, with its results even where a shell's differ.
 
 /** `isEdited` tells that the value is to be measured, cut or changed, and `hasDefault` that it may be unset. */
-export type Lookup = (name: string, use: { hasDefault: boolean; isEdited: boolean }) => string;
+type Lookup = (name: string, use: { hasDefault: boolean; isEdited: boolean }) => string;
 
 export class MalformedVariable extends Error {}
 

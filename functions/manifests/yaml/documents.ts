@@ -66,6 +66,15 @@ export function readDocuments(bytes: Uint8Array, file: string, dialect = kubectl
 
 const mostFindings = 100;
 
+/** The same documents, each after a line of `---`. */
+export function withSeparators(text: string): string {
+  const separated = (part: string) =>
+    (part.startsWith('---') ? part : `---\n${part}`).replace(/^\.\.\.(?=\s)/gm, '---');
+  return splitDocuments(text)
+    .map((part) => separated(part.endsWith('\n') ? part : `${part}\n`))
+    .join('');
+}
+
 /** Stops once it is past the limit. */
 function splitDocuments(text: string): string[] {
   // Joining files leaves byte order marks at the starts of lines.

@@ -41,6 +41,9 @@ function readAsKubectl(text: string): Scalar {
 
 export const kubectlDialect: Dialect = { readUnquoted: readAsKubectl, mergeOverrides: true };
 
+/** For a chart's values in lockstep.yaml, where a stack's own keys win over merged ones. */
+export const valuesDialect: Dialect = { readUnquoted: readAsKubectl };
+
 /** In a plugin's configuration kustomize knows no booleans but true and false. */
 export const pluginDialect: Dialect = {
   readUnquoted: (text) => (/^(y|n|yes|no|on|off)$/i.test(text) ? text : readAsKubectl(text)),

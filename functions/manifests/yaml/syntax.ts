@@ -31,7 +31,7 @@ export function fullAllowance(): Allowance {
 }
 
 export const tooDeep = `The document is nested more than ${limits.nesting} levels deep. Flatten it.`;
-export const isTemplate =
+export const unrendered =
   'This looks like a template that was not rendered. Commit the rendered manifest, or quote the value if the braces are meant as text.';
 
 /** Parses what kubectl parses, which is more than the specification, and so js-yaml, allows. */
@@ -68,8 +68,11 @@ const slips: [line: RegExp, message: string][] = [
   [/^<{7} /, 'The file holds the markers of a merge conflict. Resolve it.'],
   [/^```/, 'This line is a Markdown code fence. Remove it.'],
   [/^ {0,2}(\/\/|\/\*)/, 'Neither YAML nor JSON has // or /* comments. Remove this one.'],
-  [/^ *(- |[\w./-]+: +)?\{[{%]/, isTemplate],
-  [/^ *(-|[\w./-]+:)?\u00a0/, 'The line holds a no-break space, as in text copied from a web page. Use a plain space.'],
+  [/^ *(- |[\w./-]+: +)?\{[{%]/, unrendered],
+  [
+    /^ *(- )?(-|[\w./-]+:)?\u00a0/,
+    'The line holds a no-break space, as in text copied from a web page. Use a plain space.',
+  ],
 ];
 
 const invalid =

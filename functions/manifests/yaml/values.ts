@@ -2,7 +2,7 @@ import { EVENT_ID, type Event, getScalarValue, SCALAR_STYLE, type ScalarEvent } 
 import { isJsonObject, type Json, type JsonObject, setKey } from '../../model/json.ts';
 import { limits } from '../limits.ts';
 import { type Dialect, readTagged, type Scalar } from './scalars.ts';
-import { type Allowance, isTemplate, type Syntax, tooDeep, YamlFault } from './syntax.ts';
+import { type Allowance, type Syntax, tooDeep, unrendered, YamlFault } from './syntax.ts';
 
 /** For each map and list, the offset at which each of its keys or items is written. */
 export type Offsets = Map<Json | undefined, Map<string | number, number>>;
@@ -117,7 +117,7 @@ export function buildValues({ source, events }: Syntax, { dialect, allowance, wa
 
   function keyOf(key: Json): string {
     if (key === null) fail('A key is empty or null. Name it, or quote it.');
-    if (typeof key === 'object') fail(isJsonObject(key) ? isTemplate : 'A key cannot be a list. Quote it.');
+    if (typeof key === 'object') fail(isJsonObject(key) ? unrendered : 'A key cannot be a list. Quote it.');
     if (typeof key === 'boolean' && !/^(true|false)/i.test(source.slice(offset, offset + 5))) {
       warn?.(`As in kubectl, this key is read as "${key}". Quote it to keep it as written.`, offset);
     }

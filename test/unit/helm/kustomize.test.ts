@@ -22,7 +22,7 @@ test("a base's helmCharts are fetched, rendered and then patched by the overlay"
       valuesInline: { a: 'yes' },
       skipTests: true,
     },
-    { name: 'nothing', repo: charts.url, version: '1.0.0' },
+    { name: 'nothing', repo: charts.url, version: '1.0.0', additionalValuesFiles: null },
   ];
   const files = {
     'base/kustomization.yaml': JSON.stringify({ helmCharts }),

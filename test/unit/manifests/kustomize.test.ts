@@ -60,6 +60,17 @@ secretGenerator:
   expect(secret.placeOf(['data'])).toEqual({ file: 'shop/kustomization.yaml', line: 6 });
 });
 
+const asJson = (name) => JSON.stringify({ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name } }, null, '\t');
+
+test.each([
+  ['lines that end in CR', `${configMap('a')}---\n${configMap('b')}`.replaceAll('\n', '\r')],
+  ['three dots', `${configMap('a')}...\n${configMap('b')}...\n`],
+  ['one JSON object after another', `${asJson('a')}\n${asJson('b')}`],
+])('no document is lost to %s', async (_, text) => {
+  const rendering = await render({ 'kustomization.yaml': 'resources: [a.yaml]', 'a.yaml': text });
+  expect(rendering).toMatchObject({ names: ['a', 'b'], errors: [] });
+});
+
 test('built-in plugins work from a file, a folder and inline, with the files that they name', async () => {
   const inline = JSON.stringify(builtin('ConfigMapGenerator', 'files: [note.txt]'));
   const { objects, errors } = await render({
@@ -128,8 +139,9 @@ test.each(['', 'shop/'])(
       [`${top}deep/web/b.yaml`]: configMap('b'),
       [`${top}deep/web/unlisted.yaml`]: configMap('unlisted'),
       [`${top}old/kustomization.yaml`]: 'resources: [gone.yaml]',
+      [`${top}older/kustomization.yaml`]: 'resources: [gone.yaml]',
     };
-    const rendering = await render(files, { path: top.slice(0, -1), entry: { exclude: ['old'] } });
+    const rendering = await render(files, { path: top.slice(0, -1), entry: { exclude: ['old', 'older/*'] } });
     expect(rendering).toMatchObject({ names: ['a', 'built-b'], errors: [] });
     expect(rendering.manifests[0].placeOf()).toEqual({ file: `${top}a.yaml`, line: 1 });
   },

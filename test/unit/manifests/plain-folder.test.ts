@@ -28,8 +28,8 @@ test.each([
     'shop/b.yaml': configMap('b'),
     'shop/deep/b.yaml': configMap('c'),
     'shop/deep/er/d.yaml': configMap('d'),
-    'shop/linked': link('../shared'),
-    'shared/e.yaml': configMap('e'),
+    'shop/linked': link('../common'),
+    'common/e.yaml': configMap('e'),
   };
   expect(await render(files, { path: 'shop', entry })).toMatchObject({ names: expected, errors: [] });
 });
@@ -85,12 +85,12 @@ test('a field is placed where it is written, or else at its nearest ancestor', a
 items:
   - apiVersion: v1
     kind: Pod
-    metadata: &shared
+    metadata: &common
       name: web
     spec:
       containers:
         - name: a
-        - <<: *shared
+        - <<: *common
           args: [
     one,
     two]
@@ -106,12 +106,12 @@ items:
 test('links within the checkout are followed', async () => {
   const files = {
     current: link('apps/shop'),
-    'apps/shop/one.yaml': link('../../shared/one.txt'),
+    'apps/shop/one.yaml': link('../../common/one.txt'),
     'apps/shop/more': link('../../more/'),
-    'shared/one.txt': configMap('one'),
+    'common/one.txt': configMap('one'),
     'more/two.yaml': configMap('two'),
   };
-  expect(await render(files, { path: 'current' })).toMatchObject({ names: ['two', 'one'], errors: [] });
+  expect(await render(files, { path: 'current' })).toMatchObject({ names: ['one', 'two'], errors: [] });
 });
 
 test.each([

@@ -27,6 +27,13 @@ test('values are read as people mean them', async () => {
   ]);
 });
 
+test("a stack's own values win over merged ones, wherever << stands", async () => {
+  const stacks = await read(`stacks:
+  - &first {name: a, path: a, cluster: c, helm: {values: {replicas: 1}}}
+  - {name: b, helm: {values: {replicas: 2}}, <<: *first}`);
+  expect(stacks.map(({ helm }) => helm.values)).toEqual([{ replicas: 1 }, { replicas: 2 }]);
+});
+
 test('a pattern declares a stack for each folder', async () => {
   const folders = ['cart/env-staging', 'cart/env-live', 'web/env-staging', 'web/other', '.hidden/env-staging'];
   const stacks = await read(
@@ -80,6 +87,7 @@ test.each([
   ['- name: a', /:1: The file: write a map/],
   ['stacks: []\n---\nstacks: []', /:3: A second document/],
   ['stacks:\n  - name: {1}\n    path: a/*\n    cluster: c', /:2: name: .*quote/],
+  ['stacks: [{name: a, path: a, cluster: c, namespace: My Shop}]', /:1: namespace: "My Shop" cannot name/],
   ['stacks:\n  - name: {1}-live\n    path: a/*', /:2: .*quote/],
 ])('%j is refused', (text, expected) => expect(read(text)).rejects.toThrow(expected));
 
@@ -94,6 +102,16 @@ test("the operator's configuration is read in the same way, through its unions",
     'serve.yaml:4: "regoin" is not a known key. Did you mean "region"?',
   );
   expect(() => readYamlFile(config('{contxt: a}'), 'serve.yaml', operatorConfig)).toThrow('Did you mean "context"?');
+});
+
+test.each([
+  ['[{name: a/b, clusters: [{name: c}]}, {name: A/b, clusters: [{name: c}]}]', '{context: c}', /"A.b" is listed twice/],
+  ['[{name: a/b, clusters: [{name: c}, {name: c, namespaces: [a]}]}]', '{context: c}', /"c" is listed twice/],
+  ['[{name: a/b, clusters: [{name: c}]}]', '{secret: s, server: "example.com:6443"}', /:2: server: .*https/],
+  ['[{name: a/b, clusters: [{name: c}]}]', '{secret: s, certificateAuthority: x}', /:2: .*only with server/],
+])('an operator may not write %s with %s', (repositories, cluster, cause) => {
+  const text = `repositories: ${repositories}\nclusters: {c: ${cluster}}`;
+  expect(() => readYamlFile(Buffer.from(text), 'serve.yaml', operatorConfig)).toThrow(cause);
 });
 
 test('lockstep.schema.json is current; `npm run schema` renews it', () => {

@@ -30,17 +30,17 @@ const repository = {
   'staging/kustomization.yaml': 'resources: [../base]',
   'production/kustomization.yaml': 'resources: [../base]',
   'broken/kustomization.yaml': 'resources: [../later, https://example.invalid/base]',
-  'outside/kustomization.yaml': 'patches: [{path: ../shared/patch.yaml}]',
-  'shared/patch.yaml': configMap('a'),
+  'outside/kustomization.yaml': 'patches: [{path: ../lib/patch.yaml}]',
+  'lib/patch.yaml': configMap('a'),
   'mixed/a.yaml': configMap('a'),
   'mixed/sub/kustomization.yaml': 'resources: []',
   'plain/a.yaml': configMap('a'),
-  'plain/linked.yaml': link('../shared/one.yaml'),
+  'plain/linked.yaml': link('../lib/one.yaml'),
   'plain/more': link('../detour/../extra'),
   'detour/README.md': '',
   'extra/README.md': '',
-  'shared/one.yaml': configMap('one'),
-  'shared/two.yaml': configMap('two'),
+  'lib/one.yaml': configMap('one'),
+  'lib/two.yaml': configMap('two'),
 };
 const stacks = ['staging', 'production', 'broken', 'plain', 'absent', 'outside', 'mixed'].map((name) =>
   stackAt(name, name),
@@ -60,16 +60,16 @@ test.each([
   [{ 'base/a.yaml': null }, ['staging', 'production']],
   [{ 'base/kustomization.yml': '' }, ['staging', 'production']],
   [{ 'staging/notes.md': '' }, ['staging']],
-  [{ 'base/README.md': '', 'plain/README.md': '', 'shared/two.yaml': '' }, []],
+  [{ 'base/README.md': '', 'plain/README.md': '', 'lib/two.yaml': '' }, []],
   [{ 'plain/a.yaml': null }, ['plain']],
   [{ 'plain/deep/b.JSON': '' }, ['plain']],
   [{ 'plain/Kustomization': '' }, ['plain']],
   [{ 'plain/a.yaml': null, 'plain/linked.yaml': null }, ['plain']],
-  [{ 'shared/one.yaml': '' }, ['plain']],
-  [{ 'plain/linked.yaml': link('../shared/two.yaml') }, ['plain']],
+  [{ 'lib/one.yaml': '' }, ['plain']],
+  [{ 'plain/linked.yaml': link('../lib/two.yaml') }, ['plain']],
   [{ 'extra/new.yaml': '' }, ['plain']],
   [{ 'detour/README.md': null }, ['plain']],
-  [{ 'shared/patch.yaml': '' }, ['outside']],
+  [{ 'lib/patch.yaml': '' }, ['outside']],
   [{ 'mixed/a.yaml': null }, ['mixed']],
   [{ 'mixed/sub/kustomization.yaml': null }, ['mixed']],
   [{ 'later/kustomization.yaml': '' }, ['broken']],
@@ -87,20 +87,20 @@ const charts = {
   'web/Chart.yaml': '{name: web, version: 1.0.0, dependencies: [{name: common, repository: "file://../common"}]}',
   'common/Chart.yaml': '{name: common, version: 1.0.0}',
   'live/README.md': '',
-  'shared.yaml': '',
+  'common.yaml': '',
   'overlay/kustomization.yaml': '{helmGlobals: {chartHome: ..}, helmCharts: [{name: common}]}',
 };
 const releases = [
   stackAt('web', 'web'),
   stackAt('overlay', 'overlay'),
-  { ...stackAt('live', 'elsewhere'), helm: { chart: '../web', valuesFiles: ['../shared.yaml'] } },
+  { ...stackAt('live', 'elsewhere'), helm: { chart: '../web', valuesFiles: ['../common.yaml'] } },
   { ...stackAt('live', 'pinned'), helm: { chart: 'web', repository: 'https://example.invalid', version: '1.0.0' } },
 ];
 
 test.each([
   [{ 'web/templates/a.yaml': '' }, ['web', 'elsewhere']],
   [{ 'common/templates/a.yaml': '' }, ['web', 'overlay', 'elsewhere']],
-  [{ 'shared.yaml': 'a: 1', 'live/README.md': 'new' }, ['elsewhere']],
+  [{ 'common.yaml': 'a: 1', 'live/README.md': 'new' }, ['elsewhere']],
   [{ 'live/values.yaml': '' }, ['pinned']],
 ])('of charts, %j touches %j', async (change, expected) => {
   const [before, after] = [await revision(charts, releases), await revision({ ...charts, ...change }, releases)];
@@ -110,15 +110,15 @@ test.each([
 
 test('from a landmark, only what a change may touch is read, also where the branch has moved on', async () => {
   const landmark = await landmarkAt(await revision(repository, stacks));
-  const moved = { ...repository, 'production/kustomization.yaml': 'resources: [../shared/two.yaml]' };
+  const moved = { ...repository, 'production/kustomization.yaml': 'resources: [../lib/two.yaml]' };
   const before = await revision(moved, stacks);
-  const after = await revision({ ...moved, 'shared/two.yaml': '' }, stacks);
+  const after = await revision({ ...moved, 'lib/two.yaml': '' }, stacks);
   expect(namesOf(await touchedStacks(before, after, landmark))).toEqual(['production']);
   expect([...before.reads, ...after.reads]).toEqual(['production/kustomization.yaml']);
 });
 
 test.each([
-  [{ 'base/kustomization.yaml': 'resources: [a.yaml, ../shared/two.yaml]' }, true],
+  [{ 'base/kustomization.yaml': 'resources: [a.yaml, ../lib/two.yaml]' }, true],
   [{ 'base/kustomization.yaml': 'resources: [a.yaml, later.yaml]' }, true],
   [{ 'base/kustomization.yaml': 'resources: [a.yaml, new.yaml]', 'base/new.yaml': '', 'plain/new.yaml': '' }, false],
 ])('whether %j lets a stack use what an open change may edit: %s', async (change, expected) => {

@@ -77,6 +77,7 @@ test.each([
   ['a: 1\na: hunter2\n', /:6: The key "a" is a duplicate/],
   ['a:\n\tb: hunter2\n', /:6: .*tab/],
   ['a:\u00a0hunter2\nb: c\n', /:5: .*no-break space/],
+  ['a:\n- b:\u00a0hunter2\n  c: d\n', /:6: .*no-break space/],
   ['a: "hunter2\nb: c\n', /:6: A quote .* not closed/],
   ['a: *hunter2\n', /:5: This alias has no anchor/],
   ['a: !x!hunter2 b\n', /:5: .*needs quotes/],
