@@ -19,10 +19,6 @@ export class TreeCheckout implements GitCheckout {
     for (const path of tree.keys()) this.#add(path);
   }
 
-  async entry(path: string): Promise<Entry | undefined> {
-    return this.#tree.has(path) || this.#folders.has(path) ? this.#describe(path) : undefined;
-  }
-
   async children(folder: string): Promise<Entry[]> {
     return (this.#folders.get(folder) ?? []).toSorted().map((path) => this.#describe(path));
   }

@@ -4,9 +4,7 @@ import type { Checkout, Entry } from '../model/checkout.ts';
 
 /** Reads synchronously, which is faster for many small files and cannot run out of file handles. */
 export function folderCheckout(dir: string): Checkout {
-  // The final "/." lets the root itself be a link.
-  const onDisk = (path: string) => (path === '' ? `${dir}/.` : join(dir, path));
-
+  const onDisk = (path: string) => join(dir, path);
   const submodules = listSubmodules(join(dir, '.gitmodules'));
 
   function entryAt(path: string): Entry | undefined {
@@ -17,7 +15,6 @@ export function folderCheckout(dir: string): Checkout {
   }
 
   return {
-    entry: async (path) => entryAt(path),
     children: async (folder) =>
       readdirSync(onDisk(folder))
         .sort()

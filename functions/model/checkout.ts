@@ -8,7 +8,6 @@ export interface Entry {
 
 /** The files of one commit, of one would-be merge, or of a folder on disk. No method follows a symbolic link. */
 export interface Checkout {
-  entry(path: string): Promise<Entry | undefined>;
   /** What lies directly in a folder, sorted by path. */
   children(folder: string): Promise<Entry[]>;
   /** A file's bytes, or a link's target. */

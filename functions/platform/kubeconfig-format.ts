@@ -90,7 +90,9 @@ export function selectContext(configs: Kubeconfig[], origin: string, wanted?: st
   if (!context) {
     const names = [...new Set(contexts.map((entry) => entry.name))].sort();
     const wayOut =
-      names.length > 0 ? `Choose one of: ${names.join(', ')}.` : 'It has none at all: add your cluster to it.';
+      names.length > 0
+        ? `Choose one of: ${names.join(', ')}. The CLI takes it as --context.`
+        : 'It has none at all: add your cluster to it.';
     throw new LockstepError(`${origin} has no ${name ? `context "${name}"` : 'current context'}. ${wayOut}`);
   }
 

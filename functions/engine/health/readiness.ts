@@ -39,7 +39,7 @@ const deployment: Judge = (object) => {
   const rollout =
     shortfall(object, 'updatedReplicas', wanted, 'updated') ??
     shortfall(object, 'availableReplicas', wanted, 'available') ??
-    (old > 0 ? progressing(`${old} old pods are still running`) : ready);
+    (old > 0 ? progressing(`new pods have yet to replace ${old} of the old ones`) : ready);
   const isLate = textAt(condition(object, 'Progressing'), 'reason') === 'ProgressDeadlineExceeded';
   return isLate && rollout.state !== 'ready'
     ? failed(`its rollout passed its progress deadline, and ${rollout.why}`)

@@ -29,11 +29,12 @@ export async function rivalClaim(
   const letGo =
     'have its owner let go first, with `lockstep state forget` or by removing it with lockstep.dev/prune: keep';
   const where = owner.repository ? `of ${owner.repository}` : 'of another state';
-  const rebuild =
+  // Most often it is this very stack, planned without its state.
+  const sameName =
     owner.stack === stack.name
       ? ' If that is this stack, name its state with --state, or run `lockstep state rebuild` if that is lost.'
       : '';
-  return `it belongs to the stack ${owner.stack} ${where}. To move it here, ${letGo}.${rebuild}`;
+  return `it belongs to the stack ${owner.stack} ${where}.${sameName} To move it here, ${letGo}.`;
 }
 
 /** Others that will go on writing to an object after its adoption. */

@@ -118,7 +118,6 @@ function singleFile(url: URL, bytes: Buffer): Omit<Source, 'note'> {
   const path = /\/(\w[\w.-]{0,200})$/.exec(url.pathname)?.[1] ?? 'file';
   const entry: Entry = { path, type: 'file', size: bytes.length };
   const checkout: Checkout = {
-    entry: async (asked) => (asked === path ? entry : undefined),
     children: async () => [entry],
     read: async () => bytes,
   };
@@ -128,7 +127,6 @@ function singleFile(url: URL, bytes: Buffer): Omit<Source, 'note'> {
 /** A repository's files are fetched when they are read, so that can fail too. */
 function blaming(place: Place, checkout: Checkout): Checkout {
   return {
-    entry: (path) => checkout.entry(path),
     children: (folder) => checkout.children(folder),
     read: (path) => checkout.read(path).catch((error) => Promise.reject(blame(place, error))),
   };

@@ -34,8 +34,7 @@ test("a commit has Git's entries and ids, also when GitHub cuts its tree short",
     }
     expect(checkout.idOf('apps/link')).not.toBe(checkout.idOf('apps/target'));
     expect(await text(checkout, 'apps/link')).toBe('../README.md');
-    expect(await checkout.entry('')).toEqual({ path: '', type: 'folder' });
-    expect([checkout.idOf('apps/sho'), await checkout.entry('apps/sho')]).toEqual([undefined, undefined]);
+    expect(checkout.idOf('apps/sho')).toBeUndefined();
   }
 });
 
