@@ -108,6 +108,7 @@ test('a rollout that fails is applied but exits with 1, unless --no-wait is give
   const waited = await lockstep('apply --yes --json');
   expect(waited.status).toBe(1);
   expect(waited.json().stacks).toMatchObject([{ changes: [{ result: 'applied' }], health: 'unhealthy' }]);
+  expect((await lockstep('history')).stdout).toMatch(/unhealthy\n.*create.*\n {2}Error: .*web/);
 
   await folder.write(web('web:crash-again'));
   expect((await lockstep('apply --yes --no-wait')).status).toBe(0);
