@@ -52,7 +52,7 @@ export class Transport {
         { ...options, ...secure, agent: this.#agent, timeout: silenceMs },
         (answer) => {
           const head = { status: answer.statusCode ?? 0, headers: answer.headersDistinct };
-          text(answer).then((body) => resolve({ ...head, body }), reject);
+          text(answer.setEncoding('utf8')).then((body) => resolve({ ...head, body }), reject);
         },
       );
       request.on('timeout', () => request.destroy(new Error(`no answer in ${silenceMs / 1000} s`)));

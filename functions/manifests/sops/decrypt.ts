@@ -1,5 +1,5 @@
 import type { Place, Problem } from '../../model/errors.ts';
-import { isJsonObject, type Json, type Path, textAt } from '../../model/json.ts';
+import { formatJson, isJsonObject, type Json, type Path, textAt } from '../../model/json.ts';
 import { remember } from '../../model/remember.ts';
 import type { Keyring } from '../../platform/keyring.ts';
 import { BadInput } from '../bad-input.ts';
@@ -37,7 +37,7 @@ export class Decryption {
     const { value, placeOf } = document;
     if (!isJsonObject(value) || staysEncrypted(value)) return document;
     const isSecret = value.apiVersion === 'v1' && value.kind === 'Secret';
-    if (!isSecret && !someText(value, holdsCiphertext)) return document;
+    if (!isSecret && !holdsCiphertext(formatJson(value))) return document;
     const decrypted: Path[] = [];
 
     const visit = async (node: Json, path: Path): Promise<Json> => {
@@ -132,12 +132,6 @@ function staysEncrypted(object: Json): boolean {
 function mayBeSecret([top, map, key]: Path): boolean {
   if (top === 'metadata') return map === 'annotations' && key !== undefined && !steering.test(String(key));
   return top !== 'apiVersion' && top !== 'kind';
-}
-
-function someText(value: Json | undefined, test: (text: string) => boolean): boolean {
-  if (typeof value === 'string') return test(value);
-  if (Array.isArray(value)) return value.some((item) => someText(item, test));
-  return isJsonObject(value) && Object.keys(value).some((key) => test(key) || someText(value[key], test));
 }
 
 const mustBePlain =
