@@ -18,7 +18,7 @@ function command(parent: Command, name: string, summary: string, shared: (Option
   return child;
 }
 
-// Each command is loaded only when it runs, which keeps --version and --help quick.
+// Each command is loaded only when it runs, which keeps --help quick.
 command(program, 'plan', 'show what an apply would change', [stack, cluster, store, json, allowEmpty])
   .argument(...folder)
   .option('--exit-code', 'exit with 2 when there are changes')

@@ -1,10 +1,10 @@
 import { LockstepError } from '../../functions/model/errors.ts';
 import { readDeployment } from '../../functions/platform/aws/deployment.ts';
+import { shellWord } from '../../functions/report/shell.ts';
 import { configOf } from '../../functions/wiring/deployment.ts';
 import { createApp, rotateWebhookSecret, type Site, storePrivateKey } from '../admin/setup.ts';
 import { deploymentVault, folderVault, vaultFiles } from '../admin/vault.ts';
 import { readConfigFile, readNamedFile } from '../named-files.ts';
-import { shellWord } from '../shell.ts';
 import { print, tell } from '../terminal.ts';
 
 interface Options {

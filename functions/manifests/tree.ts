@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import type { Checkout, Entry } from '../model/checkout.ts';
 import type { Problem } from '../model/errors.ts';
@@ -140,7 +140,7 @@ export function rootOf(path: string): string {
 }
 
 export function shortHash(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 24);
+  return hash('sha256', text).slice(0, 24);
 }
 
 function below(root: string, path: string): string {

@@ -43,6 +43,13 @@ export function listAt(root: Json | undefined, ...path: Path): Json[] {
   return Array.isArray(value) ? value : [];
 }
 
+/** Each value that is no map and no list, with its path. */
+export function leaves(value: Json | undefined, path: Path = []): { path: Path; value: Json }[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => leaves(item, [...path, index]));
+  if (isJsonObject(value)) return Object.entries(value).flatMap(([key, child]) => leaves(child, [...path, key]));
+  return value === undefined ? [] : [{ path, value }];
+}
+
 /** An assignment that also works for `__proto__`, which is a valid key of a ConfigMap. */
 export function setKey(map: JsonObject, key: string, value: Json): void {
   if (key !== '__proto__') map[key] = value;

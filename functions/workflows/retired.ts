@@ -1,10 +1,11 @@
 import pMap from 'p-map';
 import type { StackPlan } from '../model/plan.ts';
+import { shellQuoted } from '../report/shell.ts';
 import type { Store } from '../state/store.ts';
 
 /** For a command line that a person pastes into a shell. */
 export function stateOption({ url }: Store): string {
-  return `--state '${url.replaceAll("'", "'\\''")}'`;
+  return `--state ${shellQuoted(url)}`;
 }
 
 /** Warns of stacks whose entry is gone. Their objects stay as they are, unless one of the plans adopts them. */

@@ -37,3 +37,8 @@ export function resource(address: string, attributes: object, instance: object =
 export function kubectlManifest(name: string, object: object, attributes: object = {}, instance: object = {}) {
   return resource(`kubectl_manifest.${name}`, { yaml_body: formatJson(object), ...attributes }, instance);
 }
+
+/** For an instance, one of whose attributes is marked as sensitive. */
+export function marking(...steps: string[]) {
+  return { sensitive_attributes: [steps.map((value) => ({ type: 'get_attr', value }))] };
+}

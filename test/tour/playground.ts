@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { shellQuoted as quoted } from '../../functions/report/shell.ts';
 import { sweep } from '../../functions/workflows/service/sweep.ts';
 import { cliPath } from '../sandbox/cli.ts';
 import { listen } from '../sandbox/loopback.ts';
@@ -14,7 +15,6 @@ import type { Stage } from './stage.ts';
 const sweepEveryMs = 60_000;
 // A rollout that is stuck must not keep anyone from reading the comment that says so.
 const longestWaitMs = 30_000;
-const quoted = (word: string) => `'${word.replaceAll("'", `'\\''`)}'`;
 
 export async function keepOpen(stage: Stage, signal: AbortSignal): Promise<void> {
   const desk = await openDesk(stage);

@@ -3,11 +3,12 @@ import { belowPath, extract, whole } from '../../../functions/engine/fields/fiel
 import { leaveToOthers } from '../../../functions/engine/fields/left-to-others.ts';
 import { fieldsOf, isFormerTool, type Manager, managersOf } from '../../../functions/engine/fields/managers.ts';
 import { keepControllersFields, repair } from '../../../functions/engine/fields/repairs.ts';
+import { asStored } from '../../../functions/engine/fields/sensitive.ts';
 import { normalize } from '../../../functions/engine/plan/normalize.ts';
 import { annotationOf } from '../../../functions/model/annotations.ts';
 import { findFields } from '../../../functions/model/field-pattern.ts';
 import { type Json, type JsonObject, objectAt, parseJson } from '../../../functions/model/json.ts';
-import { idOf, isBuiltIn, type KubeObject, typeOf } from '../../../functions/model/object.ts';
+import { idOf, isBuiltIn, type KubeObject } from '../../../functions/model/object.ts';
 import type { Entry } from './inventory.ts';
 import { type Likeness, overlay } from './overlay.ts';
 import { isSameQuantity } from './quantities.ts';
@@ -23,20 +24,20 @@ export function expectedOf(entry: Entry, live: KubeObject): KubeObject {
     const metadata = { ...objectAt(fields, 'metadata'), name: live.metadata.name };
     return { ...fields, apiVersion: live.apiVersion, kind: live.kind, metadata };
   };
-  const { namespace } = idOf(live);
-  const recorded = normalize(entry.object, namespace);
-  const sent = normalize(named(objectAt(applied ? extract(live, applied) : lastApplied(live))), namespace);
+  const id = idOf(live);
+  const recorded = normalize(entry.object, id.namespace);
+  const sent = normalize(named(objectAt(applied ? extract(live, applied) : lastApplied(live))), id.namespace);
 
   const isAlike: Likeness = ({ path, live: held, recorded }) =>
     (entry.convertsTypes && typeof recorded !== 'object' && String(held) === String(recorded)) ||
-    (isBuiltIn(idOf(live)) && isSameQuantity(path, held, recorded));
+    (isBuiltIn(id) && isSameQuantity(path, held, recorded));
   const merged = overlay({ path: '', live, recorded, sent, shape: fieldsOf(managers), theirs }, isAlike);
 
   const overwritten = (entry.computed ?? []).filter((steps) =>
     findFields(live, steps).some((path) => belowPath(theirs, live, path)),
   );
   const left = [...entry.ignored, ...overwritten]
-    .map((steps) => (steps[0] === 'stringData' && typeOf(live) === 'Secret' ? steps.with(0, 'data') : steps))
+    .map((steps) => asStored(id, steps))
     .reduce((rest, steps) => leaveToOthers(rest, live, { ours: whole, theirs: undefined }, steps), merged);
 
   const versions = { declared: recorded, live, merged: structuredClone(objectAt(left) ?? {}) };

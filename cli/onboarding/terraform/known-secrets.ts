@@ -1,5 +1,4 @@
-import { leaves } from '../../../functions/engine/fields/sensitive.ts';
-import type { Json, Path } from '../../../functions/model/json.ts';
+import { type Json, leaves, type Path } from '../../../functions/model/json.ts';
 
 // Shorter ones are often words, such as a database's user, that stand in manifests for other reasons.
 const shortestSecret = 12;
@@ -10,15 +9,14 @@ const shortestSecret = 12;
  */
 export function secretFinder(marked: (Json | undefined)[]): (manifest: Json) => Path[] {
   const secrets = marked
-    .flatMap((value) => leaves(value, []))
+    .flatMap((value) => leaves(value))
     .flatMap(({ value }) => (typeof value === 'string' && value.length >= shortestSecret ? value : []));
   const forms = [...new Set([...new Set(secrets)].flatMap(spellingsOf))];
   const holdsOne = (value: Json) =>
     typeof value === 'string' && value.length >= shortestSecret && forms.some((form) => value.includes(form));
   // A name that is also in some Secret, as a host or a database, is no secret.
   const isName = (path: Path) => ['name', 'namespace', 'apiVersion', 'kind'].includes(String(path.at(-1)));
-  return (manifest) =>
-    leaves(manifest, []).flatMap(({ path, value }) => (holdsOne(value) && !isName(path) ? [path] : []));
+  return (manifest) => leaves(manifest).flatMap(({ path, value }) => (holdsOne(value) && !isName(path) ? [path] : []));
 }
 
 /** As it is, and after Terraform's base64encode, urlencode and jsonencode. */

@@ -1,9 +1,16 @@
-import { leaves } from '../../../functions/engine/fields/sensitive.ts';
 import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
 import { pruneAnnotation, replaceAnnotation } from '../../../functions/model/annotations.ts';
 import { LockstepError } from '../../../functions/model/errors.ts';
 import { matchesWildcard } from '../../../functions/model/field-pattern.ts';
-import { type Json, type JsonObject, objectAt, type Path, textAt, valueAt } from '../../../functions/model/json.ts';
+import {
+  type Json,
+  type JsonObject,
+  leaves,
+  objectAt,
+  type Path,
+  textAt,
+  valueAt,
+} from '../../../functions/model/json.ts';
 import { type Declaration, textsAt } from './declaration.ts';
 import type { Instance } from './state-formats.ts';
 
@@ -64,5 +71,5 @@ function resolve(value: Json | undefined, dotted: string, parent?: string): Path
 /** Here `*` reaches across dots as `**` does, which can only mask more. */
 function expand(manifest: Json, glob: string): Path[] {
   const pattern = `${glob.replace(/\.?\*\*\.?/g, '*')}.*`;
-  return leaves(manifest, []).flatMap(({ path }) => (matchesWildcard(pattern, `${path.join('.')}.`) ? [path] : []));
+  return leaves(manifest).flatMap(({ path }) => (matchesWildcard(pattern, `${path.join('.')}.`) ? [path] : []));
 }

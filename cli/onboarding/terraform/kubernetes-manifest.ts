@@ -1,7 +1,6 @@
-import { leaves } from '../../../functions/engine/fields/sensitive.ts';
 import { LockstepError } from '../../../functions/model/errors.ts';
 import { parseFieldPattern } from '../../../functions/model/field-pattern.ts';
-import { type Json, objectAt, parseJson, setAt, textAt, valueAt } from '../../../functions/model/json.ts';
+import { type Json, leaves, objectAt, parseJson, setAt, textAt, valueAt } from '../../../functions/model/json.ts';
 import { isBuiltIn, splitApiVersion } from '../../../functions/model/object.ts';
 import { type Declaration, findMarked, textsAt } from './declaration.ts';
 import type { Instance } from './state-formats.ts';
@@ -16,7 +15,7 @@ export function readKubernetesManifest(instance: Instance): Declaration {
   if (!manifest)
     throw new LockstepError('It has no manifest, as after `terraform import`. Apply it once with Terraform.');
   const isCustom = !isBuiltIn(splitApiVersion(textAt(manifest, 'apiVersion') ?? ''));
-  for (const { path, value } of leaves(manifest, [])) {
+  for (const { path, value } of leaves(manifest)) {
     if (value !== null)
       setAt(manifest, path, asSent(value, valueAt(attributes.object, ...path), path.join('.'), isCustom));
   }

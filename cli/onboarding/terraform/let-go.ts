@@ -1,4 +1,4 @@
-import { shellWord } from '../../shell.ts';
+import { shellWord } from '../../../functions/report/shell.ts';
 import { resourceOf } from './addresses.ts';
 
 export const removedFile = 'removed.tf';

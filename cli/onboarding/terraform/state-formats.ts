@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { leaves } from '../../../functions/engine/fields/sensitive.ts';
-import { isJsonObject, type Json, type JsonObject, type Path, valueAt } from '../../../functions/model/json.ts';
+import { isJsonObject, type Json, type JsonObject, leaves, type Path, valueAt } from '../../../functions/model/json.ts';
 import { defaultProvider, isAddress, keyText, providerName } from './addresses.ts';
 
 /** One instance of a resource or a data source, whichever format it came in. */
@@ -116,7 +115,7 @@ const shownResource = z
       tainted,
       deposed: Boolean(deposed_key),
       attributes: values ?? {},
-      marked: leaves(sensitive_values, []).flatMap(({ path, value }) => (value === true ? [path] : [])),
+      marked: leaves(sensitive_values).flatMap(({ path, value }) => (value === true ? [path] : [])),
     }),
   );
 

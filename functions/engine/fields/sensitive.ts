@@ -6,6 +6,7 @@ import {
   isJsonObject,
   type Json,
   type JsonObject,
+  leaves,
   type Path,
   setAt,
   textAt,
@@ -16,13 +17,14 @@ import { hiddenValue } from '../../model/plan.ts';
 
 /** The field patterns, as steps, that the rules give for one object. */
 export function patternsFor(id: ObjectId, rules: FieldRule[]): string[][] {
-  return (
-    rules
-      .filter(({ objects }) => matchesWildcard(objects, nameOf(id)))
-      .flatMap(({ fields }) => fields.map((field) => parseFieldPattern(field) ?? []))
-      // A Secret's stringData is sent and stored as data.
-      .map((steps) => (steps[0] === 'stringData' && typeOf(id) === 'Secret' ? steps.with(0, 'data') : steps))
-  );
+  return rules
+    .filter(({ objects }) => matchesWildcard(objects, nameOf(id)))
+    .flatMap(({ fields }) => fields.map((field) => asStored(id, parseFieldPattern(field) ?? [])));
+}
+
+/** A Secret's stringData is sent and stored as data. */
+export function asStored(id: ObjectId, steps: string[]): string[] {
+  return steps[0] === 'stringData' && typeOf(id) === 'Secret' ? steps.with(0, 'data') : steps;
 }
 
 /** Where a manifest holds decrypted values, as patterns that still fit when a list's items move. */
@@ -90,7 +92,7 @@ export class Sensitivity {
     const isCopy = (value: Json) =>
       typeof value === 'string' && value.length >= shortestSecret && tokens.has(formatJson(value));
     return masked.map((version) => {
-      const copies = tokens.size > 0 ? leaves(version, []).filter(({ value }) => isCopy(value)) : [];
+      const copies = tokens.size > 0 ? leaves(version).filter(({ value }) => isCopy(value)) : [];
       const whole = copies.length > 0 ? structuredClone(version) : version;
       for (const { path, value } of copies) setAt(whole, path, tokenFor(value));
       return whole;
@@ -106,12 +108,6 @@ export function hideTokens(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(hideTokens);
   if (!isJsonObject(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, hideTokens(child)]));
-}
-
-export function leaves(value: Json | undefined, path: Path): { path: Path; value: Json }[] {
-  if (Array.isArray(value)) return value.flatMap((item, index) => leaves(item, [...path, index]));
-  if (isJsonObject(value)) return Object.entries(value).flatMap(([key, child]) => leaves(child, [...path, key]));
-  return value === undefined ? [] : [{ path, value }];
 }
 
 // Shorter values would blank out ordinary words and numbers.

@@ -34,8 +34,7 @@ export async function fetchChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array
 
 async function downloadChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array> {
   const { repository, name, version } = pin;
-  const known = indexes.get(fetcher) ?? new Map<string, Promise<Record<string, unknown>>>();
-  indexes.set(fetcher, known);
+  const known = remember(indexes, fetcher, () => new Map<string, Promise<Record<string, unknown>>>());
   const entries = await remember(known, repository.href, () => readIndex(fetcher, new URL('index.yaml', repository)));
   const listed = entries[name];
   const listings = (Array.isArray(listed) ? listed : []).flatMap((each) => listing.safeParse(each).data ?? []);

@@ -58,8 +58,7 @@ export async function stageKustomization(survey: Survey, top: string, options: O
   const refuse = (place: Place, message: string) => void survey.errors.push({ message, ...place });
 
   async function readConfig(file: string, dialect: Dialect): Promise<Document[]> {
-    const memory = parsed.get(tree) ?? new Map<string, Promise<Reading>>();
-    parsed.set(tree, memory);
+    const memory = remember(parsed, tree, () => new Map<string, Promise<Reading>>());
     const read = async () => readDocuments(await tree.read(file), file, dialect);
     const { documents, errors } = await remember(memory, `${dialect === pluginDialect} ${file}`, read);
     survey.errors.push(...errors);

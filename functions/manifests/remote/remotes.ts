@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import pLimit from 'p-limit';
 import type { Checkout, Entry } from '../../model/checkout.ts';
@@ -93,7 +93,7 @@ export class Remotes {
     if (this.#survey.overLimit) throw new LockstepError(tooMany);
     if (address.type === 'file') {
       const bytes = await fetcher.download(address.url);
-      const digest = createHash('sha256').update(bytes).digest('hex');
+      const digest = hash('sha256', bytes);
       return { ...singleFile(address.url, bytes), note: `Fetched ${describeUrl(address.url)}: SHA-256 ${digest}.` };
     }
     const { repository, ref, commit, path } = await (address.type === 'base'

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import manifest from '../../../package.json' with { type: 'json' };
 import { unless } from '../../github/errors.ts';
 import { type Footprints, footprintsOf, type Landmark } from '../../manifests/touched.ts';
@@ -35,5 +35,5 @@ function whole({ checkout, stacks, foreign }: Revision) {
 function digestOf(footprints: Footprints): string {
   // Another release may find other inputs in the same files. An object puts names that are numbers first, as the stored one does.
   const text = JSON.stringify([manifest.version, Object.fromEntries(footprints)]);
-  return createHash('sha256').update(text).digest('base64url');
+  return hash('sha256', text, 'base64url');
 }

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import pMap from 'p-map';
 import { stacksFileName } from '../../config/stacks.ts';
 import type { Progress } from '../../model/run.ts';
@@ -53,7 +53,7 @@ export function nextEdition(
   progress: Progress[],
   now: number,
 ): Edition | number | undefined {
-  const digest = createHash('sha256').update(text).digest('base64url');
+  const digest = hash('sha256', text, 'base64url');
   if (digest === last?.digest) return undefined;
   const edition = { digest, count: (last?.count ?? 0) + 1, at: now, outcome: outcomeOf(progress) };
   const isNews = edition.outcome && (edition.outcome !== last?.outcome || progress.length <= fewStacks);

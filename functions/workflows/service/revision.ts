@@ -29,9 +29,7 @@ export async function revisionOf({ services, settings }: Visit, checkout: GitChe
   const isServed = ({ cluster }: Stack) =>
     !services.config.name || settings.clusters.some(({ name }) => name === cluster);
   try {
-    const reading = readings.get(checkout) ?? readStacks(checkout);
-    readings.set(checkout, reading);
-    const all = (await reading) ?? [];
+    const all = (await remember(readings, checkout, () => readStacks(checkout))) ?? [];
     return { checkout, stacks: all.filter(isServed), foreign: all.filter((stack) => !isServed(stack)), errors: [] };
   } catch (error) {
     if (error instanceof LockstepError) return { checkout, stacks: [], foreign: [], errors: error.problems };

@@ -12,7 +12,7 @@ import {
   workload,
   yaml,
 } from '../../sandbox/manifests.ts';
-import { kubectlManifest, resource, stateOf } from '../../sandbox/terraform.ts';
+import { kubectlManifest, marking, resource, stateOf } from '../../sandbox/terraform.ts';
 
 // The kubectl provider runs kubectl's own apply, so kubectl stands in for it here.
 const ways = [
@@ -165,7 +165,6 @@ test('the report names what is gone, what is claimed twice and what differs, and
     cluster,
     names.map((name) => map(name, 'hidden-old')),
   );
-  const marking = (...steps) => ({ sensitive_attributes: [steps.map((value) => ({ type: 'get_attr', value }))] });
   const typed = (value) => ({ value, type: ['object', {}] });
   const resources = [
     kubectlManifest('listed', map('listed', 'hidden-new'), { sensitive_fields: ['data.key'] }),

@@ -9,7 +9,7 @@ import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
 import { cli, cliPath } from '../../sandbox/cli.ts';
 import { test } from '../../sandbox/fixtures.ts';
 import { configMap, widget } from '../../sandbox/manifests.ts';
-import { kubectlManifest, resource, stateOf } from '../../sandbox/terraform.ts';
+import { kubectlManifest, marking, resource, stateOf } from '../../sandbox/terraform.ts';
 
 // Written by OpenTofu 1.11 with the providers kubectl 2.1 and kubernetes 3.1, or the one that its name says.
 const fixture = (name) => fileURLToPath(new URL(`../../fixtures/terraform/${name}`, import.meta.url));
@@ -205,7 +205,6 @@ test('an import that fails half way leaves nothing behind', async ({ folder }) =
 });
 
 test('a value that is marked elsewhere is recognised, also after jsonencode or urlencode', async ({ folder }) => {
-  const marking = (...steps) => ({ sensitive_attributes: [steps.map((value) => ({ type: 'get_attr', value }))] });
   const holding = (name, key) => kubectlManifest(name, configMap(name, { key }));
   const { written } = await importResources(
     folder,
