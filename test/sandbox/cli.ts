@@ -13,7 +13,8 @@ interface Options {
 export function startCli(args: string[], { env, cwd }: Options = {}) {
   const child = spawn(process.execPath, [cliPath, ...args], {
     cwd,
-    env: { ...process.env, ...env },
+    // Node would parse the machine's extra certificates at every start, and no server of the sandbox needs them.
+    env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   const output = { stdout: '', stderr: '' };

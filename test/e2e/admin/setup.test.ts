@@ -1,4 +1,3 @@
-import { generateKeyPairSync } from 'node:crypto';
 import { stat } from 'node:fs/promises';
 import { expect, onTestFinished } from 'vitest';
 import { rotateWebhookSecret, storePrivateKey } from '../../../cli/admin/setup.ts';
@@ -6,11 +5,9 @@ import { appNeeds } from '../../../functions/github/app.ts';
 import { cli } from '../../sandbox/cli.ts';
 import { startFaultProxy } from '../../sandbox/fault-proxy.ts';
 import { refuse } from '../../sandbox/faults.ts';
+import { newPrivateKey } from '../../sandbox/github/apps.ts';
 import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
 import { startSetup, test } from './fixtures.ts';
-
-const newKey = () =>
-  generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
 
 test('setup makes an App that gets a first plan, and shows no secret', async ({ deployed, github, repo, cluster }) => {
   const before = await deployed.run('doctor');
@@ -68,7 +65,7 @@ test('a key that cannot be stored is saved in a file, from which setup finishes'
 
 test('a private key is stored only if GitHub accepts it', async ({ ready, github, folder }) => {
   const old = await ready.vault.readApp();
-  await folder.write({ 'new.pem': newKey() });
+  await folder.write({ 'new.pem': newPrivateKey() });
   const refused = await ready.run('setup', '--private-key-file', 'new.pem');
   expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('nothing was stored') });
   expect(await ready.vault.readApp()).toEqual(old);

@@ -5,10 +5,15 @@ import { type App, type Installation, installationsOn, nextId, ownerOf, type Rep
 
 export const randomSecret = () => randomBytes(20).toString('hex');
 
+export const newPrivateKey = () =>
+  generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
+
+// Keys are slow to make, and need to differ only among the Apps of one GitHub.
+const keys: string[] = [];
+
 export function createApp(world: World, settings: Pick<App, 'slug' | 'permissions' | 'events' | 'hookUrl'>): App {
-  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
-  const pem = privateKey.export({ type: 'pkcs1', format: 'pem' }).toString();
-  const app = { ...settings, id: nextId(), privateKey: pem, webhookSecret: randomSecret() };
+  keys[world.apps.length] ??= newPrivateKey();
+  const app = { ...settings, id: nextId(), privateKey: keys[world.apps.length], webhookSecret: randomSecret() };
   world.apps.push(app);
   return app;
 }
