@@ -1,8 +1,8 @@
 import { stackName } from '../functions/config/stacks.ts';
 import { folderCheckout } from '../functions/manifests/folder-checkout.ts';
 import { readStacks } from '../functions/manifests/stacks-file.ts';
-import type { Store } from '../functions/state/store.ts';
-import { chooseNames } from '../functions/workflows/local/folder.ts';
+import { chooseNames } from '../functions/stacks/choose.ts';
+import type { Store } from '../functions/store/store.ts';
 
 /** The stacks that have state or an entry. A broken lockstep.yaml must not keep anyone from the state. */
 export async function knownStacks(

@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
+import { appNeeds } from '../../functions/adapters/github/app.ts';
+import { type Grants, Registration } from '../../functions/adapters/github/registration.ts';
 import type { OperatorConfig } from '../../functions/config/operator.ts';
-import { appNeeds } from '../../functions/github/app.ts';
-import { type Grants, Registration } from '../../functions/github/registration.ts';
 import { messageOf } from '../../functions/model/errors.ts';
 import { examine, type Finding, failed, ok, type Verdict, warning } from '../../functions/model/finding.ts';
 import type { Vault } from './vault.ts';

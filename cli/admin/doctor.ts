@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
+import { isVersioned } from '../../functions/adapters/aws/bucket.ts';
+import { askFunction, readDeployment } from '../../functions/adapters/aws/deployment.ts';
+import { queueDepth, unreservedConcurrency } from '../../functions/adapters/aws/operations.ts';
 import type { Deployment } from '../../functions/config/settings.ts';
 import { messageOf } from '../../functions/model/errors.ts';
 import { examine, type Finding, failed, finding, ok, type Verdict } from '../../functions/model/finding.ts';
 import { groupBy } from '../../functions/model/group-by.ts';
-import { isVersioned } from '../../functions/platform/aws/bucket.ts';
-import { askFunction, readDeployment } from '../../functions/platform/aws/deployment.ts';
-import { queueDepth, unreservedConcurrency } from '../../functions/platform/aws/operations.ts';
-import type { Blobs, Leases, QueueName } from '../../functions/platform/ports.ts';
+import type { Blobs, Leases, QueueName } from '../../functions/ports/ports.ts';
 import { count, number } from '../../functions/report/text.ts';
 import { awsStorage } from '../../functions/wiring/aws-storage.ts';
 import { configOf } from '../../functions/wiring/deployment.ts';

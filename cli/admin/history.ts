@@ -1,6 +1,6 @@
 import pMap from 'p-map';
-import type { HistoryEntry } from '../../functions/state/progress.ts';
-import type { Store } from '../../functions/state/store.ts';
+import type { HistoryEntry } from '../../functions/store/progress.ts';
+import type { Store } from '../../functions/store/store.ts';
 
 /** Newest first. An entry is named by its stack and its start, so only those that are wanted are read. */
 export async function latestRuns(

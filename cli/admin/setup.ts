@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { AppCredentials } from '../../functions/adapters/github/app.ts';
+import { manifestForm, Registration, redeemCode } from '../../functions/adapters/github/registration.ts';
 import type { OperatorConfig } from '../../functions/config/operator.ts';
-import type { AppCredentials } from '../../functions/github/app.ts';
-import { manifestForm, Registration, redeemCode } from '../../functions/github/registration.ts';
 import { LockstepError, messageOf } from '../../functions/model/errors.ts';
-import { sleep } from '../../functions/platform/backoff.ts';
+import { sleep } from '../../functions/ports/retry.ts';
 import { runManifestFlow } from './manifest-page.ts';
 import { folderVault, type Vault, vaultFiles } from './vault.ts';
 

@@ -1,11 +1,11 @@
 import { type Problem, problemsOf } from '../../functions/model/errors.ts';
 import type { Pause } from '../../functions/model/plan.ts';
 import type { Progress, Run } from '../../functions/model/run.ts';
-import type { LeaseRecord } from '../../functions/platform/ports.ts';
+import type { LeaseRecord } from '../../functions/ports/ports.ts';
 import { count, time } from '../../functions/report/text.ts';
-import { type Branch, targetOf } from '../../functions/state/branch.ts';
-import { positionOf } from '../../functions/state/progress.ts';
-import type { Store } from '../../functions/state/store.ts';
+import { type Branch, targetOf } from '../../functions/store/branch.ts';
+import { positionOf } from '../../functions/store/progress.ts';
+import type { Store } from '../../functions/store/store.ts';
 import { latestRuns } from './history.ts';
 
 export interface StackStatus {

@@ -1,12 +1,12 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { writeSecret } from '../../functions/adapters/aws/operations.ts';
+import { secretsManager } from '../../functions/adapters/aws/secrets.ts';
+import type { AppCredentials } from '../../functions/adapters/github/app.ts';
+import { fileSecrets } from '../../functions/adapters/local/secrets.ts';
 import type { Deployment } from '../../functions/config/settings.ts';
 import { timings } from '../../functions/config/timings.ts';
-import type { AppCredentials } from '../../functions/github/app.ts';
 import { LockstepError, messageOf } from '../../functions/model/errors.ts';
-import { writeSecret } from '../../functions/platform/aws/operations.ts';
-import { secretsManager } from '../../functions/platform/aws/secrets.ts';
-import { fileSecrets } from '../../functions/platform/embedded/secrets.ts';
 import { appOf } from '../../functions/wiring/deployment.ts';
 
 /** Where the App's id and its two secrets are kept. */

@@ -2,9 +2,9 @@ import { LockstepError } from '../../functions/model/errors.ts';
 import { hasChanges, type StackPlan } from '../../functions/model/plan.ts';
 import { planJson } from '../../functions/report/json.ts';
 import { planText, resultText } from '../../functions/report/terminal.ts';
+import { retirementWarnings } from '../../functions/stacks/choose.ts';
 import { type FolderOptions, openFolder } from '../../functions/wiring/local.ts';
-import { applyStacks, isSuccess } from '../../functions/workflows/local/apply.ts';
-import { retirementWarnings } from '../../functions/workflows/local/folder.ts';
+import { applyStacks, isSuccess } from '../apply-stacks.ts';
 import {
   assertCanAsk,
   confirm,

@@ -2,7 +2,7 @@ import { describeProblem, LockstepError } from '../../functions/model/errors.ts'
 import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
 import { count, harmless, time } from '../../functions/report/text.ts';
-import type { HistoryEntry } from '../../functions/state/progress.ts';
+import type { HistoryEntry } from '../../functions/store/progress.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
 import { latestRuns } from '../admin/history.ts';
 import { knownStacks } from '../known-stacks.ts';

@@ -1,8 +1,8 @@
 import { hasChanges } from '../../functions/model/plan.ts';
 import { planJson } from '../../functions/report/json.ts';
 import { planText } from '../../functions/report/terminal.ts';
+import { retirementWarnings } from '../../functions/stacks/choose.ts';
 import { type FolderOptions, openFolder } from '../../functions/wiring/local.ts';
-import { retirementWarnings } from '../../functions/workflows/local/folder.ts';
 import { type Output, print, progressLog, styleOf, withProgress } from '../terminal.ts';
 
 export async function plan(folder: string, options: FolderOptions & Output & { exitCode?: boolean }): Promise<number> {

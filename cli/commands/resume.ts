@@ -2,9 +2,9 @@ import { LockstepError } from '../../functions/model/errors.ts';
 import { hasChanges, type StackPlan } from '../../functions/model/plan.ts';
 import { planJson } from '../../functions/report/json.ts';
 import { planText } from '../../functions/report/terminal.ts';
+import { chooseNames } from '../../functions/stacks/choose.ts';
+import { resumeStacks } from '../../functions/stacks/resume.ts';
 import { type FolderOptions, openFolder, openStore } from '../../functions/wiring/local.ts';
-import { chooseNames } from '../../functions/workflows/local/folder.ts';
-import { resumeStacks } from '../../functions/workflows/pausing.ts';
 import { confirm, type Output, print, progressLog, styleOf, tell } from '../terminal.ts';
 
 export async function resume(

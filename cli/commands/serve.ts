@@ -1,16 +1,16 @@
 import { createPrivateKey } from 'node:crypto';
 import { isIPv6 } from 'node:net';
+import { fileSecrets } from '../../functions/adapters/local/secrets.ts';
+import { jsonLog } from '../../functions/adapters/log.ts';
 import type { RepositoryConfig } from '../../functions/config/operator.ts';
+import type { Services } from '../../functions/controller/context.ts';
 import { LockstepError, messageOf } from '../../functions/model/errors.ts';
-import { sleep } from '../../functions/platform/backoff.ts';
-import { fileSecrets } from '../../functions/platform/embedded/secrets.ts';
-import { jsonLog } from '../../functions/platform/log.ts';
-import type { Log } from '../../functions/platform/ports.ts';
+import type { Log } from '../../functions/ports/ports.ts';
+import { sleep } from '../../functions/ports/retry.ts';
 import { count } from '../../functions/report/text.ts';
-import { prefixOfRepository, Store } from '../../functions/state/store.ts';
+import { prefixOfRepository, Store } from '../../functions/store/store.ts';
 import { startService } from '../../functions/wiring/embedded.ts';
 import { openStorage } from '../../functions/wiring/storage.ts';
-import type { Services } from '../../functions/workflows/service/visit.ts';
 import { readConfigFile } from '../named-files.ts';
 import { interruption, progressLog, tell } from '../terminal.ts';
 

@@ -1,5 +1,5 @@
+import { readDeployment } from '../../functions/adapters/aws/deployment.ts';
 import { LockstepError } from '../../functions/model/errors.ts';
-import { readDeployment } from '../../functions/platform/aws/deployment.ts';
 import { shellWord } from '../../functions/report/shell.ts';
 import { configOf } from '../../functions/wiring/deployment.ts';
 import { createApp, rotateWebhookSecret, type Site, storePrivateKey } from '../admin/setup.ts';

@@ -1,8 +1,8 @@
 import { LockstepError } from '../../functions/model/errors.ts';
 import { planJson } from '../../functions/report/json.ts';
 import { planText } from '../../functions/report/terminal.ts';
+import { chooseNames } from '../../functions/stacks/choose.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
-import { chooseNames } from '../../functions/workflows/local/folder.ts';
 import { type Output, print, progressLog, styleOf, tell } from '../terminal.ts';
 
 export async function show(name: string, options: FolderOptions & Output): Promise<number> {

@@ -1,8 +1,8 @@
 import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
 import { count, harmless } from '../../functions/report/text.ts';
+import { rebuildState } from '../../functions/stacks/rebuild.ts';
 import { type FolderOptions, openFolder } from '../../functions/wiring/local.ts';
-import { rebuildState } from '../../functions/workflows/local/rebuild.ts';
 import { idDocument, splitArguments } from '../state-arguments.ts';
 import { type Output, personAtTerminal, print, progressLog } from '../terminal.ts';
 

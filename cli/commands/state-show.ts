@@ -1,8 +1,8 @@
 import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
 import { count, harmless } from '../../functions/report/text.ts';
+import { matching } from '../../functions/stacks/forget.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
-import { matching } from '../../functions/workflows/local/forget.ts';
 import { knownStacks } from '../known-stacks.ts';
 import { idDocument, splitArguments } from '../state-arguments.ts';
 import { type Output, print } from '../terminal.ts';

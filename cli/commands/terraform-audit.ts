@@ -1,14 +1,14 @@
+import { currentContextIn, kubeconfigCredentials } from '../../functions/adapters/local/kubeconfig.ts';
+import { Renewing } from '../../functions/adapters/renewing.ts';
 import { Cluster } from '../../functions/kubernetes/cluster.ts';
 import { LockstepError } from '../../functions/model/errors.ts';
 import { matchesWildcard } from '../../functions/model/field-pattern.ts';
 import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
-import { currentContextIn, kubeconfigCredentials } from '../../functions/platform/embedded/kubeconfig.ts';
-import { Renewing } from '../../functions/platform/renewing.ts';
 import { pathText } from '../../functions/report/summary.ts';
 import { fieldLines, indent, type Line, linesText, titled } from '../../functions/report/terminal.ts';
 import { count, number } from '../../functions/report/text.ts';
-import { currentContext } from '../../functions/workflows/local/folder.ts';
+import { currentContext } from '../../functions/stacks/choose.ts';
 import { type Audit, audit, type Verdict } from '../onboarding/terraform/audit.ts';
 import { type Inventory, type Remark, takeInventory, unusedDocuments } from '../onboarding/terraform/inventory.ts';
 import { remarkLines } from '../onboarding/terraform/remarks.ts';

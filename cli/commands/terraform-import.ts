@@ -1,9 +1,9 @@
+import { currentContextIn } from '../../functions/adapters/local/kubeconfig.ts';
 import { LockstepError } from '../../functions/model/errors.ts';
 import { formatJson } from '../../functions/model/json.ts';
-import { currentContextIn } from '../../functions/platform/embedded/kubeconfig.ts';
 import { type Line, linesText, titled } from '../../functions/report/terminal.ts';
 import { count } from '../../functions/report/text.ts';
-import { currentContext } from '../../functions/workflows/local/folder.ts';
+import { currentContext } from '../../functions/stacks/choose.ts';
 import { choose } from '../onboarding/terraform/choose.ts';
 import { takeInventory } from '../onboarding/terraform/inventory.ts';
 import { layOut } from '../onboarding/terraform/layout.ts';

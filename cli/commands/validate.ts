@@ -2,8 +2,8 @@ import pMap from 'p-map';
 import { formatJson } from '../../functions/model/json.ts';
 import { problemsText } from '../../functions/report/terminal.ts';
 import { count } from '../../functions/report/text.ts';
+import { validateStack } from '../../functions/stacks/validate.ts';
 import { type FolderOptions, openFolder } from '../../functions/wiring/local.ts';
-import { validateStack } from '../../functions/workflows/local/validate.ts';
 import { type Output, print, progressLog, styleOf, withProgress } from '../terminal.ts';
 
 export async function validate(folder: string, options: FolderOptions & Output): Promise<number> {

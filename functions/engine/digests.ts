@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { formatJson, type Json, type JsonObject, objectAt, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Entry } from '../state/stack-state.ts';
+import type { Entry } from '../store/stack-state.ts';
 import { type Declared, leftToOthers } from './declared.ts';
 import { extract } from './fields/field-set.ts';
 import { leaveToOthers } from './fields/left-to-others.ts';

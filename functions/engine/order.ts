@@ -4,7 +4,7 @@ import { groupBy } from '../model/group-by.ts';
 import { isBuiltIn, nameOf, type ObjectId } from '../model/object.ts';
 import type { Declared } from './declared.ts';
 import { phasesOf } from './hooks.ts';
-import { problemAt } from './refusals.ts';
+import { problemAt } from './status-errors.ts';
 
 const tiers = [
   ['Namespace', 'CustomResourceDefinition'],

@@ -5,7 +5,7 @@ import type { Resource } from '../kubernetes/discovery.ts';
 import { unlessForbidden } from '../kubernetes/failures.ts';
 import { listKind } from '../kubernetes/read.ts';
 import { typeOf } from '../model/object.ts';
-import { type Owner, ownerLabel, ownerOf } from './marks.ts';
+import { type Owner, ownerLabel, ownerOf } from './owner-labels.ts';
 
 export interface Marked {
   owner: Owner;

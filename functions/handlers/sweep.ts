@@ -1,5 +1,5 @@
-import { sweepServices } from '../wiring/lambda-sweep.ts';
-import { sweep } from '../workflows/service/sweep.ts';
+import { sweep } from '../controller/runtime/resync.ts';
+import { sweepServices } from '../wiring/lambda-resync.ts';
 
 const services = sweepServices();
 

@@ -1,6 +1,6 @@
 import type { LambdaFunctionURLEvent, LambdaFunctionURLResult } from 'aws-lambda';
+import { receiveWebhook } from '../controller/runtime/webhook.ts';
 import { webhookServices } from '../wiring/lambda-webhook.ts';
-import { receiveWebhook } from '../workflows/service/receive.ts';
 
 const services = webhookServices();
 

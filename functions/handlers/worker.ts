@@ -1,9 +1,9 @@
 import type { Context, SQSEvent } from 'aws-lambda';
 import { inspection } from '../config/settings.ts';
+import { runJob } from '../controller/runtime/worker.ts';
 import { messageOf } from '../model/errors.ts';
+import { inspectClusters } from '../wiring/inspect.ts';
 import type { workerServices } from '../wiring/lambda-worker.ts';
-import { inspectClusters } from '../workflows/service/inspect.ts';
-import { runJob } from '../workflows/service/run-job.ts';
 
 /** Takes a job from the queue, or a question from the CLI. */
 export function workerHandler(services: ReturnType<typeof workerServices>) {

@@ -1,10 +1,10 @@
+import { type HttpAnswer, type HttpRequest, Transport } from '../adapters/cluster/transport.ts';
+import type { Renewing } from '../adapters/renewing.ts';
 import { messageOf } from '../model/errors.ts';
 import { formatJson, type Json, parseJson } from '../model/json.ts';
-import { backoffMs, sleep } from '../platform/backoff.ts';
-import type { ClusterCredential, Log } from '../platform/ports.ts';
-import type { Renewing } from '../platform/renewing.ts';
+import type { ClusterCredential, Log } from '../ports/ports.ts';
+import { backoffMs, sleep } from '../ports/retry.ts';
 import { isRefusal, isUntrusted, isWebhookDown, leavesDoubt, Refusal, reactionTo, Unreachable } from './failures.ts';
-import { type HttpAnswer, type HttpRequest, Transport } from './transport.ts';
 
 const mostRefreshes = 2;
 const mostRetries = 6;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import type { HttpAnswer } from '../adapters/cluster/transport.ts';
 import { codeOf, LockstepError } from '../model/errors.ts';
-import type { HttpAnswer } from './transport.ts';
 
 /** The cluster cannot be reached or refuses the credential. It ends the run, with one message. */
 export class Unreachable extends LockstepError {

@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { LockstepError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { idOf, keyOf, type LiveObject, type ObjectId, typeOf } from '../model/object.ts';
-import { backoffMs, sleep } from '../platform/backoff.ts';
+import { backoffMs, sleep } from '../ports/retry.ts';
 import { concurrency } from './api.ts';
 import type { Cluster, Confirmed, ListOptions } from './cluster.ts';
 import { apiVersionOf, type Resource } from './discovery.ts';

@@ -1,15 +1,15 @@
+import type { Keyring } from '../adapters/keyring.ts';
 import type { Stack } from '../config/stacks.ts';
 import type { Checkout } from '../model/checkout.ts';
 import { describeProblem, type Problem } from '../model/errors.ts';
 import type { Manifest } from '../model/object.ts';
 import type { RemoteRepositories } from '../model/remote.ts';
-import type { Fetcher } from '../platform/fetcher.ts';
-import type { Keyring } from '../platform/keyring.ts';
-import type { Renderer } from '../platform/ports.ts';
+import type { Renderer } from '../ports/ports.ts';
 import { type Finish, finisherFor } from './finish.ts';
 import type { Target } from './helm/capabilities.ts';
 import { findSource } from './inputs.ts';
 import { limits } from './limits.ts';
+import type { Fetcher } from './remote/fetcher.ts';
 import { Remotes } from './remote/remotes.ts';
 import { Survey } from './survey.ts';
 import { Tree } from './tree.ts';

@@ -1,11 +1,11 @@
 import type { Problem } from '../model/errors.ts';
 import { groupsOf } from '../model/group-by.ts';
-import type { Review } from '../model/review.ts';
+import type { Review } from '../model/pull-request-plan.ts';
 import type { Progress } from '../model/run.ts';
 import { page, share } from './markdown/fit.ts';
 import { hasFailed } from './markdown/plan.ts';
 import { progressSection } from './markdown/progress.ts';
-import { reviewSection, type Verdict, verdictOf } from './markdown/review.ts';
+import { reviewSection, type Verdict, verdictOf } from './markdown/pull-request-plan.ts';
 import { code } from './markdown/syntax.ts';
 import { anyIs, progressTitle } from './status.ts';
 import { clip, few, productName } from './text.ts';

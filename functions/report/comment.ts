@@ -1,8 +1,8 @@
-import type { Review } from '../model/review.ts';
+import type { Review } from '../model/pull-request-plan.ts';
 import type { Destruction, Progress } from '../model/run.ts';
 import { type Block, fold, frameBytes, page, type Section, share } from './markdown/fit.ts';
 import { progressSection } from './markdown/progress.ts';
-import { reviewSection, verdictOf } from './markdown/review.ts';
+import { reviewSection, verdictOf } from './markdown/pull-request-plan.ts';
 import { marker } from './markdown/syntax.ts';
 import { type StackChange, visibleChanges } from './outline.ts';
 import { progressTitle } from './status.ts';

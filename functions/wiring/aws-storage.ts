@@ -1,6 +1,6 @@
-import { s3Blobs } from '../platform/aws/blobs.ts';
-import { dynamoLeases } from '../platform/aws/leases.ts';
-import type { Storage } from '../state/store.ts';
+import { s3Blobs } from '../adapters/aws/blobs.ts';
+import { dynamoLeases } from '../adapters/aws/leases.ts';
+import type { Storage } from '../store/store.ts';
 
 export function awsStorage(bucket: string, table: string): Storage {
   return {

@@ -1,9 +1,9 @@
+import { Renewing } from '../adapters/renewing.ts';
 import type { ClusterConfig, OperatorConfig } from '../config/operator.ts';
+import type { Services } from '../controller/context.ts';
 import { LockstepError } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
-import type { ClusterCredential, Credentials, Secrets } from '../platform/ports.ts';
-import { Renewing } from '../platform/renewing.ts';
-import type { Services } from '../workflows/service/visit.ts';
+import type { ClusterCredential, Credentials, Secrets } from '../ports/ports.ts';
 
 /** One credential for each of the operator's clusters, kept for as long as the process lives. */
 export function clusterCredentials(
@@ -23,8 +23,8 @@ export function clusterCredentials(
 
 // Each kind brings a large library, so only those in use are loaded.
 async function sourceFor(cluster: ClusterConfig, secrets: Secrets, file?: string): Promise<Credentials> {
-  if ('eks' in cluster) return (await import('../platform/aws/eks.ts')).eksCredentials(cluster.eks);
+  if ('eks' in cluster) return (await import('../adapters/aws/eks.ts')).eksCredentials(cluster.eks);
   if ('secret' in cluster)
-    return (await import('../platform/secret-credentials.ts')).secretCredentials(secrets, cluster);
-  return (await import('../platform/embedded/kubeconfig.ts')).kubeconfigCredentials({ file, context: cluster.context });
+    return (await import('../adapters/cluster/secret-credentials.ts')).secretCredentials(secrets, cluster);
+  return (await import('../adapters/local/kubeconfig.ts')).kubeconfigCredentials({ file, context: cluster.context });
 }

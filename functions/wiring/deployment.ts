@@ -1,14 +1,14 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
+import { foldersIn } from '../adapters/aws/bucket.ts';
+import { askFunction, readDeployment } from '../adapters/aws/deployment.ts';
+import { secretsManager } from '../adapters/aws/secrets.ts';
+import { appCredentials, GitHubApp } from '../adapters/github/app.ts';
+import { silentLog } from '../adapters/log.ts';
 import { findRepository, type OperatorConfig, operatorConfig } from '../config/operator.ts';
 import type { Deployment } from '../config/settings.ts';
-import { appCredentials, GitHubApp } from '../github/app.ts';
 import { LockstepError, messageOf } from '../model/errors.ts';
-import { foldersIn } from '../platform/aws/bucket.ts';
-import { askFunction, readDeployment } from '../platform/aws/deployment.ts';
-import { secretsManager } from '../platform/aws/secrets.ts';
-import { silentLog } from '../platform/log.ts';
-import { prefixOfRepository, Store } from '../state/store.ts';
+import { prefixOfRepository, Store } from '../store/store.ts';
 import { awsStorage } from './aws-storage.ts';
 
 export function configOf({ functions }: Deployment): Promise<OperatorConfig> {

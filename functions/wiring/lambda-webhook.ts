@@ -1,8 +1,8 @@
+import { secretsManager } from '../adapters/aws/secrets.ts';
 import { timings } from '../config/timings.ts';
 import { variables } from '../config/variables.ts';
-import { secretsManager } from '../platform/aws/secrets.ts';
-import type { Secret } from '../platform/ports.ts';
-import type { Reception } from '../workflows/service/receive.ts';
+import type { Reception } from '../controller/runtime/webhook.ts';
+import type { Secret } from '../ports/ports.ts';
 import { commonServices } from './lambda.ts';
 
 export function webhookServices(): Reception {

@@ -1,10 +1,10 @@
+import { sqsRedelivery } from '../adapters/aws/redelivery.ts';
+import { lambdaRenderer } from '../adapters/aws/renderer.ts';
 import { variables } from '../config/variables.ts';
-import { sqsRedelivery } from '../platform/aws/redelivery.ts';
-import { lambdaRenderer } from '../platform/aws/renderer.ts';
-import type { QueueName } from '../platform/ports.ts';
+import type { QueueName } from '../ports/ports.ts';
 import { clusterCredentials } from './credentials.ts';
 import { clusterKeys } from './keys.ts';
-import { sweepServices } from './lambda-sweep.ts';
+import { sweepServices } from './lambda-resync.ts';
 
 /** `plan` and `apply` are wired alike. They differ in their queue, and in what their roles allow. */
 export function workerServices(queue: QueueName) {

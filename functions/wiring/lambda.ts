@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
+import { sqsQueue } from '../adapters/aws/queue.ts';
+import { jsonLog } from '../adapters/log.ts';
 import { operatorConfig } from '../config/operator.ts';
 import { type CommonVariables, deferred } from '../config/variables.ts';
-import { sqsQueue } from '../platform/aws/queue.ts';
-import { jsonLog } from '../platform/log.ts';
 
 /** What every function but `render` has. Each adds its own in a file apart, so that it bundles nothing else. */
 export function commonServices(variables: CommonVariables) {

@@ -1,19 +1,19 @@
 import { existsSync } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
-import { type GitHubAccess, remoteRepositories } from '../github/remotes.ts';
+import { type GitHubAccess, remoteRepositories } from '../adapters/github/remotes.ts';
+import { currentContextIn, kubeconfigCredentials } from '../adapters/local/kubeconfig.ts';
+import { localRenderer } from '../adapters/local/renderer.ts';
+import { Renewing } from '../adapters/renewing.ts';
 import { folderCheckout } from '../manifests/folder-checkout.ts';
+import { userFetcher } from '../manifests/remote/fetcher.ts';
 import { readStacks } from '../manifests/stacks-file.ts';
 import { LockstepError } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
-import { currentContextIn, kubeconfigCredentials } from '../platform/embedded/kubeconfig.ts';
-import { localRenderer } from '../platform/embedded/renderer.ts';
-import { userFetcher } from '../platform/fetcher.ts';
-import type { Log } from '../platform/ports.ts';
-import { Renewing } from '../platform/renewing.ts';
-import { Store } from '../state/store.ts';
-import { type Choice, chooseStacks, currentContext, soleStack } from '../workflows/local/folder.ts';
-import { type ClusterAccess, Workspace } from '../workflows/workspace.ts';
+import type { Log } from '../ports/ports.ts';
+import { type Choice, chooseStacks, currentContext, soleStack } from '../stacks/choose.ts';
+import { type ClusterAccess, Workspace } from '../stacks/workspace.ts';
+import { Store } from '../store/store.ts';
 import { userKeys } from './keys.ts';
 import { openStorage } from './storage.ts';
 

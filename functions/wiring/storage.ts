@@ -1,8 +1,8 @@
 import { join, resolve } from 'node:path';
+import { folderBlobs } from '../adapters/local/blobs.ts';
+import { blobLeases } from '../adapters/local/leases.ts';
 import { LockstepError } from '../model/errors.ts';
-import { folderBlobs } from '../platform/embedded/blobs.ts';
-import { blobLeases } from '../platform/embedded/leases.ts';
-import type { Storage } from '../state/store.ts';
+import type { Storage } from '../store/store.ts';
 
 /** What a --state value names: a folder, or s3://BUCKET/PREFIX?table=TABLE. `prefix` is empty or ends in a slash. */
 export async function openStorage(location: string): Promise<{ storage: Storage; prefix: string }> {

@@ -1,6 +1,6 @@
+import { jsonLog } from '../../functions/adapters/log.ts';
 import { operatorConfig } from '../../functions/config/operator.ts';
-import { jsonLog } from '../../functions/platform/log.ts';
-import { prefixOfRepository, Store } from '../../functions/state/store.ts';
+import { prefixOfRepository, Store } from '../../functions/store/store.ts';
 import { awsStorage } from '../../functions/wiring/aws-storage.ts';
 import { embeddedServices, startService } from '../../functions/wiring/embedded.ts';
 import type { Storage } from './aws.ts';

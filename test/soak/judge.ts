@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { GetObjectCommand } from '@aws-sdk/client-s3';
 import { folderCheckout } from '../../functions/manifests/folder-checkout.ts';
 import { readStacks } from '../../functions/manifests/stacks-file.ts';
-import { Workspace } from '../../functions/workflows/workspace.ts';
+import { Workspace } from '../../functions/stacks/workspace.ts';
 import type { Loose } from '../sandbox/api.ts';
 import type { Storage } from '../sandbox/aws.ts';
 import { Folder } from '../sandbox/folder.ts';

@@ -1,6 +1,6 @@
-import type { Message } from '../../functions/platform/ports.ts';
-import { runJob } from '../../functions/workflows/service/run-job.ts';
-import type { Services } from '../../functions/workflows/service/visit.ts';
+import type { Services } from '../../functions/controller/context.ts';
+import { runJob } from '../../functions/controller/runtime/worker.ts';
+import type { Message } from '../../functions/ports/ports.ts';
 
 /** One invocation of a function. It can be frozen or killed at the ports, which is all that the outside can tell. */
 export class Worker {

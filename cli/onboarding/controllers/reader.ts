@@ -1,6 +1,7 @@
 import { type Stack, stack as stackSchema } from '../../../functions/config/stacks.ts';
 import { findSource } from '../../../functions/manifests/inputs.ts';
 import { itemsOf, toManifests } from '../../../functions/manifests/objects.ts';
+import { Offline } from '../../../functions/manifests/remote/fetcher.ts';
 import { renderStack, type Tools } from '../../../functions/manifests/render.ts';
 import { Survey } from '../../../functions/manifests/survey.ts';
 import { Tree } from '../../../functions/manifests/tree.ts';
@@ -10,7 +11,6 @@ import type { Checkout } from '../../../functions/model/checkout.ts';
 import { describeProblem, problemsOf } from '../../../functions/model/errors.ts';
 import { textAt } from '../../../functions/model/json.ts';
 import { type Manifest, typeOf } from '../../../functions/model/object.ts';
-import { Offline } from '../../../functions/platform/fetcher.ts';
 import type { LeftOut, Settings } from '../proposal.ts';
 import { applicationsOf } from './application-set.ts';
 import { fromApplication } from './argo.ts';

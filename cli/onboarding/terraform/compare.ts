@@ -2,7 +2,7 @@ import { contentOf } from '../../../functions/engine/fields/content.ts';
 import { Sensitivity } from '../../../functions/engine/fields/sensitive.ts';
 import { describeChange } from '../../../functions/engine/plan/describe.ts';
 import { withoutNulls } from '../../../functions/engine/plan/nulls.ts';
-import { summarizeRefusal } from '../../../functions/engine/refusals.ts';
+import { summarizeRefusal } from '../../../functions/engine/status-errors.ts';
 import type { Cluster } from '../../../functions/kubernetes/cluster.ts';
 import { isRefusal } from '../../../functions/kubernetes/failures.ts';
 import type { Target } from '../../../functions/kubernetes/read.ts';

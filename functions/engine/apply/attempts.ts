@@ -4,8 +4,8 @@ import { isRefusal, Unreachable } from '../../kubernetes/failures.ts';
 import { LockstepError, type Problem } from '../../model/errors.ts';
 import { keyOf, nameOf } from '../../model/object.ts';
 import type { Result } from '../../model/run.ts';
-import { LeaseLost } from '../../state/lease.ts';
-import { explainRefusal, problemAt, summarizeRefusal } from '../refusals.ts';
+import { LeaseLost } from '../../store/lease.ts';
+import { explainRefusal, problemAt, summarizeRefusal } from '../status-errors.ts';
 import { isDeclaration, type Task } from '../task.ts';
 import type { Context } from './context.ts';
 

@@ -1,6 +1,6 @@
 import type { Clock } from '../../config/timings.ts';
-import type { Log } from '../../platform/ports.ts';
-import type { Ledger } from '../../state/ledger.ts';
+import type { Log } from '../../ports/ports.ts';
+import type { Ledger } from '../inventory.ts';
 import type { Work } from '../plan/plan.ts';
 
 /** The run was asked to stop: by a pause, its deadline, a newer commit or Ctrl-C. Nothing has failed. */

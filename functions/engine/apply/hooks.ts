@@ -2,7 +2,7 @@ import { readObject } from '../../kubernetes/read.ts';
 import { LockstepError, type Problem } from '../../model/errors.ts';
 import { decryptedPatterns } from '../fields/sensitive.ts';
 import { hookOf, type Phase, runsToCompletion } from '../hooks.ts';
-import { ownerOf } from '../marks.ts';
+import { ownerOf } from '../owner-labels.ts';
 import { isDisposable, isRecreated, type RunHook } from '../task.ts';
 import type { Context } from './context.ts';
 import { deleteRevision } from './remove.ts';

@@ -4,7 +4,7 @@ import { prunePolicyOf } from '../../model/annotations.ts';
 import { LockstepError } from '../../model/errors.ts';
 import type { LiveObject } from '../../model/object.ts';
 import { whyLingering } from '../health/readiness.ts';
-import { ownerOf, unmark } from '../marks.ts';
+import { ownerOf, unmark } from '../owner-labels.ts';
 import { weighContents } from '../plan/contents.ts';
 import type { Delete, Forget } from '../task.ts';
 import type { Context } from './context.ts';

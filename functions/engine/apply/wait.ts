@@ -1,15 +1,15 @@
 import { readObjects } from '../../kubernetes/read.ts';
 import type { Problem } from '../../model/errors.ts';
 import { keyOf, type LiveObject, nameOf } from '../../model/object.ts';
-import { backoffMs, sleep } from '../../platform/backoff.ts';
+import { backoffMs, sleep } from '../../ports/retry.ts';
 import { scrub } from '../fields/sensitive.ts';
 import { diagnose } from '../health/diagnosis.ts';
 import { whyLingering } from '../health/readiness.ts';
-import { selectorFor } from '../marks.ts';
-import { problemAt } from '../refusals.ts';
+import { selectorFor } from '../owner-labels.ts';
+import { problemAt } from '../status-errors.ts';
 import { type Declaration, type Delete, isDeclaration, type Linger } from '../task.ts';
+import { judge, type Watched } from './check-health.ts';
 import type { Context } from './context.ts';
-import { judge, type Watched } from './judge.ts';
 
 /** For an object that no run is rolling out, and that may only be scaling or restarting. */
 const graceMs = 30_000;

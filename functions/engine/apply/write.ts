@@ -4,19 +4,19 @@ import { isRefusal, isWebhookDown, type Refusal } from '../../kubernetes/failure
 import { readObject } from '../../kubernetes/read.ts';
 import { LockstepError } from '../../model/errors.ts';
 import { idOf, type LiveObject } from '../../model/object.ts';
-import { backoffMs, sleep } from '../../platform/backoff.ts';
+import { backoffMs, sleep } from '../../ports/retry.ts';
+import { managedFieldsAfterRewrite, mayRewriteHelp, routeFor, withManagers } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
 import { liveDigestOf } from '../digests.ts';
 import { decryptedPatterns } from '../fields/sensitive.ts';
 import { readinessOf, whyLingering } from '../health/readiness.ts';
-import { ownerOf, withMarks } from '../marks.ts';
+import { ownerOf, withMarks } from '../owner-labels.ts';
 import { whyNotReplaceable } from '../plan/contents.ts';
 import { checkReplacement, replacementFor } from '../plan/replacement.ts';
 import { isAwaitingController, prerequisiteOf } from '../prerequisites.ts';
-import { managedFieldsAfterRewrite, mayRewriteHelp, routeFor, withManagers } from '../route.ts';
 import { isDeclaration, type Put, type Replace } from '../task.ts';
+import { isSilent } from './check-health.ts';
 import type { Context } from './context.ts';
-import { isSilent } from './judge.ts';
 import { deleteRevision } from './remove.ts';
 
 const mostConflicts = 8;

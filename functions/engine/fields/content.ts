@@ -1,6 +1,6 @@
 import { type JsonObject, objectAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { ownerLabel, stackAnnotation } from '../marks.ts';
+import { ownerLabel, stackAnnotation } from '../owner-labels.ts';
 
 const serverMetadata = [
   'uid',

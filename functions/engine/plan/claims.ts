@@ -3,8 +3,8 @@ import { listAt, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Declared } from '../declared.ts';
 import { managersOf } from '../fields/managers.ts';
+import type { Standing } from './observe.ts';
 import type { Planning } from './request.ts';
-import type { Standing } from './survey.ts';
 
 /** Why another stack keeps this one from having the object, if one does. */
 export async function rivalClaim(

@@ -5,7 +5,7 @@ import { prunePolicyOf } from '../../model/annotations.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { textAt } from '../../model/json.ts';
 import { idOf, keyOf, type LiveObject, nameOf, type ObjectId, typeOf } from '../../model/object.ts';
-import { ownerOf } from '../marks.ts';
+import { ownerOf } from '../owner-labels.ts';
 import { crdType, defines } from '../prerequisites.ts';
 import type { Delete, Removal } from '../task.ts';
 import type { Planning } from './request.ts';

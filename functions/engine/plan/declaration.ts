@@ -9,14 +9,14 @@ import { type Declared, hasSecrets } from '../declared.ts';
 import { holdsSecretsOf, isAsLastWritten, liveDigestOf } from '../digests.ts';
 import { hasTtl, whyLingering } from '../health/readiness.ts';
 import { holdsData } from '../prerequisites.ts';
-import { problemAt, stepsOf } from '../refusals.ts';
+import { problemAt, stepsOf } from '../status-errors.ts';
 import { changeOf, type Declaration } from '../task.ts';
 import { otherClaims, rivalClaim } from './claims.ts';
 import { whyNotReplaceable } from './contents.ts';
 import { describeChange, restartsPods, withUnknowns } from './describe.ts';
+import { isEdited, type Standing } from './observe.ts';
 import { type Preview, previewCreate, previewUpdate } from './preview.ts';
 import type { Planning } from './request.ts';
-import { isEdited, type Standing } from './survey.ts';
 
 export type Verdict =
   /** With a refusal, the task stands only if the same change supplies what the server missed. */

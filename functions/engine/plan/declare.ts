@@ -18,7 +18,7 @@ import { digestOf } from '../digests.ts';
 import { decryptedPatterns, patternsFor, Sensitivity } from '../fields/sensitive.ts';
 import { hookOf, isSkipped } from '../hooks.ts';
 import { defines } from '../prerequisites.ts';
-import { problemAt } from '../refusals.ts';
+import { problemAt } from '../status-errors.ts';
 import { normalize } from './normalize.ts';
 import { hasNull } from './nulls.ts';
 import { isWithinReach, type Planning } from './request.ts';

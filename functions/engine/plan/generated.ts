@@ -1,7 +1,7 @@
 import { type ObjectId, typeOf } from '../../model/object.ts';
 import type { Declaration, Removal } from '../task.ts';
 import { describeChange } from './describe.ts';
-import type { Standing } from './survey.ts';
+import type { Standing } from './observe.ts';
 
 /** A generated ConfigMap or Secret whose successor is declared goes without approval, and the two read as one diff. */
 export function linkGenerations(

@@ -3,19 +3,19 @@ import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
 import type { Manifest } from '../../model/object.ts';
 import type { Change } from '../../model/plan.ts';
-import type { HookRound } from '../../state/stack-state.ts';
+import type { HookRound } from '../../store/stack-state.ts';
 import type { Declared } from '../declared.ts';
 import { holdsSecretsOf, shortHash } from '../digests.ts';
 import { type Hook, hookOf, isSkipped, phases, phasesOf } from '../hooks.ts';
-import { problemAt } from '../refusals.ts';
+import { problemAt } from '../status-errors.ts';
 import { changeOf, type Declaration, isRecreated, isSubstantial, type RunHook } from '../task.ts';
 import { rivalClaim } from './claims.ts';
 import type { Verdict } from './declaration.ts';
 import { describeChange } from './describe.ts';
 import { checkCreate } from './dry-run.ts';
+import { isEdited, type Standing } from './observe.ts';
 import { releaseOf } from './releases.ts';
 import type { Planning } from './request.ts';
-import { isEdited, type Standing } from './survey.ts';
 
 /** `others` are the verdicts on the objects that are no hooks. */
 export async function planHooks(

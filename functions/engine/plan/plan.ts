@@ -3,18 +3,18 @@ import { type ClusterIdentity, identify, isSameCluster } from '../../kubernetes/
 import { LockstepError, problemsOf } from '../../model/errors.ts';
 import { keyOf, type ObjectId } from '../../model/object.ts';
 import { hasChanges, type StackPlan } from '../../model/plan.ts';
-import type { HookRound } from '../../state/stack-state.ts';
+import type { HookRound } from '../../store/stack-state.ts';
 import { type Order, orderWrites } from '../order.ts';
 import type { Task } from '../task.ts';
 import { planDeclarations } from './declaration.ts';
 import { declare } from './declare.ts';
 import { linkGenerations } from './generated.ts';
 import { planHooks, skippedHooks } from './hooks.ts';
+import { type Standing, survey } from './observe.ts';
+import { settleVerdicts } from './proposals.ts';
 import { releasesLeftBehind } from './releases.ts';
 import { checkEmptiness, planRemovals } from './removals.ts';
 import type { Planning, PlanRequest } from './request.ts';
-import { type Standing, survey } from './survey.ts';
-import { settleVerdicts } from './verdicts.ts';
 
 export interface Work {
   planning: Planning;

@@ -1,9 +1,9 @@
 import { isRefusal, isSchemaMismatch, type Refusal } from '../../kubernetes/failures.ts';
 import type { KubeObject, LiveObject } from '../../model/object.ts';
+import { mayRewriteHelp, routeFor, withManagers } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
-import { withMarks } from '../marks.ts';
+import { withMarks } from '../owner-labels.ts';
 import { prerequisiteOf } from '../prerequisites.ts';
-import { mayRewriteHelp, routeFor, withManagers } from '../route.ts';
 import { dryRun, keepRefusal } from './dry-run.ts';
 import { checkReplacement, replacementFor, soundsImmutable, staysHeadless, withDefaults } from './replacement.ts';
 import type { Planning } from './request.ts';

@@ -3,8 +3,8 @@ import { concurrency } from '../../kubernetes/api.ts';
 import { coreResource } from '../../kubernetes/discovery.ts';
 import { unlessForbidden } from '../../kubernetes/failures.ts';
 import { annotationOf } from '../../model/annotations.ts';
+import type { Standing } from './observe.ts';
 import type { Planning } from './request.ts';
-import type { Standing } from './survey.ts';
 
 /** What Helm still believes after its release was adopted. */
 export async function releasesLeftBehind({ cluster }: Planning, standings: Map<string, Standing>): Promise<string[]> {

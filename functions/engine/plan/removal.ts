@@ -5,8 +5,8 @@ import { whyLingering } from '../health/readiness.ts';
 import { holdsData } from '../prerequisites.ts';
 import { changeOf, type Forget, type Removal } from '../task.ts';
 import { describeDelete } from './describe.ts';
+import type { Standing } from './observe.ts';
 import { isWithinReach, type Planning } from './request.ts';
-import type { Standing } from './survey.ts';
 
 /** Plans one object that state knows and Git no longer declares. Undefined if nothing of ours is left of it. */
 export async function planRemoval(planning: Planning, standing: Standing): Promise<Removal | Problem | undefined> {

@@ -4,9 +4,9 @@ import { LockstepError, type Problem } from '../../model/errors.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Removal } from '../task.ts';
 import { weighContents } from './contents.ts';
+import type { Standing } from './observe.ts';
 import { planRemoval } from './removal.ts';
 import type { Planning } from './request.ts';
-import type { Standing } from './survey.ts';
 
 const mostNamed = 5;
 

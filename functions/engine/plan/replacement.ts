@@ -5,7 +5,7 @@ import { isBuiltIn, type KubeObject, type LiveObject, typeOf } from '../../model
 import type { Declared } from '../declared.ts';
 import { belowPath } from '../fields/field-set.ts';
 import { fieldsOf, isOurs, managersOf } from '../fields/managers.ts';
-import { type Owner, withMarks } from '../marks.ts';
+import { type Owner, withMarks } from '../owner-labels.ts';
 import { checkCreate, dryRun } from './dry-run.ts';
 import type { Planning } from './request.ts';
 

@@ -4,9 +4,9 @@ import type { Discovery } from '../../kubernetes/discovery.ts';
 import type { Rendering } from '../../manifests/render.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import { type Manifest, type ObjectId, typeOf } from '../../model/object.ts';
-import type { StackState } from '../../state/stack-state.ts';
-import type { Owner } from '../marks.ts';
-import type { Neighbours } from '../neighbours.ts';
+import type { StackState } from '../../store/stack-state.ts';
+import type { Owner } from '../owner-labels.ts';
+import type { Neighbours } from '../siblings.ts';
 
 export interface PlanRequest {
   stack: Stack;

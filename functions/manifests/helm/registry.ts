@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LockstepError } from '../../model/errors.ts';
-import { bodyOf, describeUrl, type Fetched, type Fetcher, isLoopback } from '../../platform/fetcher.ts';
+import { bodyOf, describeUrl, type Fetched, type Fetcher, isLoopback } from '../remote/fetcher.ts';
 import type { Pin } from './pin.ts';
 
 const accept = 'application/vnd.oci.image.manifest.v1+json';

@@ -3,8 +3,8 @@ import { FAILSAFE_SCHEMA, load } from 'js-yaml';
 import * as z from 'zod';
 import { LockstepError } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
-import { describeUrl, type Fetcher } from '../../platform/fetcher.ts';
 import { BadInput } from '../bad-input.ts';
+import { describeUrl, type Fetcher } from '../remote/fetcher.ts';
 import { isSameVersion, type Pin } from './pin.ts';
 import { pullChart } from './registry.ts';
 

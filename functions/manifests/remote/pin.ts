@@ -1,7 +1,7 @@
 import { LockstepError } from '../../model/errors.ts';
 import type { RemoteRepositories, RemoteRepository } from '../../model/remote.ts';
-import { Offline } from '../../platform/fetcher.ts';
 import { type Address, unpinned } from './address.ts';
+import { Offline } from './fetcher.ts';
 
 const mostStepsInRef = 5;
 

@@ -4,13 +4,13 @@ import pLimit from 'p-limit';
 import type { Checkout, Entry } from '../../model/checkout.ts';
 import { describePlace, LockstepError, type Place, type Problem } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
-import { describeUrl, Offline } from '../../platform/fetcher.ts';
 import { BadInput } from '../bad-input.ts';
 import { limits } from '../limits.ts';
 import type { Rendering, Tools } from '../render.ts';
 import type { Survey } from '../survey.ts';
 import { mountPoint, pathFrom, rootOf } from '../tree.ts';
 import { type Address, parseAddress } from './address.ts';
+import { describeUrl, Offline } from './fetcher.ts';
 import { pinBase, pinFile } from './pin.ts';
 
 interface Source {

@@ -3,7 +3,7 @@ import type { StackPlan } from '../../model/plan.ts';
 import { causedBy, isDangerous, type StackChange, tally, visibleChanges } from '../outline.ts';
 import { count, number } from '../text.ts';
 import { changeList } from './changes.ts';
-import { destructionList } from './destructions.ts';
+import { destructionList } from './destructive-changes.ts';
 import { list, type Section, share } from './fit.ts';
 import { describePause, errorsOf, findingList, warningsOf } from './problems.ts';
 import { stackTable } from './table.ts';

@@ -3,7 +3,7 @@ import type { Health, Progress } from '../../model/run.ts';
 import { tallyDone } from '../outline.ts';
 import { byUrgency } from '../status.ts';
 import { capitalize, count, few, number, time } from '../text.ts';
-import { destructionList } from './destructions.ts';
+import { destructionList } from './destructive-changes.ts';
 import { list, type Section, share } from './fit.ts';
 import { planSection } from './plan.ts';
 import { describePause, errorsOf, findingList } from './problems.ts';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import pLimit from 'p-limit';
-import { sweep } from '../../../functions/workflows/service/sweep.ts';
+import { sweep } from '../../../functions/controller/runtime/resync.ts';
 import type { Call } from '../../sandbox/fault-proxy.ts';
 import { filesOf, type Member, settleFleet } from './fleet.ts';
 import type { Site } from './site.ts';

@@ -1,6 +1,6 @@
-import type { Job } from '../../../functions/state/job.ts';
-import { runJob } from '../../../functions/workflows/service/run-job.ts';
-import type { Services } from '../../../functions/workflows/service/visit.ts';
+import type { Services } from '../../../functions/controller/context.ts';
+import { runJob } from '../../../functions/controller/runtime/worker.ts';
+import type { Job } from '../../../functions/store/job.ts';
 import { type AwsEndpoints, awsEnv, createStorage, startAws } from '../../sandbox/aws.ts';
 import { Cluster } from '../../sandbox/cluster.ts';
 import { type ControlPlane, startControlPlane } from '../../sandbox/control-plane.ts';

@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { expect, onTestFinished } from 'vitest';
 import { rotateWebhookSecret, storePrivateKey } from '../../../cli/admin/setup.ts';
-import { appNeeds } from '../../../functions/github/app.ts';
+import { appNeeds } from '../../../functions/adapters/github/app.ts';
 import { cli } from '../../sandbox/cli.ts';
 import { startFaultProxy } from '../../sandbox/fault-proxy.ts';
 import { refuse } from '../../sandbox/faults.ts';

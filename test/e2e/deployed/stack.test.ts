@@ -6,7 +6,7 @@ import { CreateSecretCommand, PutSecretValueCommand, SecretsManagerClient } from
 
 import { CfnSecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { afterAll, afterEach, beforeAll, describe, expect, inject, test, vi } from 'vitest';
-import { lambdaRenderer } from '../../../functions/platform/aws/renderer.ts';
+import { lambdaRenderer } from '../../../functions/adapters/aws/renderer.ts';
 import { kubeconfigText } from '../../sandbox/api.ts';
 import { Cluster } from '../../sandbox/cluster.ts';
 import { deploy } from '../../sandbox/deployed/index.ts';

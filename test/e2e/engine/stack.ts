@@ -1,10 +1,10 @@
 import { rm } from 'node:fs/promises';
 import { expect } from 'vitest';
+import { applyStacks, isSuccess } from '../../../cli/apply-stacks.ts';
+import { silentLog } from '../../../functions/adapters/log.ts';
 import { describeProblem } from '../../../functions/model/errors.ts';
-import { silentLog } from '../../../functions/platform/log.ts';
 import { pathText } from '../../../functions/report/summary.ts';
 import { openFolder } from '../../../functions/wiring/local.ts';
-import { applyStacks, isSuccess } from '../../../functions/workflows/local/apply.ts';
 import { test as base } from '../../sandbox/fixtures.ts';
 import { stacksFile, yaml } from '../../sandbox/manifests.ts';
 

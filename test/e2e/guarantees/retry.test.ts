@@ -1,10 +1,10 @@
 import { describe, expect } from 'vitest';
+import { secretCredentials } from '../../../functions/adapters/cluster/secret-credentials.ts';
+import { fileSecrets } from '../../../functions/adapters/local/secrets.ts';
+import { jsonLog } from '../../../functions/adapters/log.ts';
+import { Renewing } from '../../../functions/adapters/renewing.ts';
 import { Cluster } from '../../../functions/kubernetes/cluster.ts';
 import { coreResource } from '../../../functions/kubernetes/discovery.ts';
-import { fileSecrets } from '../../../functions/platform/embedded/secrets.ts';
-import { jsonLog } from '../../../functions/platform/log.ts';
-import { Renewing } from '../../../functions/platform/renewing.ts';
-import { secretCredentials } from '../../../functions/platform/secret-credentials.ts';
 import { refuse, reset, respond } from '../../sandbox/faults.ts';
 import { configMap, widget, widgetDefinition } from '../../sandbox/manifests.ts';
 import { freshName } from '../../sandbox/names.ts';

@@ -1,6 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
-import { jsonLog } from '../../../functions/platform/log.ts';
+import { jsonLog } from '../../../functions/adapters/log.ts';
 import { openFolder } from '../../../functions/wiring/local.ts';
 import { chart, inFolder } from '../../sandbox/charts.ts';
 import { cli } from '../../sandbox/cli.ts';

@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { expect, inject, vi } from 'vitest';
 import { timings } from '../../../functions/config/timings.ts';
-import { prefixOfRepository } from '../../../functions/state/store.ts';
+import { prefixOfRepository } from '../../../functions/store/store.ts';
 import { flood } from '../../bench/service/flood.ts';
 import { changeOneOf } from '../../bench/service/one-change.ts';
 import { withSite } from '../../bench/service/site.ts';

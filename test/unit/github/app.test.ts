@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
-import { appNeeds } from '../../../functions/github/app.ts';
-import { branchTip } from '../../../functions/github/commits.ts';
-import { RateLimited } from '../../../functions/github/errors.ts';
+import { appNeeds } from '../../../functions/adapters/github/app.ts';
+import { branchTip } from '../../../functions/adapters/github/commits.ts';
+import { RateLimited } from '../../../functions/adapters/github/errors.ts';
 import { startFaultProxy } from '../../sandbox/fault-proxy.ts';
 import { reset } from '../../sandbox/faults.ts';
 import { appOn, test } from './fixtures.ts';

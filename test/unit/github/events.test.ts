@@ -1,15 +1,15 @@
 import { createHmac } from 'node:crypto';
 import examples from '@octokit/webhooks-examples';
 import { describe, expect, test } from 'vitest';
-import { operatorConfig } from '../../../functions/config/operator.ts';
 import {
   commitCheckId,
   isSigned,
   mergeGroupCheckId,
   pullCheckId,
   subjectsOf,
-} from '../../../functions/github/events.ts';
-import { subject } from '../../../functions/state/job.ts';
+} from '../../../functions/adapters/github/events.ts';
+import { operatorConfig } from '../../../functions/config/operator.ts';
+import { subject } from '../../../functions/store/job.ts';
 
 const clusters = [{ name: 'staging' }];
 const config = operatorConfig.parse({

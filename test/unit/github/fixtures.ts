@@ -1,5 +1,5 @@
 import { afterAll, test as base, beforeAll } from 'vitest';
-import { GitHubApp } from '../../../functions/github/app.ts';
+import { GitHubApp } from '../../../functions/adapters/github/app.ts';
 import { type GitHub, startGitHub } from '../../sandbox/github/index.ts';
 
 const log = { info() {}, error() {}, measure() {}, with: () => log };

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { branchTip, descends, mergesBetween } from '../../../functions/github/commits.ts';
-import { canWrite, openPullRequests, pullRequest } from '../../../functions/github/pulls.ts';
+import { branchTip, descends, mergesBetween } from '../../../functions/adapters/github/commits.ts';
+import { canWrite, openPullRequests, pullRequest } from '../../../functions/adapters/github/pulls.ts';
 import { test } from './fixtures.ts';
 import { git } from './git.ts';
 

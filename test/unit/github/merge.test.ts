@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { Source } from '../../../functions/github/source.ts';
+import { Source } from '../../../functions/git/reader.ts';
 import { test } from './fixtures.ts';
 import { git } from './git.ts';
 

@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, vi } from 'vitest';
-import { ourChecks, startCheck, updateCheck } from '../../../functions/github/checks.ts';
-import { react, readComment, reply, upsertComment } from '../../../functions/github/comments.ts';
-import { findOrCreateDeployment, setDeploymentStatus } from '../../../functions/github/deployments.ts';
-import { closeIssue, upsertIssue } from '../../../functions/github/issues.ts';
+import { ourChecks, startCheck, updateCheck } from '../../../functions/adapters/github/checks.ts';
+import { react, readComment, reply, upsertComment } from '../../../functions/adapters/github/comments.ts';
+import { findOrCreateDeployment, setDeploymentStatus } from '../../../functions/adapters/github/deployments.ts';
+import { closeIssue, upsertIssue } from '../../../functions/adapters/github/issues.ts';
 import { appOn, test as base } from './fixtures.ts';
 
 const marker = '<!-- lockstep -->';

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished } from 'vitest';
-import { Source } from '../../../functions/github/source.ts';
+import { Source } from '../../../functions/git/reader.ts';
 import { startFaultProxy } from '../../sandbox/fault-proxy.ts';
 import { appOn, test } from './fixtures.ts';
 import { git } from './git.ts';

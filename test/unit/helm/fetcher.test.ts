@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { folderBlobs } from '../../../functions/platform/embedded/blobs.ts';
+import { folderBlobs } from '../../../functions/adapters/local/blobs.ts';
 import { listen } from '../../sandbox/loopback.ts';
 import { folderWith } from '../manifests/support.ts';
 import { fetcherFor, repository } from './support.ts';

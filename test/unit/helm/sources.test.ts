@@ -1,6 +1,6 @@
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { ecrAuthorization } from '../../../functions/platform/aws/ecr.ts';
+import { ecrAuthorization } from '../../../functions/adapters/aws/ecr.ts';
 import { inFolder, packaged } from '../../sandbox/charts.ts';
 import { listen } from '../../sandbox/loopback.ts';
 import { configMap, link } from '../manifests/support.ts';

@@ -1,10 +1,10 @@
 import { beforeAll, onTestFinished } from 'vitest';
+import { folderBlobs } from '../../../functions/adapters/local/blobs.ts';
+import { localRenderer } from '../../../functions/adapters/local/renderer.ts';
 import { folderCheckout } from '../../../functions/manifests/folder-checkout.ts';
+import { Fetcher } from '../../../functions/manifests/remote/fetcher.ts';
 import { renderStack } from '../../../functions/manifests/render.ts';
 import { readStacks } from '../../../functions/manifests/stacks-file.ts';
-import { folderBlobs } from '../../../functions/platform/embedded/blobs.ts';
-import { localRenderer } from '../../../functions/platform/embedded/renderer.ts';
-import { Fetcher } from '../../../functions/platform/fetcher.ts';
 import { chart, inFolder, startChartRepository } from '../../sandbox/charts.ts';
 import { putOnPath } from '../../sandbox/tools.ts';
 import { configMap, folderWith, summarize } from '../manifests/support.ts';

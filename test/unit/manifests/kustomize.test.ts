@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { localRenderer } from '../../../functions/platform/embedded/renderer.ts';
-import { Fetcher } from '../../../functions/platform/fetcher.ts';
+import { localRenderer } from '../../../functions/adapters/local/renderer.ts';
+import { Fetcher } from '../../../functions/manifests/remote/fetcher.ts';
 import { aliasBomb, configMap, header, link, render } from './support.ts';
 
 const web = `apiVersion: apps/v1

@@ -1,9 +1,9 @@
 import { truncate } from 'node:fs/promises';
 import { expect, test } from 'vitest';
+import { localRenderer } from '../../../functions/adapters/local/renderer.ts';
 import { folderCheckout } from '../../../functions/manifests/folder-checkout.ts';
 import { limits } from '../../../functions/manifests/limits.ts';
 import { renderStack } from '../../../functions/manifests/render.ts';
-import { localRenderer } from '../../../functions/platform/embedded/renderer.ts';
 import { configMap, folderWith, header, link, render, stackAt } from './support.ts';
 
 test('a stack is the YAML and JSON below its folder, hidden folders and lockstep.yaml aside', async () => {

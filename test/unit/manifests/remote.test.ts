@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { remoteRepositories } from '../../../functions/github/remotes.ts';
+import { remoteRepositories } from '../../../functions/adapters/github/remotes.ts';
+import { folderBlobs } from '../../../functions/adapters/local/blobs.ts';
 import { parseAddress } from '../../../functions/manifests/remote/address.ts';
-import { folderBlobs } from '../../../functions/platform/embedded/blobs.ts';
-import { Fetcher } from '../../../functions/platform/fetcher.ts';
+import { Fetcher } from '../../../functions/manifests/remote/fetcher.ts';
 import { startChartRepository } from '../../sandbox/charts.ts';
 import { startGitHub } from '../../sandbox/github/index.ts';
 import { configMap, folderWith, render } from './support.ts';

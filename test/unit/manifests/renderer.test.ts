@@ -1,6 +1,6 @@
 import { chmod, readdir } from 'node:fs/promises';
 import { expect, test, vi } from 'vitest';
-import { localRenderer } from '../../../functions/platform/embedded/renderer.ts';
+import { localRenderer } from '../../../functions/adapters/local/renderer.ts';
 import { configMap, folderWith } from './support.ts';
 
 const request = (files) => ({

@@ -1,8 +1,8 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are Flux's variables
 import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
-import { localRenderer } from '../../../functions/platform/embedded/renderer.ts';
-import { keyring as keyringOf } from '../../../functions/platform/keyring.ts';
+import { keyring as keyringOf } from '../../../functions/adapters/keyring.ts';
+import { localRenderer } from '../../../functions/adapters/local/renderer.ts';
 import { ageKey, encrypted, onlySecretValues } from '../../sandbox/sops.ts';
 import { configMap, header, render } from './support.ts';
 

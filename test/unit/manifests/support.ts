@@ -1,11 +1,11 @@
 import { mkdir, symlink } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { localRenderer } from '../../../functions/adapters/local/renderer.ts';
 import { stack } from '../../../functions/config/stacks.ts';
 import { folderCheckout } from '../../../functions/manifests/folder-checkout.ts';
 import { renderStack } from '../../../functions/manifests/render.ts';
 import { describeProblem } from '../../../functions/model/errors.ts';
-import { localRenderer } from '../../../functions/platform/embedded/renderer.ts';
 import { Folder } from '../../sandbox/folder.ts';
 
 export const link = (target) => ({ target });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { s3Blobs } from '../../../functions/platform/aws/blobs.ts';
+import { s3Blobs } from '../../../functions/adapters/aws/blobs.ts';
 
 test('an AWS client that was given no endpoint fails before it connects', async () => {
   expect(process.env.AWS_ENDPOINT_URL).toBe('no-endpoint-was-set');

@@ -1,0 +1,135 @@
+import type { Stack } from '../functions/config/stacks.ts';
+import { unapplied } from '../functions/engine/apply/apply.ts';
+import type { Neighbours } from '../functions/engine/siblings.ts';
+import { LockstepError, messageOf } from '../functions/model/errors.ts';
+import { hasChanges, type Pause, type StackPlan } from '../functions/model/plan.ts';
+import type { StackResult } from '../functions/model/run.ts';
+import {
+  approving,
+  destructionsIn,
+  failedOutcome,
+  type Outcome,
+  recordHistory,
+  runStack,
+  summarize,
+} from '../functions/stacks/apply.ts';
+import { type Person, stopIfInterrupted, whenClaimed } from '../functions/stacks/when-claimed.ts';
+import type { Workspace } from '../functions/stacks/workspace.ts';
+
+interface LocalApply {
+  person: Person;
+  waitForHealth: boolean;
+  ignorePause: boolean;
+  /** The plans that the person agreed to. Without them, all that is planned is approved. */
+  agreed?: StackPlan[];
+  /** Gets each plan just before it is carried out. */
+  onPlan?(plan: StackPlan): void;
+}
+
+export function isSuccess({ changes, errors }: StackResult): boolean {
+  return errors.length === 0 && changes.every(({ action, result }) => action === 'unchanged' || result === 'applied');
+}
+
+/** Applies a folder's stacks one after another, each after those that it depends on. */
+export async function applyStacks(workspace: Workspace, stacks: Stack[], options: LocalApply): Promise<StackResult[]> {
+  const neighboursOn = workspace.neighbours({ planned: stacks, changing: async () => workspace.stacks });
+  const results = new Map<string, StackResult>();
+
+  async function visit(stack: Stack): Promise<StackResult> {
+    const known = results.get(stack.name);
+    if (known) return known;
+    const failed = [];
+    for (const dependency of stacks.filter(({ name }) => stack.dependsOn.includes(name))) {
+      if (!isSuccess(await visit(dependency))) failed.push(dependency.name);
+    }
+    const result = await applyOrRefuse(stack, failed).catch((error) => asFailure(stack, error).result);
+    results.set(stack.name, result);
+    return result;
+  }
+
+  async function applyOrRefuse(stack: Stack, failed: string[]): Promise<StackResult> {
+    stopIfInterrupted(options.person);
+    const refusal = await whyNot(workspace, stack, failed, options);
+    if (refusal) return onlyPlan(workspace, stack, refusal);
+    const waitForHealth = options.waitForHealth || stacks.some(({ dependsOn }) => dependsOn.includes(stack.name));
+    return applyOne(workspace, stack, neighboursOn(stack.cluster), { ...options, waitForHealth });
+  }
+
+  for (const stack of stacks) await visit(stack);
+  return [...results.values()];
+}
+
+async function whyNot(
+  { store }: Workspace,
+  stack: Stack,
+  failed: string[],
+  { ignorePause }: LocalApply,
+): Promise<string | undefined> {
+  if (stack.apply === 'off')
+    return 'Not applied: lockstep.yaml says apply: off for this stack. Change that to apply it.';
+  if (failed.length > 0)
+    return `Not applied: it depends on ${failed.join(', ')}, which must be applied and healthy first.`;
+  const pause = await store.pauses.read(stack.name);
+  if (!pause || pause.hotfix || ignorePause) return undefined;
+  return `Not applied: ${pause.by} paused this stack (${pause.reason}). Run \`lockstep resume ${stack.name}\`, or pass --ignore-pause.`;
+}
+
+async function onlyPlan(workspace: Workspace, stack: Stack, refusal: string): Promise<StackResult> {
+  const plan = await workspace.planOne(stack);
+  const errors = hasChanges(plan) ? [...plan.errors, { message: refusal }] : plan.errors;
+  return unapplied({ ...plan, errors });
+}
+
+async function applyOne(
+  workspace: Workspace,
+  stack: Stack,
+  neighbours: Neighbours,
+  options: LocalApply,
+): Promise<StackResult> {
+  const { store } = workspace;
+  const { person, agreed, waitForHealth } = options;
+  const start = { by: person.name, startedAt: new Date(store.clock()).toISOString() };
+  const approve = async (plan: StackPlan) => {
+    options.onPlan?.(plan);
+    const seen = agreed ? agreed.find(({ name }) => name === stack.name) : plan;
+    return approving(destructionsIn(seen?.changes ?? []));
+  };
+
+  const pause = await pauseService(workspace, stack, person);
+  const heeds = ({ at, hotfix }: Pause) => !hotfix && at !== pause?.at;
+  const outcome = await whenClaimed(store, stack.name, person, (claim) =>
+    runStack(workspace, stack, { claim, neighbours, signal: person.signal, waitForHealth, heeds, approve }),
+  ).catch((error) => asFailure(stack, error));
+  const { result, interruption } = outcome;
+
+  const run = summarize(outcome, start, store.clock());
+  if (Object.keys(run.applied).length > 0 || result.changes.some(({ result }) => result === 'unknown')) {
+    await recordHistory(store, result, run).catch((error) =>
+      result.warnings.push(`History was not written: ${messageOf(error)}`),
+    );
+  }
+  const stopped = interruption
+    ? [{ message: `${interruption} State holds what the cluster confirmed. Apply again to go on.` }]
+    : [];
+  return { ...result, errors: [...result.errors, ...stopped], pause };
+}
+
+/** One stack's failure must not cost the results of the others. */
+function asFailure(stack: Stack, error: unknown): Outcome {
+  if (error instanceof LockstepError) return failedOutcome(stack, error);
+  throw error;
+}
+
+/** The service would undo a hotfix with its next run. Pausing also stops one that holds the lease now. */
+async function pauseService({ store }: Workspace, { name }: Stack, person: Person): Promise<Pause | undefined> {
+  const [existing, state] = await Promise.all([store.pauses.read(name), store.states.read(name)]);
+  if (!state?.repository) return existing;
+  // Its time is renewed, so that a resume which was asked for earlier does not undo this hotfix.
+  const at = new Date(store.clock()).toISOString();
+  const pause: Pause = { ...(existing ?? { by: person.name, reason: 'Applied from a terminal', hotfix: true }), at };
+  await store.pauses.write(name, pause);
+  person.log.info(
+    `The service manages ${name}, so it is now paused. Merge the same change, and then run: lockstep resume ${name}`,
+  );
+  return pause;
+}

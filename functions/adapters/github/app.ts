@@ -1,0 +1,115 @@
+import signJwt from 'universal-github-app-jwt';
+import * as z from 'zod';
+import { LockstepError } from '../../model/errors.ts';
+import type { Log } from '../../ports/ports.ts';
+import { Renewing } from '../renewing.ts';
+import { Client, type Token } from './client.ts';
+import { GitHubError, unless } from './errors.ts';
+import { time, withId } from './fields.ts';
+
+/** What the App must be granted and subscribed to. */
+export const appNeeds = {
+  permissions: {
+    metadata: 'read',
+    contents: 'read',
+    merge_queues: 'read',
+    pull_requests: 'write',
+    checks: 'write',
+    issues: 'write',
+    deployments: 'write',
+  },
+  events: ['pull_request', 'push', 'issue_comment', 'check_run', 'check_suite', 'merge_group'],
+} as const;
+
+export interface Repository {
+  /** Survives a rename. */
+  id: number;
+  /** As it was asked for, even if it has been renamed since. */
+  name: string;
+  appId: number;
+  /** Its routes start below the repository. It goes by id, because a name can pass to someone else. */
+  client: Client;
+}
+
+/** As the App's secret holds them. */
+export const appCredentials = z.object({ appId: z.coerce.number().int().positive(), privateKey: z.string() });
+export type AppCredentials = z.infer<typeof appCredentials>;
+
+interface AppOptions {
+  apiUrl: string;
+  credentials: () => Promise<AppCredentials>;
+  log: Log;
+}
+
+const minted = z
+  .object({ token: z.string(), expires_at: time })
+  .transform(({ token, expires_at }) => ({ token, expiresAt: Date.parse(expires_at) }));
+
+export class GitHubApp {
+  readonly #apiUrl: string;
+  readonly #log: Log;
+  readonly #jwts: Renewing<Token & { appId: number }>;
+  readonly #client: Client;
+  readonly #repositories = new Map<string, Promise<Repository>>();
+
+  constructor({ apiUrl, credentials, log }: AppOptions) {
+    this.#apiUrl = apiUrl.replace(/\/$/, '');
+    this.#log = log;
+    this.#jwts = new Renewing(async () => signAsApp(await credentials()));
+    this.#client = new Client(this.#apiUrl, this.#jwts, log);
+  }
+
+  repository(name: string): Promise<Repository> {
+    const repository = this.#repositories.get(name) ?? this.#connect(name).catch((error) => this.#forget(name, error));
+    this.#repositories.set(name, repository);
+    return repository;
+  }
+
+  async #connect(name: string): Promise<Repository> {
+    // A token cannot be narrowed to a name that only redirects, so one that reads only metadata finds the id first.
+    const finder = this.#clientFor(() => this.#mint(name, { permissions: { metadata: 'read' } }), '');
+    const { id } = await finder.call(`GET /repos/${name}`, {}, withId);
+    // If minting fails, the name may belong to a new repository by now.
+    const mint = () => this.#mint(name, { repository_ids: [id] }).catch((error) => this.#forget(name, error));
+    const { appId } = await this.#jwts.current();
+    return { id, name, appId, client: this.#clientFor(mint, `/repositories/${id}`) };
+  }
+
+  #clientFor(mint: () => Promise<Token>, path: string): Client {
+    return new Client(this.#apiUrl + path, new Renewing(mint), this.#log);
+  }
+
+  /** Looks the installation up each time, because installing the App again gives it a new id. */
+  async #mint(name: string, narrowing: Record<string, unknown>): Promise<Token> {
+    const installation = await unless([404], this.#client.call(`GET /repos/${name}/installation`, {}, withId)).catch(
+      explainRefusal,
+    );
+    if (!installation) {
+      throw new LockstepError(`The GitHub App is not installed on ${name}. Install it there, or correct the name.`);
+    }
+    return this.#client.call('POST /app/installations/{id}/access_tokens', { ...installation, ...narrowing }, minted);
+  }
+
+  #forget(name: string, error: unknown): never {
+    this.#repositories.delete(name);
+    throw error;
+  }
+}
+
+function explainRefusal(error: unknown): never {
+  if (!(error instanceof GitHubError && error.status === 401)) throw error;
+  throw new LockstepError(
+    "GitHub refuses the App's credentials (401). Check that the App id and the private key belong together, and this machine's clock.",
+  );
+}
+
+export async function signAsApp({ appId, privateKey }: AppCredentials) {
+  try {
+    const { token, expiration } = await signJwt({ id: appId, privateKey });
+    return { appId, token, expiresAt: expiration * 1000 };
+  } catch {
+    throw new LockstepError(
+      "The GitHub App's private key cannot be read. Give the whole .pem file from GitHub, as with lockstep setup --private-key-file.",
+    );
+  }
+}

@@ -1,0 +1,156 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { request } from '@octokit/request';
+import * as z from 'zod';
+import { LockstepError, messageOf } from '../../model/errors.ts';
+import type { Log } from '../../ports/ports.ts';
+import type { Renewing } from '../renewing.ts';
+import { GitHubError, RateLimited } from './errors.ts';
+import { clip } from './fields.ts';
+
+export const apiVersion = '2022-11-28';
+const callTimeoutMs = 20_000;
+const downloadTimeoutMs = 120_000;
+const longestWaitMs = 10_000;
+const maxTries = 5;
+const maxRefusals = 2;
+export const pageSize = 100;
+
+export interface Token {
+  token: string;
+  expiresAt: number;
+}
+
+/** A path in Octokit's template form. Values that it does not name go into the query or the body. */
+type Route = `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /${string}`;
+type Values = Record<string, unknown>;
+
+/** As much of a repository as it takes to read its files. */
+export interface Reader {
+  client: Pick<Client, 'call' | 'download'>;
+}
+
+export function urlOf(baseUrl: string, route: Route, values: Values): URL {
+  return new URL(request.endpoint(route as string, { ...values, baseUrl }).url);
+}
+
+const refusal = z.object({
+  response: z.object({ status: z.number(), headers: z.record(z.string(), z.string()) }),
+  message: z.string(),
+});
+
+/** Calls GitHub with a fresh token, and tries again after a 401, a 5xx, a lost answer or a short rate limit. */
+export class Client {
+  readonly #baseUrl: string;
+  readonly #tokens: Renewing<Token>;
+  readonly #log: Log;
+
+  constructor(baseUrl: string, tokens: Renewing<Token>, log: Log) {
+    this.#baseUrl = baseUrl;
+    this.#tokens = tokens;
+    this.#log = log;
+  }
+
+  /** The header, for a call to GitHub's API that is made by other means. */
+  async authorization(): Promise<string> {
+    return `Bearer ${(await this.#tokens.current()).token}`;
+  }
+
+  /** For a call that does no harm when it lands twice. */
+  call<T>(route: Route, values: Values, answer: z.ZodType<T>): Promise<T> {
+    return this.#persist(route, async (token) => read(answer, (await this.#send(route, values, token)).data));
+  }
+
+  /** A create that failed may have landed all the same, so `find` looks for it before each further try. */
+  create<T>(route: Route, values: Values, answer: z.ZodType<T>, find: () => Promise<T | undefined>): Promise<T> {
+    return this.#persist(route, async (token, isRetry) => {
+      const landed = isRetry ? await find() : undefined;
+      return landed ?? read(answer, (await this.#send(route, values, token)).data);
+    });
+  }
+
+  async list<T>(route: Route, values: Values, answer: z.ZodType<T[]>): Promise<T[]> {
+    const items: T[] = [];
+    for (let page = 1, more = true; more; page++) {
+      more = await this.#persist(route, async (token) => {
+        const { data, headers } = await this.#send(route, { ...values, per_page: pageSize, page }, token);
+        items.push(...read(answer, data));
+        return headers.link?.includes('rel="next"') ?? false;
+      });
+    }
+    return items;
+  }
+
+  /** `consume` starts over if the stream breaks. */
+  download(route: Route, values: Values, consume: (body: ReadableStream) => Promise<void>): Promise<void> {
+    return this.#persist(route, async (token) => {
+      const { data } = await this.#send(route, values, token, 'stream');
+      await consume(data).catch((error) => {
+        throw error instanceof LockstepError ? error : new GitHubError(`A download broke off: ${messageOf(error)}`);
+      });
+    });
+  }
+
+  async #send(route: Route, values: Values, { token }: Token, form: 'json' | 'stream' = 'json') {
+    try {
+      return await request(route as string, {
+        ...values,
+        baseUrl: this.#baseUrl,
+        headers: { authorization: `Bearer ${token}`, 'user-agent': 'lockstep', 'x-github-api-version': apiVersion },
+        request: {
+          signal: AbortSignal.timeout(form === 'json' ? callTimeoutMs : downloadTimeoutMs),
+          parseSuccessResponseBody: form === 'json',
+        },
+      });
+    } catch (error) {
+      throw explain(route, error);
+    }
+  }
+
+  async #persist<T>(route: Route, attempt: (token: Token, isRetry: boolean) => Promise<T>): Promise<T> {
+    for (let tries = 1, refusals = 0; ; tries++) {
+      const token = await this.#tokens.current();
+      try {
+        return await attempt(token, tries > 1);
+      } catch (error) {
+        const refused = error instanceof GitHubError && error.status === 401;
+        if (refused && this.#tokens.refuse(token)) this.#log.measure('Refreshes', 1);
+        // GitHub can refuse a token in its first moments, so the second refusal earns a pause.
+        const pause = refused ? refusals++ * 1000 : pauseAfter(error, tries);
+        if (pause === undefined || tries === maxTries || refusals > maxRefusals) throw error;
+        this.#log.info('Calling GitHub again', { route, cause: messageOf(error) });
+        this.#log.measure('Retries', 1);
+        await sleep(pause);
+      }
+    }
+  }
+}
+
+function read<T>(answer: z.ZodType<T>, data: unknown): T {
+  const parsed = answer.safeParse(data);
+  if (parsed.success) return parsed.data;
+  // Octokit hands over a body that broke off as if it were whole, so this counts as no answer.
+  throw new GitHubError(`GitHub's answer is not as expected: ${z.prettifyError(parsed.error)}`);
+}
+
+/** Octokit's error is not kept as the cause: it holds the request's body, and a download's signed link. */
+function explain(route: Route, error: unknown): GitHubError | RateLimited {
+  const { data } = refusal.safeParse(error);
+  if (!data) return new GitHubError(`GitHub did not answer ${route}: ${messageOf(error)}`);
+  const { status, headers } = data.response;
+  if (status === 403 || status === 429) {
+    if (headers['retry-after']) return new RateLimited(Date.now() + Number(headers['retry-after']) * 1000);
+    if (headers['x-ratelimit-remaining'] === '0') return new RateLimited(Number(headers['x-ratelimit-reset']) * 1000);
+    if (status === 429 || /rate limit/i.test(data.message)) return new RateLimited(Date.now() + 60_000);
+  }
+  return new GitHubError(`GitHub answered ${route} with ${status}: ${clip(data.message, 500)}`, status);
+}
+
+/** Undefined if trying again here is no use. */
+function pauseAfter(error: unknown, tries: number): number | undefined {
+  const backoff = 100 * 2 ** tries * (0.5 + Math.random());
+  if (error instanceof RateLimited) {
+    const wait = error.retryAt - Date.now();
+    return wait <= longestWaitMs ? Math.max(wait, backoff) : undefined;
+  }
+  return error instanceof GitHubError && (error.status === undefined || error.status >= 500) ? backoff : undefined;
+}

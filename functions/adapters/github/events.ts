@@ -1,0 +1,128 @@
+import { Webhooks } from '@octokit/webhooks';
+import * as z from 'zod';
+import { findRepository, type OperatorConfig } from '../../config/operator.ts';
+import { LockstepError } from '../../model/errors.ts';
+import type { Secret } from '../../ports/ports.ts';
+import type { Subject } from '../../store/job.ts';
+
+export async function isSigned(body: string, signature: string | undefined, secret: Secret): Promise<boolean> {
+  // Octokit throws on an empty body, signature or secret.
+  if (!body || !signature) return false;
+  for (const value of [secret.value, secret.previous]) {
+    if (value && (await new Webhooks({ secret: value }).verify(body, signature))) return true;
+  }
+  return false;
+}
+
+// A check's external id says what it is about, because GitHub leaves that out of a fork's events.
+export const pullCheckId = (number: number) => `pull/${number}`;
+export const mergeGroupCheckId = (base: string) => `merge-group/${base}`;
+export const commitCheckId = 'commit';
+
+export function subjectOfCheck(externalId: string, headSha: string): Subject | undefined {
+  const [kind, detail = ''] = externalId.split('/');
+  if (kind === 'pull' && /^\d+$/.test(detail)) return { kind, number: Number(detail), replan: true };
+  if (kind === 'merge-group' && detail) return { kind, commit: headSha, base: detail };
+  return kind === 'commit' ? { kind, commit: headSha, rerun: true } : undefined;
+}
+
+type Reader = (payload: unknown, branch: string) => Subject[];
+
+/** The schema holds only the payloads that matter, so one that does not fit is about nothing. */
+function when<T>(schema: z.ZodType<T>, subjects: (payload: T, branch: string) => Subject[]): Reader {
+  return (payload, branch) => {
+    const parsed = schema.safeParse(payload);
+    return parsed.success ? subjects(parsed.data, branch) : [];
+  };
+}
+
+const pullRequest = when(
+  z.object({
+    action: z.enum(['opened', 'reopened', 'synchronize', 'ready_for_review', 'edited', 'closed']),
+    changes: z.object({ base: z.object({}).optional() }).optional(),
+    pull_request: z.object({ number: z.number(), merged: z.boolean().nullish(), base: z.object({ ref: z.string() }) }),
+  }),
+  ({ action, changes, pull_request: { number, merged, base } }, branch) => {
+    if (base.ref !== branch || (action === 'edited' && !changes?.base)) return [];
+    const pull: Subject = { kind: 'pull', number };
+    return merged ? [pull, { kind: 'branch' }] : [pull];
+  },
+);
+
+const push = when(z.object({ ref: z.string() }), ({ ref }, branch) =>
+  ref === `refs/heads/${branch}` ? [{ kind: 'branch' }] : [],
+);
+
+const issueComment = when(
+  z.object({
+    action: z.literal('created'),
+    issue: z.object({ number: z.number(), pull_request: z.object({}) }),
+    comment: z.object({ id: z.number(), body: z.string(), user: z.object({ type: z.string() }) }),
+  }),
+  ({ issue, comment }) =>
+    comment.user.type !== 'Bot' && /\/lockstep/i.test(comment.body)
+      ? [{ kind: 'comment', number: issue.number, commentId: comment.id }]
+      : [],
+);
+
+const mergeGroup = when(
+  z.object({
+    action: z.literal('checks_requested'),
+    merge_group: z.object({ head_sha: z.string(), base_sha: z.string(), base_ref: z.string() }),
+  }),
+  ({ merge_group: { head_sha, base_sha, base_ref } }, branch) =>
+    base_ref === `refs/heads/${branch}` ? [{ kind: 'merge-group', commit: head_sha, base: base_sha }] : [],
+);
+
+const checkRun = when(
+  z.object({
+    action: z.enum(['rerequested', 'requested_action']),
+    check_run: z.object({ id: z.number(), head_sha: z.string(), external_id: z.string().nullable() }),
+    sender: z.object({ login: z.string() }),
+  }),
+  ({ action, check_run: { id, head_sha, external_id }, sender: { login } }) => {
+    if (action === 'requested_action') return [{ kind: 'button', commit: head_sha, checkRunId: id, login }];
+    const subject = subjectOfCheck(external_id ?? '', head_sha);
+    return subject ? [subject] : [];
+  },
+);
+
+const checkSuite = when(
+  z.object({ action: z.literal('rerequested'), check_suite: z.object({ head_sha: z.string() }) }),
+  ({ check_suite }) => [{ kind: 'suite', commit: check_suite.head_sha }],
+);
+
+const readers = new Map([
+  ['pull_request', pullRequest],
+  ['push', push],
+  ['issue_comment', issueComment],
+  ['merge_group', mergeGroup],
+  ['check_run', checkRun],
+  ['check_suite', checkSuite],
+]);
+
+const aboutRepository = z.object({ repository: z.object({ full_name: z.string() }) });
+
+/** What a verified webhook asks Lockstep to look at, if anything. */
+export function subjectsOf(
+  event: string,
+  body: string,
+  config: OperatorConfig,
+): { repository: string; subjects: Subject[] } | undefined {
+  const read = readers.get(event);
+  if (!read) return undefined;
+  const payload = parseJson(body);
+  const name = aboutRepository.safeParse(payload).data?.repository.full_name;
+  const repository = name === undefined ? undefined : findRepository(config, name);
+  if (!repository) return undefined;
+  const subjects = read(payload, repository.branch);
+  return subjects.length > 0 ? { repository: repository.name, subjects } : undefined;
+}
+
+function parseJson(body: string): unknown {
+  try {
+    return JSON.parse(body);
+  } catch {
+    throw new LockstepError("The webhook's body is not JSON. Set its content type to application/json on GitHub.");
+  }
+}

@@ -1,0 +1,90 @@
+import * as z from 'zod';
+import { BlobCache } from '../../git/blobs.ts';
+import { TreeCheckout } from '../../git/checkout.ts';
+import { fetchTree } from '../../git/tree.ts';
+import { bodyOf, describeUrl, type Fetched, type Fetcher } from '../../manifests/remote/fetcher.ts';
+import type { Checkout } from '../../model/checkout.ts';
+import { LockstepError } from '../../model/errors.ts';
+import { remember } from '../../model/remember.ts';
+import type { RemoteRepository } from '../../model/remote.ts';
+import { apiVersion, type Reader, urlOf } from './client.ts';
+import type { GitHubAccess } from './remotes.ts';
+
+/** A repository that is no larger comes as one tarball. Of any other, each file that is needed costs a call. */
+const smallRepositoryBytes = 32 * 2 ** 20;
+
+const described = z.object({ private: z.boolean(), default_branch: z.string() });
+const commit = z.object({ sha: z.string().regex(/^[\da-f]{40}$/) });
+
+export async function openRepository(fetcher: Fetcher, access: GitHubAccess, name: string): Promise<RemoteRepository> {
+  const base = `${access.apiUrl.replace(/\/$/, '')}/repos/${name}`;
+
+  async function get(url: URL): Promise<Fetched> {
+    fetcher.check(url);
+    const authorization = await access.authorization(name);
+    const headers = { 'user-agent': 'lockstep', 'x-github-api-version': apiVersion };
+    const answer = await fetcher.get(url, { accept: 'application/vnd.github+json', authorization, headers });
+    if (answer.status !== 403 || answer.headers.get('x-ratelimit-remaining') !== '0') return answer;
+    const wayOut = authorization ? '' : ' In the CLI, set GITHUB_TOKEN for a higher limit.';
+    throw new LockstepError(`GitHub's rate limit is used up, so ${name} was not read. Try again later.${wayOut}`);
+  }
+
+  async function find<T>(url: URL, schema: z.ZodType<T>): Promise<T | undefined> {
+    const answer = await get(url);
+    return [404, 409, 422].includes(answer.status) ? undefined : parse(bodyOf(answer, url), schema, url);
+  }
+
+  const about = await find(new URL(base), described);
+  if (!about || (about.private && !access.mayReadPrivate(name))) {
+    throw new LockstepError(`The repository ${name} is private or does not exist. Correct it, or ${access.advice}.`);
+  }
+  const isPrivate = about.private;
+
+  /** For what is asked for by its id. A private repository can hold secret values, so none of it is stored. */
+  async function getFixed<T>(url: URL, read: (bytes: Buffer) => Promise<T>): Promise<T> {
+    const load = async () => bodyOf(await get(url), url);
+    return isPrivate ? read(await load()) : fetcher.byAddress(url, read, load);
+  }
+
+  const client: Reader['client'] = {
+    call(route, values, schema) {
+      const url = urlOf(base, route, values);
+      return getFixed(url, async (bytes) => parse(bytes, schema, url));
+    },
+    download(route, values, consume) {
+      const url = urlOf(base, route, values);
+      return getFixed(url, (bytes) => consume(new Blob([new Uint8Array(bytes)]).stream()).catch(() => unexpected(url)));
+    },
+  };
+
+  const commits = new Map<string, Promise<string | undefined>>();
+  const checkouts = new Map<string, Promise<Checkout>>();
+  return {
+    isPrivate,
+    defaultBranch: about.default_branch,
+    commitOf: (ref) =>
+      remember(commits, ref, async () => {
+        const url = urlOf(base, 'GET /commits/{ref}', { ref, per_page: 1 });
+        return (await find(url, commit))?.sha;
+      }),
+    at: (id) => remember(checkouts, id, () => checkoutAt({ client }, id)),
+  };
+}
+
+async function checkoutAt(repo: Reader, commit: string): Promise<Checkout> {
+  const tree = await fetchTree(repo, commit);
+  const isSmall = [...tree.values()].reduce((bytes, { size }) => bytes + size, 0) <= smallRepositoryBytes;
+  return new TreeCheckout(tree, new BlobCache(repo, async () => tree, isSmall ? 0 : Number.POSITIVE_INFINITY));
+}
+
+function parse<T>(bytes: Buffer, schema: z.ZodType<T>, url: URL): T {
+  try {
+    return schema.parse(JSON.parse(bytes.toString()));
+  } catch {
+    return unexpected(url);
+  }
+}
+
+function unexpected(url: URL): never {
+  throw new LockstepError(`The answer of ${describeUrl(url)} is not as expected. Try again later.`);
+}

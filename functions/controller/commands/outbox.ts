@@ -1,0 +1,32 @@
+import { type Reaction, react, reply } from '../../adapters/github/comments.ts';
+import { RateLimited } from '../../adapters/github/errors.ts';
+import { messageOf } from '../../model/errors.ts';
+import type { Draft } from '../../store/collection.ts';
+import type { PullRecord } from '../../store/reports.ts';
+import type { Next, Visit } from '../context.ts';
+
+/** Reacts to a comment, and never throws. After a rate limit it says when to try again. */
+export async function acknowledge({ repo, log }: Visit, commentId: number, reaction: Reaction): Promise<Next> {
+  try {
+    await react(repo, commentId, reaction);
+  } catch (error) {
+    log.info('The comment got no reaction', { cause: messageOf(error) });
+    if (error instanceof RateLimited) return { at: error.retryAt };
+  }
+  return undefined;
+}
+
+/** Posts the reply that a comment is owed. It was stored, so that no command is carried out again for its sake. */
+export async function answer(
+  { repo }: Visit,
+  number: number,
+  commentId: number,
+  record: Draft<PullRecord>,
+  receipt: Promise<Next>,
+): Promise<Next> {
+  const later = await receipt;
+  const { [commentId]: body, ...owed } = record.content.owed ?? {};
+  if (body) await reply(repo, number, body);
+  await record.save({ owed: later ? { ...owed, [commentId]: '' } : owed });
+  return later;
+}

@@ -1,0 +1,196 @@
+import pMap from 'p-map';
+import { type Comment, readComment } from '../../adapters/github/comments.ts';
+import { canWrite, type PullRequest, pullRequest } from '../../adapters/github/pulls.ts';
+import type { Stack } from '../../config/stacks.ts';
+import { matchesWildcard } from '../../model/field-pattern.ts';
+import { helpReply, noticeReply, resumeReply } from '../../report/replies.ts';
+import { resumeStacks } from '../../stacks/resume.ts';
+import type { Workspace } from '../../stacks/workspace.ts';
+import { Damaged, TooNew } from '../../store/codec.ts';
+import type { Draft } from '../../store/collection.ts';
+import type { PullRecord } from '../../store/reports.ts';
+import { enqueue, type Next, type Visit, wakeStacks } from '../context.ts';
+import { positionsOfPull } from '../publish/comment.ts';
+import { planningSignal, revisionAt, withUnsettled, workspaceOf } from '../revisions.ts';
+import { release, retriable } from '../stack/status.ts';
+import { acknowledge, answer } from './outbox.ts';
+import { type Command, commandsIn } from './parse.ts';
+
+const mostRemembered = 50;
+
+interface Order {
+  visit: Visit;
+  comment: Comment;
+  pull: PullRequest;
+  record: Draft<PullRecord>;
+  words: string[];
+}
+
+/** Gives the reply, where the reaction is not answer enough. */
+type Handler = (order: Order) => Promise<string | undefined>;
+
+export async function obeyComment(visit: Visit, number: number, commentId: number): Promise<Next> {
+  const { repo, store, settings } = visit;
+  const [comment, pull, record] = await Promise.all([
+    readComment(repo, commentId),
+    pullRequest(repo, number),
+    store.pulls.edit(String(number), {}),
+  ]);
+  if (!comment) return undefined;
+  const { obeyed = [], owed } = record.content;
+  if (owed && commentId in owed) return answer(visit, number, commentId, record, acknowledge(visit, commentId, 'eyes'));
+  // Anyone with write access can edit someone else's comment, so an edited one says nothing about its author's wish.
+  if (comment.isBot || comment.edited || obeyed.includes(commentId) || pull.baseBranch !== settings.branch)
+    return undefined;
+  const commands = commandsIn(comment.body);
+  if (commands.length === 0) return undefined;
+  if (!(await canWrite(repo, comment.author))) return acknowledge(visit, commentId, 'confused');
+
+  // A pause must not wait for its receipt, or fail with it.
+  const receipt = acknowledge(visit, commentId, 'eyes');
+  const replies = [];
+  for (const command of commands)
+    replies.push(await handlerOf(command)({ visit, comment, pull, record, words: command.words }));
+  await record.save({
+    obeyed: [...obeyed, commentId].slice(-mostRemembered),
+    owed: { ...owed, [commentId]: replies.filter(Boolean).join('\n\n') },
+  });
+  return answer(visit, number, commentId, record, receipt);
+}
+
+function handlerOf({ verb, words }: Command): Handler {
+  // In "apply web but not db" the other words matter, so they are not passed over.
+  if (['apply', 'resume'].includes(verb) && words.length > 1)
+    return async () =>
+      noticeReply({ text: 'Name one stack, or a pattern with *, and not:', quoted: [words.join(' ')] });
+  const handler = new Map(Object.entries({ plan, apply, pause, resume })).get(verb);
+  const unknown = verb === 'help' ? '' : `${noticeReply({ text: 'There is no such command:', quoted: [verb] })}\n\n`;
+  return handler ?? (async () => unknown + helpReply());
+}
+
+const plan: Handler = async ({ visit, comment, pull, record }) => {
+  if (pull.state !== 'open') return noticeReply({ text: 'Only an open pull request is planned.' });
+  const { review, namedAt } = record.content;
+  if (pull.fromFork && (review?.head !== pull.head || review.outcome === 'fork')) {
+    // A comment names no commit, and a push can land between the command and this job.
+    if (review?.head !== pull.head || !namedAt || isAfter(namedAt, comment)) {
+      await enqueue(visit, [{ kind: 'pull', number: pull.number }]);
+      return noticeReply({
+        text: 'The fork has a commit that you may not have seen. Read it, and then ask again:',
+        quoted: [pull.head],
+      });
+    }
+    await record.save({ permitted: pull.head });
+  }
+  await enqueue(visit, [{ kind: 'pull', number: pull.number, replan: true }]);
+  return undefined;
+};
+
+const apply: Handler = async ({ visit, comment, pull, record, words: [pattern = '*'] }) => {
+  if (pull.state !== 'merged')
+    return noticeReply({ text: 'Lockstep applies only what is merged. Merge this pull request to apply it.' });
+  const offers = (record.content.offers ?? []).filter(({ stack }) => matchesWildcard(pattern, stack));
+  const unseen = offers.filter(({ at }) => isAfter(at, comment));
+  const retries = retriable(await positionsOfPull(visit, pull, record.content)).filter((stack) =>
+    matchesWildcard(pattern, stack),
+  );
+  await release(
+    visit,
+    offers.filter((offer) => !unseen.includes(offer)),
+  );
+  await wakeStacks(visit, retries);
+
+  if (unseen.length > 0) {
+    return noticeReply({
+      text: 'What is on show changed after your command. Read it, and then ask again for:',
+      quoted: unseen.map(({ stack }) => stack),
+    });
+  }
+  const isIdle = offers.length + retries.length === 0;
+  if (!isIdle) return undefined;
+  const nothing = 'Nothing here is failed, held or ready to apply by hand';
+  return noticeReply(pattern === '*' ? { text: `${nothing}.` } : { text: `${nothing} in`, quoted: [pattern] });
+};
+
+const pause: Handler = async (order) => {
+  const { visit, comment, pull, words } = order;
+  const chosen = await choose(order);
+  if (!chosen) return noStackReply(order);
+  const reason = words.slice(1).join(' ') || `Asked for on pull request ${pull.number}`;
+  const write = async ({ name }: Stack) => {
+    // It is dated by its comment, so that commands which are carried out late keep their order.
+    if (!(await isPausedAfter(order, name)))
+      await visit.store.pauses.write(name, { by: comment.author, reason, at: comment.createdAt });
+  };
+  await pMap(chosen.stacks, write, { concurrency: 16 });
+  return noticeReply({
+    text: 'Paused, so planned but not applied until resumed:',
+    quoted: chosen.stacks.map(({ name }) => name),
+  });
+};
+
+const resume: Handler = async (order) => {
+  const { visit } = order;
+  const chosen = await choose(order);
+  if (!chosen) return noStackReply(order);
+  const pausedNames = await visit.store.pauses.names();
+  const paused = chosen.stacks.filter(({ name }) => pausedNames.includes(name));
+  if (paused.length === 0) return noticeReply({ text: 'Not paused:', quoted: chosen.stacks.map(({ name }) => name) });
+
+  const { workspace } = chosen;
+  const plans = await workspace.plan(paused, {
+    changing: withUnsettled(visit, workspace, []),
+    signal: planningSignal(visit),
+  });
+  const isNewer = await pMap(plans, ({ name }) => isPausedAfter(order, name), { concurrency: 16 });
+  const resumed = plans.filter((_, index) => !isNewer[index]);
+  const kept = plans.filter((_, index) => isNewer[index]).map(({ name }) => name);
+  await resumeStacks(
+    visit.store,
+    resumed.map(({ name }) => name),
+  );
+  await enqueue(
+    visit,
+    resumed.map(({ name }) => ({ kind: 'stack', stack: name })),
+    true,
+  );
+  const text = 'Paused after your command, so not resumed. Ask again to resume:';
+  return [kept.length > 0 && noticeReply({ text, quoted: kept }), resumed.length > 0 && resumeReply(resumed)]
+    .filter(Boolean)
+    .join('\n\n');
+};
+
+async function isPausedAfter({ visit, comment }: Order, stack: string): Promise<boolean> {
+  const pause = await visit.store.pauses.read(stack).catch((error) => {
+    // These commands are the way out of a pause that does not open.
+    if (!(error instanceof Damaged || error instanceof TooNew)) throw error;
+  });
+  return pause ? isAfter(pause.at, comment) : false;
+}
+
+/** The stacks of the branch that the command names, or else those that the pull request touches. */
+async function choose({
+  visit,
+  pull,
+  record,
+  words: [pattern],
+}: Order): Promise<{ workspace: Workspace; stacks: Stack[] } | undefined> {
+  const commit = (await visit.store.branch.read())?.soundTip;
+  if (!commit) return undefined;
+  const workspace = workspaceOf(visit, await revisionAt(visit, commit));
+  const { review } = record.content;
+  const merged = (await positionsOfPull(visit, pull, record.content)).map(({ progress }) => progress.stack);
+  const touched = new Set([...merged, ...(review?.outcome === 'planned' ? review.stacks.map(({ name }) => name) : [])]);
+  const stacks = workspace.stacks.filter(({ name }) => (pattern ? matchesWildcard(pattern, name) : touched.has(name)));
+  return stacks.length > 0 ? { workspace, stacks } : undefined;
+}
+
+function noStackReply({ words: [pattern] }: Order): string {
+  return pattern
+    ? noticeReply({ text: 'No stack on the branch matches:', quoted: [pattern] })
+    : noticeReply({ text: 'This pull request touches no stack of the branch. Name one after the command.' });
+}
+
+function isAfter(time: string, { createdAt }: Comment): boolean {
+  return Date.parse(time) > Date.parse(createdAt);
+}

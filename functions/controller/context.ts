@@ -1,0 +1,76 @@
+import { randomUUID } from 'node:crypto';
+import pMap from 'p-map';
+import type { GitHubApp, Repository } from '../adapters/github/app.ts';
+import type { Keyring } from '../adapters/keyring.ts';
+import type { Renewing } from '../adapters/renewing.ts';
+import type { OperatorConfig, RepositoryConfig } from '../config/operator.ts';
+import type { Source } from '../git/reader.ts';
+import type { ClusterCredential, Log, Queue, Renderer } from '../ports/ports.ts';
+import { type Job, messageFor, type Subject } from '../store/job.ts';
+import type { Storage, Store } from '../store/store.ts';
+
+/** All that the service works with, on Lambda and in one process alike. */
+export interface Services {
+  config: OperatorConfig;
+  github: GitHubApp;
+  storage: Storage;
+  queue: Queue;
+  renderer: Renderer;
+  /** For one of the operator's clusters. The same one is given each time, so it outlives a job. */
+  credentialOf(cluster: string): Renewing<ClusterCredential>;
+  /** The SOPS keys of one of those clusters. Each keyring reads them anew. */
+  keyringOf(cluster: string): Keyring;
+  log: Log;
+}
+
+export interface Limit {
+  /** When the job must have ended. */
+  deadline: number;
+  /** Whether the process is killed then. */
+  enforced: boolean;
+  signal?: AbortSignal;
+}
+
+/** One worker's look at one subject. */
+export interface Visit {
+  services: Services;
+  job: Job;
+  limit: Limit;
+  settings: RepositoryConfig;
+  repo: Repository;
+  source: Source;
+  store: Store;
+  log: Log;
+  /** Tries in a row, before this one, that failed or died. */
+  failures: number;
+  /** An earlier try failed or died, perhaps between saving and telling. Unlike `failures`, a wake does not undo this. */
+  isRepeat: boolean;
+  /** When the next try is due if this one fails. */
+  retryAt: number;
+}
+
+/** After this many tries that failed or died, people are told so, and no report is left to hang. */
+export const patience = 4;
+
+/** When to look at the subject again. Undefined: not until something happens. */
+export type Next = undefined | 'retry' | { at: number /** It is where it should be until then. */; settled?: true };
+
+export function enqueue(
+  { services, job }: Pick<Visit, 'services' | 'job'>,
+  subjects: Subject[],
+  ifDue?: true,
+): Promise<void> {
+  const jobs = subjects.map((subject) => ({ ...job, subject, hops: job.hops + 1, ifDue }));
+  return services.queue.send(jobs.map((each) => messageFor(each, randomUUID())));
+}
+
+/** Has these looked at now. The marker comes first, so the sweep makes up for a lost job, and repeats cost nothing. */
+export async function wake(visit: Visit, subjects: Subject[]): Promise<void> {
+  await pMap(subjects, (subject) => visit.store.agenda.wake(subject, visit.store.clock()), { concurrency: 16 });
+  await enqueue(visit, subjects, true);
+}
+
+export function wakeStacks(visit: Visit, stacks: string[]): Promise<void> {
+  const subjects = stacks.map((stack) => ({ kind: 'stack' as const, stack }));
+  return wake(visit, subjects);
+}

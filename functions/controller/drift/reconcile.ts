@@ -1,0 +1,62 @@
+import { closeIssue, upsertIssue } from '../../adapters/github/issues.ts';
+import type { Stack } from '../../config/stacks.ts';
+import { timings } from '../../config/timings.ts';
+import type { StackPlan } from '../../model/plan.ts';
+import { driftIssue, driftMarker } from '../../report/drift.ts';
+import type { Next, Visit } from '../context.ts';
+import { planningSignal, revisionAt, withUnsettled, workspaceOf } from '../revisions.ts';
+
+const stacksAtOnce = 8;
+
+/** Plans a cluster's stacks at the branch's tip, and keeps one issue open for as long as any has drifted. */
+export async function checkDrift(visit: Visit, cluster: string): Promise<Next> {
+  const { store, services, settings, limit } = visit;
+  const commit = (await store.branch.read())?.soundTip;
+  const everyMs = services.config.driftMinutes * 60_000;
+  if (!commit || everyMs === 0 || !settings.clusters.some(({ name }) => name === cluster)) return undefined;
+
+  const record = await store.drift.edit(encodeURIComponent(cluster), {});
+  const workspace = workspaceOf(visit, await revisionAt(visit, commit));
+  const { done, findings } = record.content.round ?? { done: [], findings: [] };
+  const applied = new Set(await store.states.names());
+  const open = workspace.stacks.filter(
+    (stack) => stack.cluster === cluster && applied.has(stack.name) && !done.includes(stack.name),
+  );
+  const options = {
+    baseline: async (stack: Stack) => ({ stack, manifests: (await workspace.render(stack)).manifests }),
+    changing: withUnsettled(visit, workspace, []),
+    signal: planningSignal(visit),
+  };
+
+  while (open.length > 0) {
+    const plans = await workspace.plan(open.splice(0, stacksAtOnce), options);
+    done.push(...plans.map(({ name }) => name));
+    findings.push(...plans.map(onlyDrift).filter(({ changes, errors }) => changes.length + errors.length > 0));
+    if (open.length > 0 && store.clock() > limit.deadline - 2 * timings.windDown) {
+      await record.save({ round: { done, findings } });
+      return { at: store.clock() };
+    }
+  }
+  await record.save({ round: undefined, issue: await report(visit, cluster, findings, record.content.issue) });
+  return { at: store.clock() + everyMs, settled: true };
+}
+
+function onlyDrift(plan: StackPlan): StackPlan {
+  return { ...plan, changes: plan.changes.filter(({ cause }) => cause === 'drift') };
+}
+
+async function report(
+  { repo, services }: Visit,
+  cluster: string,
+  findings: StackPlan[],
+  knownNumber?: number,
+): Promise<number | undefined> {
+  const deployment = services.config.name;
+  if (findings.some(({ changes }) => changes.length > 0)) {
+    return upsertIssue(repo, { ...driftIssue({ cluster, stacks: findings, deployment }), knownNumber });
+  }
+  // A stack that could not be read may still have drifted.
+  if (findings.length > 0) return knownNumber;
+  await closeIssue(repo, { marker: driftMarker(cluster, deployment), knownNumber });
+  return undefined;
+}

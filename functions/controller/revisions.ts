@@ -1,0 +1,94 @@
+import type { Repository } from '../adapters/github/app.ts';
+import { type GitHubAccess, remoteRepositories } from '../adapters/github/remotes.ts';
+import type { Keyring } from '../adapters/keyring.ts';
+import type { Stack } from '../config/stacks.ts';
+import { timings } from '../config/timings.ts';
+import { Fetcher } from '../manifests/remote/fetcher.ts';
+import { readStacks } from '../manifests/stacks-file.ts';
+import type { GitCheckout } from '../model/checkout.ts';
+import { LockstepError, type Problem } from '../model/errors.ts';
+import { remember } from '../model/remember.ts';
+import { type ClusterAccess, Workspace } from '../stacks/workspace.ts';
+import type { Services, Visit } from './context.ts';
+
+/** The repository at one commit, or at one would-be merge. */
+export interface Revision {
+  checkout: GitCheckout;
+  /** Those that this deployment serves. */
+  stacks: Stack[];
+  /** Those that it leaves to other deployments. */
+  foreign: Stack[];
+  /** What is wrong with lockstep.yaml. There are then no stacks. */
+  errors: Problem[];
+}
+
+const readings = new WeakMap<GitCheckout, Promise<Stack[] | undefined>>();
+
+export async function revisionOf({ services, settings }: Visit, checkout: GitCheckout): Promise<Revision> {
+  // A deployment with a name shares the repository, so a cluster that it does not know is another one's.
+  const isServed = ({ cluster }: Stack) =>
+    !services.config.name || settings.clusters.some(({ name }) => name === cluster);
+  try {
+    const all = (await remember(readings, checkout, () => readStacks(checkout))) ?? [];
+    return { checkout, stacks: all.filter(isServed), foreign: all.filter((stack) => !isServed(stack)), errors: [] };
+  } catch (error) {
+    if (error instanceof LockstepError) return { checkout, stacks: [], foreign: [], errors: error.problems };
+    throw error;
+  }
+}
+
+export async function revisionAt(visit: Visit, commit: string): Promise<Revision> {
+  return revisionOf(visit, await visit.source.at(commit));
+}
+
+export function workspaceOf(
+  { services, settings, repo, store, log }: Visit,
+  { checkout, stacks }: Revision,
+): Workspace {
+  const keyrings = new Map<string, Keyring>();
+  function access(cluster: string): ClusterAccess {
+    const grant = settings.clusters.find(({ name }) => name === cluster);
+    if (grant) {
+      const keyring = remember(keyrings, cluster, () => services.keyringOf(cluster));
+      return { credential: services.credentialOf(cluster), namespaces: grant.namespaces, keyring };
+    }
+    const allowed = settings.clusters.map(({ name }) => name).join(', ');
+    const message = `This repository may not reach a cluster named ${cluster}. Use one of ${allowed}, or ask Lockstep's operator.`;
+    throw new LockstepError({ file: 'lockstep.yaml', message });
+  }
+  const fetcher = new Fetcher({ hosts: services.config.sourceHosts, cache: services.storage.blobs });
+  const repositories = remoteRepositories(fetcher, accessToBases(services, repo));
+  return new Workspace({ repositories, checkout, stacks, store, log, renderer: services.renderer, fetcher, access });
+}
+
+function accessToBases({ config, github }: Services, own: Repository): GitHubAccess {
+  const listed = (name: string) => config.privateBases.find((each) => each.toLowerCase() === name.toLowerCase());
+  return {
+    ...config.github,
+    mayReadPrivate: (name) => listed(name) !== undefined,
+    // A repository's own token reads no other private one, and has a higher rate limit for public ones than none.
+    authorization: async (name) => (listed(name) ? await github.repository(name) : own).client.authorization(),
+    advice: "ask Lockstep's operator to list it under privateBases",
+  };
+}
+
+/** The stacks, beside those given, whose newest commit may not be applied yet. */
+export function withUnsettled({ store }: Visit, workspace: Workspace, stacks: Stack[]): () => Promise<Stack[]> {
+  return async () => {
+    const names = await store.agenda.unsettledStacks();
+    for (const { name } of stacks) names.add(name);
+    return workspace.stacks.filter(({ name }) => names.has(name));
+  };
+}
+
+export function planningTooLong(): LockstepError {
+  return new LockstepError('Planning took longer than a job may. Split the change, or the stack.');
+}
+
+/** Ends a plan while there is still time to say so. */
+export function planningSignal({ limit, store }: Visit): AbortSignal {
+  const controller = new AbortController();
+  const timeout = AbortSignal.timeout(Math.max(0, Math.round(limit.deadline - timings.windDown - store.clock())));
+  timeout.addEventListener('abort', () => controller.abort(planningTooLong()));
+  return controller.signal;
+}

@@ -1,0 +1,61 @@
+import type { Confirmed } from '../kubernetes/cluster.ts';
+import { prunePolicyOf } from '../model/annotations.ts';
+import { idOf, keyOf, type ObjectId } from '../model/object.ts';
+import type { Entry, Pending, StackState } from '../store/stack-state.ts';
+
+type Remarks = Pick<Entry, 'decrypted' | 'digests' | 'generatedFrom' | 'hookRun' | 'rollout'>;
+
+/** A run's working copy of what state holds. An entry can only be made from what the cluster confirmed. */
+export class Ledger {
+  readonly #entries: Map<string, Entry>;
+  /** Left by earlier runs. Nothing that this run writes or reads before their horizon can clear them. */
+  readonly #inherited: Pending[];
+  readonly #intended = new Map<string, Pending>();
+
+  /** `readAt` is when this run began to read the cluster. */
+  constructor({ objects, pending }: Pick<StackState, 'objects' | 'pending'>, readAt: number) {
+    this.#entries = new Map(objects.map((entry) => [keyOf(entry), entry]));
+    this.#inherited = pending.filter(({ horizon }) => horizon >= readAt);
+  }
+
+  entry(id: ObjectId): Entry | undefined {
+    return this.#entries.get(keyOf(id));
+  }
+
+  record({ object }: Confirmed, remarks: Remarks): void {
+    if (object.metadata.deletionTimestamp) return;
+    const id = idOf(object);
+    this.#entries.set(keyOf(id), { ...id, uid: object.metadata.uid, prune: prunePolicyOf(object), ...remarks });
+  }
+
+  remark(id: ObjectId, remarks: Remarks): void {
+    const entry = this.entry(id);
+    if (entry) this.#entries.set(keyOf(id), { ...entry, ...remarks });
+  }
+
+  /** The uid is gone, or the object is forgotten. */
+  drop(id: ObjectId): void {
+    this.#entries.delete(keyOf(id));
+  }
+
+  /** Must be saved before the first request for the object is sent. */
+  intend({ group, kind, namespace, name }: ObjectId, horizon: number): void {
+    const id = { group, kind, namespace, name };
+    this.#intended.set(keyOf(id), { ...id, horizon });
+  }
+
+  /** No request of this run for the object can still land. */
+  close(id: ObjectId): void {
+    this.#intended.delete(keyOf(id));
+  }
+
+  snapshot(): Pick<StackState, 'objects' | 'pending'> {
+    const pending = new Map(this.#intended);
+    for (const earlier of this.#inherited) {
+      if (earlier.horizon > (pending.get(keyOf(earlier))?.horizon ?? 0)) pending.set(keyOf(earlier), earlier);
+    }
+    const sorted = <T>(byKey: Map<string, T>) =>
+      [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, value]) => value);
+    return { objects: sorted(this.#entries), pending: sorted(pending) };
+  }
+}

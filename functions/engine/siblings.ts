@@ -1,0 +1,69 @@
+import type { KubeObject, Manifest, ObjectId } from '../model/object.ts';
+import { idOf, keyOf } from '../model/object.ts';
+import type { Owner } from './owner-labels.ts';
+
+export interface Neighbour {
+  name: string;
+  /** For objects that name none. */
+  namespace: string;
+  manifests: Pick<Manifest, 'object'>[];
+  /** It has errors, so it may declare more than is known. */
+  broken: boolean;
+}
+
+/** Whether other stacks depend on what the object says, and not only on its being there. */
+export function isDefinition({ kind }: KubeObject): boolean {
+  return kind === 'CustomResourceDefinition' || kind.endsWith('WebhookConfiguration');
+}
+
+export function outlineOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject {
+  return { apiVersion, kind, metadata: { name, namespace } };
+}
+
+/** What some stacks of one cluster declare. */
+export class Declarations {
+  readonly neighbours: Neighbour[];
+  readonly #stacksByKey = new Map<string, Set<string>>();
+
+  constructor(neighbours: Neighbour[]) {
+    this.neighbours = neighbours;
+    for (const { name, namespace, manifests } of neighbours) {
+      for (const id of manifests.map(({ object }) => idOf(object))) {
+        // Whether a kind is namespaced is not known here, but whoever asks knows, and asks for only one of the two.
+        for (const scope of ['', id.namespace || namespace]) {
+          const key = keyOf({ ...id, namespace: scope });
+          this.#stacksByKey.set(key, (this.#stacksByKey.get(key) ?? new Set()).add(name));
+        }
+      }
+    }
+  }
+
+  /** A stack other than `except` that declares the object. */
+  stackOf(id: ObjectId, except: string): string | undefined {
+    return [...(this.#stacksByKey.get(keyOf(id)) ?? [])].find((name) => name !== except);
+  }
+
+  /** Definitions whole, and the others in outline. Each has a namespace, whether or not its kind does. */
+  objects(except: string): KubeObject[] {
+    return this.neighbours
+      .filter(({ name }) => name !== except)
+      .flatMap(({ namespace, manifests }) =>
+        manifests
+          .map(({ object }) => (isDefinition(object) ? object : outlineOf(object)))
+          .map((object) => ({
+            ...object,
+            metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace },
+          })),
+      );
+  }
+}
+
+/** The other stacks of the same lockstep.yaml and cluster. Rendering costs, so each answer is made only when asked for. */
+export interface Neighbours {
+  /** Those that are planned together with this one. */
+  planned(): Promise<Declarations>;
+  /** Those whose declarations may not be applied yet. An object may be moving to one of them. */
+  changing(): Promise<Declarations>;
+  /** What an object's present owner declares now: nothing if its entry is gone, undefined if its state is not here. */
+  owner(owner: Owner): Promise<Declarations | undefined>;
+}

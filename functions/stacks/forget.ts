@@ -1,0 +1,76 @@
+import pMap from 'p-map';
+import { unmark } from '../engine/owner-labels.ts';
+import { summarizeRefusal } from '../engine/status-errors.ts';
+import { concurrency } from '../kubernetes/api.ts';
+import type { Cluster } from '../kubernetes/cluster.ts';
+import { isRefusal } from '../kubernetes/failures.ts';
+import { identify, isSameCluster } from '../kubernetes/identity.ts';
+import { readObjects } from '../kubernetes/read.ts';
+import { LockstepError } from '../model/errors.ts';
+import { matchesWildcard } from '../model/field-pattern.ts';
+import { keyOf, nameOf, type ObjectId } from '../model/object.ts';
+import type { Claim } from '../store/claim.ts';
+import type { StackState } from '../store/stack-state.ts';
+import type { Store } from '../store/store.ts';
+import { type Person, whenClaimed } from './when-claimed.ts';
+
+export function matching<Id extends ObjectId>(ids: Id[], patterns: string[]): Id[] {
+  return ids.filter((id) => patterns.some((pattern) => matchesWildcard(pattern, nameOf(id))));
+}
+
+interface Forgetting {
+  patterns: string[];
+  dryRun: boolean;
+  person: Person;
+  /** Absent where only state is to change, because the cluster is gone. */
+  connect?(guardWrite: () => void): Cluster;
+}
+
+/** Lets objects go: they stay in the cluster, without the owner's marks. Gives those that matched. */
+export async function forgetObjects(
+  store: Store,
+  stack: string,
+  { patterns, dryRun, person, connect }: Forgetting,
+): Promise<ObjectId[]> {
+  const matchesIn = (state: StackState | undefined) => {
+    const ids = matching([...(state?.pending ?? []), ...(state?.objects ?? [])], patterns);
+    return [...new Map(ids.map((id) => [keyOf(id), id])).values()];
+  };
+  const found = matchesIn(await store.states.read(stack));
+  if (dryRun || found.length === 0) return found;
+
+  return whenClaimed(store, stack, person, async (claim) => {
+    const ids = matchesIn(claim.state);
+    const cluster = connect?.(() => claim.lease.assertHeld());
+    if (cluster) await unmarkAll(cluster, claim, ids).finally(() => cluster.close());
+    const keys = new Set(ids.map(keyOf));
+    const isKept = (id: ObjectId) => !keys.has(keyOf(id));
+    await claim.save({ objects: claim.state.objects.filter(isKept), pending: claim.state.pending.filter(isKept) });
+    return ids;
+  });
+}
+
+async function unmarkAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): Promise<void> {
+  const [discovery, identity] = await Promise.all([cluster.discover(), identify(cluster)]);
+  if (state.cluster && !isSameCluster(state.cluster, identity)) {
+    throw new LockstepError(
+      `This state belongs to another cluster, at ${state.cluster.server}. Name it with --context, or pass --state-only if it is gone.`,
+    );
+  }
+  const targets = ids.flatMap((id) =>
+    discovery
+      .versionsOf(id)
+      .slice(0, 1)
+      .map((resource) => ({ resource, id })),
+  );
+  const found = await readObjects(cluster, targets);
+  const unmarkOne = async ({ resource, id }: (typeof targets)[number]) => {
+    const live = found.get(keyOf(id));
+    if (!live) return;
+    await unmark(cluster, resource, live.object, state.owner).catch((error) => {
+      // Without lockstep.yaml it is not known which objects hold a secret value.
+      throw isRefusal(error) ? new LockstepError(`${nameOf(id)}: ${summarizeRefusal(error, true)}`) : error;
+    });
+  };
+  await pMap(targets, unmarkOne, { concurrency });
+}

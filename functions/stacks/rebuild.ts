@@ -1,0 +1,103 @@
+import type { Stack } from '../config/stacks.ts';
+import { Ledger } from '../engine/inventory.ts';
+import { findMarked, type Marked } from '../engine/rebuild.ts';
+import { Declarations } from '../engine/siblings.ts';
+import { identify, isSameCluster } from '../kubernetes/identity.ts';
+import { LockstepError } from '../model/errors.ts';
+import { idOf, keyOf, typeOf } from '../model/object.ts';
+import { Damaged } from '../store/codec.ts';
+import type { StackState } from '../store/stack-state.ts';
+import { matching } from './forget.ts';
+import { type Person, whenClaimed } from './when-claimed.ts';
+import type { Workspace } from './workspace.ts';
+
+interface Rebuilding {
+  /** Entries that match none of them stay as they are. */
+  patterns: string[];
+  dryRun: boolean;
+  person: Person;
+  /** Which owner id is meant, where the cluster holds several under the stack's name. */
+  owner?: string;
+}
+
+type Rebuilt = Pick<StackState, 'owner' | 'repository' | 'cluster' | 'objects' | 'pending'>;
+
+/** Makes a stack's state anew from the marks in its cluster, and binds it to that cluster. */
+export async function rebuildState(
+  workspace: Workspace,
+  stack: Stack,
+  options: Rebuilding,
+): Promise<{ state: Rebuilt; warnings: string[] }> {
+  const { store } = workspace;
+  if (options.dryRun) {
+    const state = await store.states.read(stack.name).catch((error) => {
+      if (error instanceof Damaged) return undefined;
+      throw error;
+    });
+    return recover(workspace, stack, state ?? { owner: '', objects: [], pending: [] }, options);
+  }
+  const replaceDamaged = async (empty: StackState) => (await recover(workspace, stack, empty, options)).state;
+  return whenClaimed(store, stack.name, { ...options.person, replaceDamaged }, async (claim) => {
+    const rebuilt = await recover(workspace, stack, claim.state, options);
+    await claim.save(rebuilt.state);
+    return rebuilt;
+  });
+}
+
+async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patterns, owner: asked }: Rebuilding) {
+  const { manifests } = await workspace.render(stack);
+  const namespaces = [
+    stack.namespace,
+    ...manifests.map(({ object }) => idOf(object).namespace),
+    ...old.objects.map(({ namespace }) => namespace),
+  ];
+  const cluster = workspace.connect(stack.cluster);
+  const searching = Promise.all([
+    identify(cluster),
+    findMarked(cluster, stack.name, [...new Set(namespaces)].filter(Boolean)),
+  ]);
+  const [identity, { marked, unsearched }] = await searching.finally(() => cluster.close());
+
+  const declarations = new Declarations([{ ...stack, manifests, broken: false }]);
+  const isDeclared = ({ live }: Marked) => declarations.stackOf(idOf(live.object), '') !== undefined;
+  const owner = asked ?? chooseOwner(stack, old.owner, marked, isDeclared);
+  const ours = marked.filter((each) => each.owner.id === owner);
+  if (asked && ours.length === 0)
+    throw new LockstepError(`No object of the stack ${stack.name} has the owner ${asked}.`);
+
+  // What was not looked at stays, unless it is of another cluster.
+  const isSame = owner === old.owner && (!old.cluster || isSameCluster(old.cluster, identity));
+  const replaced = new Set(
+    matching(old.objects, patterns).filter((id) => !unsearched.includes(typeOf(id)) && !unsearched.includes(id.group)),
+  );
+  const ledger = new Ledger(
+    isSame
+      ? { objects: old.objects.filter((entry) => !replaced.has(entry)), pending: old.pending }
+      : { objects: [], pending: [] },
+    0,
+  );
+  const known = new Map(old.objects.map((entry) => [keyOf(entry), entry]));
+  for (const { live } of ours) {
+    const id = idOf(live.object);
+    const { generatedFrom, decrypted } = known.get(keyOf(id)) ?? {};
+    if (matching([id], patterns).length > 0) ledger.record(live, { generatedFrom, decrypted });
+  }
+
+  const repository = old.repository ?? ours[0]?.owner.repository;
+  const warnings =
+    unsearched.length > 0
+      ? [`These could not be searched, so their objects may be missing: ${unsearched.join(', ')}.`]
+      : [];
+  return { state: { owner, repository, cluster: identity, ...ledger.snapshot() }, warnings };
+}
+
+/** Two repositories can both have a stack of this name. Ours is the one that owns what the folder declares. */
+function chooseOwner(stack: Stack, known: string, marked: Marked[], isDeclared: (each: Marked) => boolean): string {
+  const idsOf = (objects: Marked[]) => [...new Set(objects.map(({ owner }) => owner.id))];
+  if (marked.length === 0 || idsOf(marked).includes(known)) return known;
+  const [only, ...more] = idsOf(marked.filter(isDeclared));
+  if (only && more.length === 0) return only;
+  throw new LockstepError(
+    `It is not clear which objects are those of ${stack.name}. Pass --owner with one of these values of the label lockstep.dev/owner: ${idsOf(marked).join(', ')}.`,
+  );
+}

@@ -1,0 +1,37 @@
+import { LockstepError } from '../model/errors.ts';
+import type { Log } from '../ports/ports.ts';
+import { sleep } from '../ports/retry.ts';
+import { type Claim, type Claimant, withClaim } from '../store/claim.ts';
+import { LeaseBusy } from '../store/lease.ts';
+import type { Store } from '../store/store.ts';
+
+/** A person at a terminal. */
+export interface Person {
+  name: string;
+  /** Ctrl-C. */
+  signal: AbortSignal;
+  log: Log;
+}
+
+/** Waits for the lease for as long as it takes, and says who holds it. */
+export async function whenClaimed<T>(
+  store: Store,
+  stack: string,
+  person: Person & Pick<Claimant, 'replaceDamaged'>,
+  work: (claim: Claim) => Promise<T>,
+): Promise<T> {
+  for (let told: string | undefined; ; await sleep(500)) {
+    stopIfInterrupted(person);
+    try {
+      return await withClaim(store, stack, person, work);
+    } catch (error) {
+      if (!(error instanceof LeaseBusy)) throw error;
+      if (error.message !== told) person.log.info(`Waiting for the stack ${stack}. ${error.message}`);
+      told = error.message;
+    }
+  }
+}
+
+export function stopIfInterrupted({ signal }: Person): void {
+  if (signal.aborted) throw new LockstepError('Interrupted before anything of this stack was written.');
+}

@@ -1,0 +1,205 @@
+import pMap from 'p-map';
+import type { Keyring } from '../adapters/keyring.ts';
+import type { Renewing } from '../adapters/renewing.ts';
+import { type Stack, stackName } from '../config/stacks.ts';
+import { planStack } from '../engine/plan/plan.ts';
+import type { PlanRequest } from '../engine/plan/request.ts';
+import { Declarations, type Neighbour, type Neighbours } from '../engine/siblings.ts';
+import { Cluster, type ClusterOptions } from '../kubernetes/cluster.ts';
+import { isRefusal, Unreachable } from '../kubernetes/failures.ts';
+import type { Target } from '../manifests/helm/capabilities.ts';
+import type { Fetcher } from '../manifests/remote/fetcher.ts';
+import { type Rendering, renderStack } from '../manifests/render.ts';
+import type { Checkout } from '../model/checkout.ts';
+import { LockstepError, problemsOf } from '../model/errors.ts';
+import type { StackPlan } from '../model/plan.ts';
+import { remember } from '../model/remember.ts';
+import type { RemoteRepositories } from '../model/remote.ts';
+import type { ClusterCredential, Log, Renderer } from '../ports/ports.ts';
+import type { Store } from '../store/store.ts';
+
+const stacksAtOnce = 4;
+
+export interface ClusterAccess {
+  credential: Renewing<ClusterCredential>;
+  /** Patterns of the only namespaces that may be reached. */
+  namespaces?: string[];
+  keyring: Keyring;
+}
+
+export interface WorkspaceOptions {
+  checkout: Checkout;
+  stacks: Stack[];
+  store: Store;
+  renderer: Renderer;
+  fetcher: Fetcher;
+  repositories: RemoteRepositories;
+  log: Log;
+  /** Throws for a cluster that may not be reached. */
+  access(cluster: string): ClusterAccess;
+}
+
+/** The stacks that a run looks at. */
+export interface Company {
+  planned: Stack[];
+  /** Those whose declarations may not be applied yet. */
+  changing(): Promise<Stack[]>;
+  /** What those of one cluster declare, where rendering each is not the way to find out. */
+  describeChanging?(stacks: Stack[]): Promise<Neighbour[]>;
+}
+
+export interface PlanOptions extends Partial<Omit<Company, 'planned'>> {
+  baseline?(stack: Stack): Promise<PlanRequest['baseline']>;
+  signal?: AbortSignal;
+  onPlanned?(): void;
+}
+
+/** The stacks of one checkout, with their state and their clusters. The CLI and the service both work through it. */
+export class Workspace {
+  readonly stacks: Stack[];
+  readonly store: Store;
+  readonly log: Log;
+  readonly #options: WorkspaceOptions;
+  readonly #byName: Map<string, Stack>;
+  readonly #renderings = new Map<string, Promise<Rendering>>();
+  readonly #targets = new Map<string, Promise<Target>>();
+
+  constructor(options: WorkspaceOptions) {
+    this.stacks = options.stacks;
+    this.store = options.store;
+    this.log = options.log;
+    this.#options = options;
+    this.#byName = new Map(options.stacks.map((stack) => [stack.name, stack]));
+  }
+
+  find(name: string): Stack | undefined {
+    return this.#byName.get(name);
+  }
+
+  /** A chart is rendered for its cluster, so this can throw what reading that throws. */
+  render(stack: Stack, connection?: Cluster): Promise<Rendering> {
+    const { checkout, renderer, fetcher, repositories } = this.#options;
+    const target = () => remember(this.#targets, stack.name, () => this.#targetOf(stack, connection));
+    // Asked only for an encrypted file, so that a stack renders even where its cluster may not be reached.
+    const keyring: Keyring = async (envelopes) => this.#options.access(stack.cluster).keyring(envelopes);
+    return remember(this.#renderings, stack.name, () =>
+      renderStack(checkout, stack, { renderer, fetcher, repositories, target, keyring }),
+    );
+  }
+
+  /** Asks no cluster and needs no key, so a chart gets Helm's own defaults. */
+  renderOffline(stack: Stack): Promise<Rendering> {
+    const { checkout, renderer, fetcher, repositories } = this.#options;
+    return renderStack(checkout, stack, { renderer, fetcher, repositories });
+  }
+
+  /** The caller closes it. */
+  connect(cluster: string, options: Pick<ClusterOptions, 'signal' | 'guardWrite'> = {}): Cluster {
+    return new Cluster({
+      name: cluster,
+      credential: this.#options.access(cluster).credential,
+      log: this.log,
+      ...options,
+    });
+  }
+
+  async request(stack: Stack, cluster: Cluster, neighbours: Neighbours): Promise<Omit<PlanRequest, 'state'>> {
+    const { namespaces } = this.#options.access(stack.cluster);
+    return { stack, rendering: await this.render(stack, cluster), cluster, neighbours, namespaces };
+  }
+
+  /** Takes no lease and writes nothing. */
+  async plan(
+    stacks: Stack[],
+    { changing = async () => this.stacks, describeChanging, baseline, signal, onPlanned }: PlanOptions = {},
+  ): Promise<StackPlan[]> {
+    const clusters = new Map<string, Cluster>();
+    const neighboursOn = this.neighbours({ planned: stacks, changing, describeChanging });
+    const planOne = async (stack: Stack): Promise<StackPlan> => {
+      try {
+        const cluster = remember(clusters, stack.cluster, () => this.connect(stack.cluster, { signal }));
+        const [request, state, pause, earlier] = await Promise.all([
+          this.request(stack, cluster, neighboursOn(stack.cluster)),
+          this.store.states.read(stack.name),
+          this.store.pauses.read(stack.name),
+          baseline?.(stack),
+        ]);
+        return { ...(await planStack({ ...request, state, baseline: earlier })).plan, pause };
+      } catch (error) {
+        if (error instanceof LockstepError) return failedPlan(stack, error);
+        throw error;
+      }
+    };
+    try {
+      return await pMap(stacks, (stack) => planOne(stack).finally(onPlanned), { concurrency: stacksAtOnce });
+    } finally {
+      for (const cluster of clusters.values()) cluster.close();
+    }
+  }
+
+  async planOne(stack: Stack, options?: PlanOptions): Promise<StackPlan> {
+    const [plan] = await this.plan([stack], options);
+    return plan as StackPlan;
+  }
+
+  /** By cluster. Each set of declarations is made at most once, and only if some stack asks for it. */
+  neighbours({
+    planned,
+    changing,
+    describeChanging = (stacks) => this.describe(stacks),
+  }: Company): (cluster: string) => Neighbours {
+    const made = new Map<string, Promise<Declarations>>();
+    const once = (key: string, describe: () => Promise<Neighbour[]>) =>
+      remember(made, key, async () => new Declarations(await describe()));
+    const owners = new Map<string, Promise<string | undefined>>();
+    const ownerIdOf = (name: string) => remember(owners, name, async () => (await this.store.states.read(name))?.owner);
+    return (cluster) => {
+      const onCluster = (stacks: Stack[]) => stacks.filter((stack) => stack.cluster === cluster);
+      return {
+        planned: () => once(`planned ${cluster}`, () => this.describe(onCluster(planned))),
+        changing: () => once(`changing ${cluster}`, async () => describeChanging(onCluster(await changing()))),
+        owner: async ({ id, stack }) => {
+          // The name comes from the cluster, and is about to become part of a key.
+          if (!stackName.safeParse(stack).success || (await ownerIdOf(stack)) !== id) return undefined;
+          return once(`owner ${stack}`, () => this.describe(this.stacks.filter(({ name }) => name === stack)));
+        },
+      };
+    };
+  }
+
+  describe(stacks: Stack[]): Promise<Neighbour[]> {
+    const describeOne = async (stack: Stack) => {
+      const { manifests, errors } = await this.render(stack);
+      return { name: stack.name, namespace: stack.namespace, manifests, broken: errors.length > 0 };
+    };
+    return pMap(stacks, describeOne, { concurrency: stacksAtOnce });
+  }
+
+  async #targetOf(stack: Stack, connection?: Cluster): Promise<Target> {
+    const cluster = connection ?? this.connect(stack.cluster);
+    try {
+      const [version, discovery, state] = await Promise.all([
+        cluster.version(),
+        cluster.discover(),
+        // A rebuild renders to replace a state that cannot be read. Any other run fails on its own read.
+        this.store.states.read(stack.name).catch(() => undefined),
+      ]);
+      const crds = [...(state?.objects ?? []), ...(state?.pending ?? [])].filter(
+        ({ kind }) => kind === 'CustomResourceDefinition',
+      );
+      return { version, resources: discovery.resources(), ownCrds: crds.map(({ name }) => name) };
+    } catch (error) {
+      if (!isRefusal(error)) throw error;
+      throw new LockstepError(
+        `Cluster ${stack.cluster} did not tell its version and APIs, which a chart needs: ${error.message}.`,
+      );
+    } finally {
+      if (!connection) cluster.close();
+    }
+  }
+}
+
+export function failedPlan({ name, cluster }: Stack, error: unknown): StackPlan {
+  const plan = { name, cluster, changes: [], errors: problemsOf(error), warnings: [] };
+  return error instanceof Unreachable ? { ...plan, unreachable: true } : plan;
+}

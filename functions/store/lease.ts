@@ -1,0 +1,72 @@
+import { randomUUID } from 'node:crypto';
+import { type Clock, timings } from '../config/timings.ts';
+import { LockstepError } from '../model/errors.ts';
+import type { LeaseRecord, Leases } from '../ports/ports.ts';
+
+export class LeaseBusy extends LockstepError {
+  override readonly name = 'LeaseBusy';
+  readonly holder: LeaseRecord | undefined;
+
+  constructor(holder: LeaseRecord | undefined) {
+    super(`${holder?.holderName ?? 'Another run'} holds the lease.`);
+    this.holder = holder;
+  }
+}
+
+export class LeaseLost extends LockstepError {
+  override readonly name = 'LeaseLost';
+
+  constructor() {
+    super('This run could not renew its lease in time, so it stopped. The next run settles what it began.');
+  }
+}
+
+/** The right to write one stack. It renews itself while held, and expires by itself otherwise. */
+export class Lease {
+  readonly id = randomUUID();
+  readonly #leases: Leases;
+  readonly #key: string;
+  readonly #holderName: string;
+  readonly #clock: Clock;
+  #expiresAt = 0;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(leases: Leases, key: string, holderName: string, clock: Clock) {
+    this.#leases = leases;
+    this.#key = key;
+    this.#holderName = holderName;
+    this.#clock = clock;
+  }
+
+  async take(): Promise<void> {
+    const record = this.#nextRecord();
+    const taken = await this.#leases.take(this.#key, record, this.#clock() - timings.clockSkew);
+    if (!taken) throw new LeaseBusy(await this.#leases.read(this.#key));
+    this.#expiresAt = record.expiresAt;
+    this.#timer = setInterval(() => void this.#renew(), timings.leaseRenewal).unref();
+  }
+
+  /** Judged by the clock at each use, because a frozen process runs no timer. */
+  assertHeld(): void {
+    if (this.#clock() > this.#expiresAt - timings.clockSkew) throw new LeaseLost();
+  }
+
+  async release(): Promise<void> {
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    this.#expiresAt = 0;
+    // If this fails the lease expires by itself, so it must not hide how the run ended.
+    await this.#leases.release(this.#key, this.id).catch(() => {});
+  }
+
+  async #renew(): Promise<void> {
+    const record = this.#nextRecord();
+    // A renewal that fails leaves the old expiry in force, and the next may succeed.
+    const renewed = await this.#leases.renew(this.#key, record).catch(() => undefined);
+    if (this.#timer && renewed !== undefined) this.#expiresAt = renewed ? record.expiresAt : 0;
+  }
+
+  #nextRecord(): LeaseRecord {
+    return { holderId: this.id, holderName: this.#holderName, expiresAt: this.#clock() + timings.lease };
+  }
+}

@@ -1,0 +1,116 @@
+import pMap from 'p-map';
+import { Transport } from '../adapters/cluster/transport.ts';
+import type { ClusterConfig, OperatorConfig } from '../config/operator.ts';
+import type { Services } from '../controller/context.ts';
+import { Api } from '../kubernetes/api.ts';
+import { missingVerbs, visibleNamespaces } from '../kubernetes/permissions.ts';
+import { messageOf } from '../model/errors.ts';
+import { matchesWildcard } from '../model/field-pattern.ts';
+import { examine, type Finding, failed, ok, type Verdict, warning } from '../model/finding.ts';
+import type { ClusterCredential } from '../ports/ports.ts';
+
+type Inspector = Pick<Services, 'config' | 'credentialOf' | 'log'>;
+type Eks = Extract<ClusterConfig, { eks: unknown }>['eks'];
+
+const everyKind = { group: '*', resource: '*' };
+const commonKinds = [
+  { group: 'apps', resource: 'deployments' },
+  { group: '', resource: 'services' },
+  { group: '', resource: 'configmaps' },
+];
+
+/** What this function's role and network can do with each cluster. A finding's subject is the cluster's name. */
+export async function inspectClusters(services: Inspector): Promise<Finding[]> {
+  const inspect = async ([name, cluster]: [string, ClusterConfig]) => [
+    ...('eks' in cluster ? await examine(name, () => checkMode(cluster.eks)) : []),
+    ...(await examine(name, () => checkAccess(services, name, cluster))),
+  ];
+  return (await pMap(Object.entries(services.config.clusters), inspect, { concurrency: 8 })).flat();
+}
+
+async function checkMode(eks: Eks): Promise<Verdict> {
+  const mode = await (await import('../adapters/aws/eks.ts')).authenticationMode(eks);
+  if (mode !== 'CONFIG_MAP') return ok(`Its authentication mode is ${mode}.`);
+  return warning(
+    'Its authentication mode is CONFIG_MAP, in which access entries do not work. Unless aws-auth maps the role, run: ' +
+      `aws eks update-cluster-config --name ${eks.name} --access-config authenticationMode=API_AND_CONFIG_MAP`,
+  );
+}
+
+async function checkAccess({ config, credentialOf, log }: Inspector, name: string, cluster: ClusterConfig) {
+  const credential = credentialOf(name);
+  // Whoever has just mended the credential is asking about the new one.
+  credential.refuse(await credential.current());
+  const greeting = await greet(await credential.current(), cluster);
+  if (greeting.status !== 'ok') return greeting;
+
+  const api = new Api({ name, credential, log });
+  try {
+    const check = (pattern: string) => checkPattern(api, pattern, cluster);
+    return [greeting, ...(await pMap(reachOf(config, name), check, { concurrency: 2 })).flat()];
+  } finally {
+    api.close();
+  }
+}
+
+// One try, because a person is waiting and can ask again.
+async function greet(credential: ClusterCredential, cluster: ClusterConfig): Promise<Verdict> {
+  const { server } = credential;
+  const transport = new Transport(credential);
+  try {
+    const { status } = await transport.send({ method: 'GET', url: '/api', headers: {} });
+    if (status === 200) return ok(`${server} is reachable and accepts the credential.`);
+    if (status === 401 || status === 403)
+      return failed(`${server} is reachable, but refuses the credential (${status}). ${mendCredential(cluster)}`);
+    return failed(`${server} answers with status ${status}. Check that this is the API server's address.`);
+  } catch (error) {
+    return failed(
+      `${server} cannot be reached: ${messageOf(error)}. Check its address and certificate authority. ` +
+        'A private endpoint needs Lockstep in its VPC, and a security group that lets it in.',
+    );
+  } finally {
+    transport.close();
+  }
+}
+
+function mendCredential(cluster: ClusterConfig): string {
+  if ('eks' in cluster) {
+    const role = cluster.eks.roleArn ?? "this function's role";
+    return `Create an access entry for ${role}. If the role was recreated, delete its old entry first.`;
+  }
+  return `Put a valid one in ${'secret' in cluster ? `the secret ${cluster.secret}` : `the context ${cluster.context}`}.`;
+}
+
+/** Patterns of the namespaces that repositories may reach. "" is the whole cluster. */
+function reachOf({ repositories }: OperatorConfig, cluster: string): string[] {
+  const grants = repositories.flatMap(({ clusters }) => clusters.filter(({ name }) => name === cluster));
+  return [...new Set(grants.flatMap(({ namespaces }) => namespaces ?? ''))];
+}
+
+async function checkPattern(api: Api, pattern: string, cluster: ClusterConfig): Promise<Verdict | Verdict[]> {
+  if (!pattern.includes('*')) return checkRbac(api, pattern, cluster);
+  const everywhere = await checkRbac(api, '', cluster);
+  if (everywhere.status === 'ok') return ok(`RBAC allows all that Lockstep needs in the namespaces ${pattern}.`);
+  const matches = (await visibleNamespaces(api)).filter((name) => matchesWildcard(pattern, name));
+  if (matches.length > 0) return pMap(matches, (name) => checkRbac(api, name, cluster), { concurrency: 2 });
+  return warning(`RBAC in ${pattern} is not checked, as no such namespace is visible. Allow list on namespaces.`);
+}
+
+async function checkRbac(api: Api, namespace: string, cluster: ClusterConfig): Promise<Verdict> {
+  const where = namespace ? `in the namespace ${namespace}` : 'across the cluster';
+  const lacking = await missingVerbs(api, { ...everyKind, namespace });
+  if (lacking.length === 0) return ok(`RBAC allows all that Lockstep needs ${where}.`);
+
+  const mend =
+    'eks' in cluster
+      ? `Associate AmazonEKSClusterAdminPolicy with the access entry${namespace && ', scoped to that namespace'}.`
+      : `Grant them with a ${namespace ? 'RoleBinding there' : 'ClusterRoleBinding, or limit the repository to namespaces'}.`;
+  for (const kind of commonKinds) {
+    const verbs = await missingVerbs(api, { ...kind, namespace });
+    if (verbs.length > 0)
+      return failed(`RBAC ${where} lacks ${verbs.join(', ')} on ${kind.resource}, at least. ${mend}`);
+  }
+  return warning(
+    `RBAC ${where} allows ${lacking.join(', ')} on some kinds only, so a stack with others will fail. ${mend}`,
+  );
+}
