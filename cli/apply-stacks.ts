@@ -1,12 +1,12 @@
 import type { Stack } from '../functions/config/stacks.ts';
 import { unapplied } from '../functions/engine/apply/apply.ts';
-import type { Neighbours } from '../functions/engine/siblings.ts';
+import type { Siblings } from '../functions/engine/siblings.ts';
 import { LockstepError, messageOf } from '../functions/model/errors.ts';
 import { hasChanges, type Pause, type StackPlan } from '../functions/model/plan.ts';
 import type { StackResult } from '../functions/model/run.ts';
 import {
   approving,
-  destructionsIn,
+  destructiveChangesIn,
   failedOutcome,
   type Outcome,
   recordHistory,
@@ -32,7 +32,7 @@ export function isSuccess({ changes, errors }: StackResult): boolean {
 
 /** Applies a folder's stacks one after another, each after those that it depends on. */
 export async function applyStacks(workspace: Workspace, stacks: Stack[], options: LocalApply): Promise<StackResult[]> {
-  const neighboursOn = workspace.neighbours({ planned: stacks, changing: async () => workspace.stacks });
+  const siblingsOn = workspace.siblings({ planned: stacks, outOfSync: async () => workspace.stacks });
   const results = new Map<string, StackResult>();
 
   async function visit(stack: Stack): Promise<StackResult> {
@@ -52,7 +52,7 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
     const refusal = await whyNot(workspace, stack, failed, options);
     if (refusal) return onlyPlan(workspace, stack, refusal);
     const waitForHealth = options.waitForHealth || stacks.some(({ dependsOn }) => dependsOn.includes(stack.name));
-    return applyOne(workspace, stack, neighboursOn(stack.cluster), { ...options, waitForHealth });
+    return applyOne(workspace, stack, siblingsOn(stack.cluster), { ...options, waitForHealth });
   }
 
   for (const stack of stacks) await visit(stack);
@@ -83,7 +83,7 @@ async function onlyPlan(workspace: Workspace, stack: Stack, refusal: string): Pr
 async function applyOne(
   workspace: Workspace,
   stack: Stack,
-  neighbours: Neighbours,
+  siblings: Siblings,
   options: LocalApply,
 ): Promise<StackResult> {
   const { store } = workspace;
@@ -92,13 +92,13 @@ async function applyOne(
   const approve = async (plan: StackPlan) => {
     options.onPlan?.(plan);
     const seen = agreed ? agreed.find(({ name }) => name === stack.name) : plan;
-    return approving(destructionsIn(seen?.changes ?? []));
+    return approving(destructiveChangesIn(seen?.changes ?? []));
   };
 
   const pause = await pauseService(workspace, stack, person);
   const heeds = ({ at, hotfix }: Pause) => !hotfix && at !== pause?.at;
   const outcome = await whenClaimed(store, stack.name, person, (claim) =>
-    runStack(workspace, stack, { claim, neighbours, signal: person.signal, waitForHealth, heeds, approve }),
+    runStack(workspace, stack, { claim, siblings, signal: person.signal, waitForHealth, heeds, approve }),
   ).catch((error) => asFailure(stack, error));
   const { result, interruption } = outcome;
 

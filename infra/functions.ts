@@ -92,6 +92,6 @@ export function createFunctions(scope: Construct, data: Data, config: object, re
     apply: create('apply', forWorker, worker),
     render,
     // The next sweep is the retry.
-    sweep: create('sweep', forSweep, { layers, retryAttempts: 0, maxEventAge: Duration.millis(timings.sweepEvery) }),
+    sweep: create('sweep', forSweep, { layers, retryAttempts: 0, maxEventAge: Duration.millis(timings.resyncEvery) }),
   };
 }

@@ -8,7 +8,7 @@ export const timeouts = {
   apply: Duration.millis(timings.job),
   render: Duration.millis(timings.render),
   // Two sweeps never overlap.
-  sweep: Duration.millis(timings.sweepEvery - 5000),
+  sweep: Duration.millis(timings.resyncEvery - 5000),
 };
 
 /** In MB: at least twice the peak that `npm run bench` measures. Lambda gives a whole core at 1,769. */

@@ -51,7 +51,7 @@ export class Lockstep extends Construct {
       functions[name].addEventSourceMapping('Jobs', { eventSourceArn, batchSize: 1, maxConcurrency: workers });
     }
     new Rule(this, 'Schedule', {
-      schedule: Schedule.rate(Duration.millis(timings.sweepEvery)),
+      schedule: Schedule.rate(Duration.millis(timings.resyncEvery)),
       targets: [new LambdaFunction(sweep)],
     });
 

@@ -3,7 +3,7 @@ import { appNeeds } from '../../functions/adapters/github/app.ts';
 import { type Grants, Registration } from '../../functions/adapters/github/registration.ts';
 import type { OperatorConfig } from '../../functions/config/operator.ts';
 import { messageOf } from '../../functions/model/errors.ts';
-import { examine, type Finding, failed, ok, type Verdict, warning } from '../../functions/model/finding.ts';
+import { type Diagnosis, examine, type Finding, failed, ok, warning } from '../../functions/model/finding.ts';
 import type { Vault } from './vault.ts';
 
 const levels = ['read', 'write', 'admin'];
@@ -29,7 +29,7 @@ export async function checkApp(vault: Vault, config: OperatorConfig, webhookUrl:
   return [...findings, ...(await Promise.all(installations)).flat()];
 }
 
-function checkGrants(app: Grants): Verdict {
+function checkGrants(app: Grants): Diagnosis {
   const settings = "under Permissions & events in the App's settings";
   const missing = lacking(app);
   if (missing.length > 0) return failed(`It lacks ${missing.join(', ')}. Add that ${settings}.`);
@@ -48,7 +48,7 @@ function lacking({ permissions, events }: Grants): string[] {
   ];
 }
 
-async function checkHook(registration: Registration, webhookUrl: string): Promise<Verdict> {
+async function checkHook(registration: Registration, webhookUrl: string): Promise<Diagnosis> {
   const { url } = (await registration.hook()) ?? {};
   if (url?.replace(/\/$/, '') === webhookUrl.replace(/\/$/, '')) return ok('Its webhooks go to this deployment.');
   return failed(
@@ -67,7 +67,7 @@ async function checkInstallation(registration: Registration, name: string, app: 
 }
 
 /** Sends what GitHub sends to a new webhook, which sets nothing off. */
-export async function checkWebhook(vault: Vault, url: string): Promise<Verdict> {
+export async function checkWebhook(vault: Vault, url: string): Promise<Diagnosis> {
   const secret = await vault.readWebhookSecret();
   if (!secret) return failed('It has no secret, so it refuses every delivery. Run lockstep setup.');
   const body = '{}';

@@ -5,7 +5,7 @@ import { askFunction, readDeployment } from '../../functions/adapters/aws/deploy
 import { queueDepth, unreservedConcurrency } from '../../functions/adapters/aws/operations.ts';
 import type { Deployment } from '../../functions/config/settings.ts';
 import { messageOf } from '../../functions/model/errors.ts';
-import { examine, type Finding, failed, finding, ok, type Verdict } from '../../functions/model/finding.ts';
+import { type Diagnosis, examine, type Finding, failed, finding, ok } from '../../functions/model/finding.ts';
 import { groupBy } from '../../functions/model/group-by.ts';
 import type { Blobs, Leases, QueueName } from '../../functions/ports/ports.ts';
 import { count, number } from '../../functions/report/text.ts';
@@ -42,7 +42,7 @@ function unreadable(subject: string): (error: unknown) => Finding[] {
   return (error) => [{ subject, ...failed(messageOf(error)) }];
 }
 
-async function checkVersioning(bucket: string): Promise<Verdict> {
+async function checkVersioning(bucket: string): Promise<Diagnosis> {
   if (await isVersioned(bucket)) return ok(`${bucket} keeps old versions.`);
   return failed(
     'Versioning is off, so lost state cannot be restored. Run: ' +
@@ -50,7 +50,7 @@ async function checkVersioning(bucket: string): Promise<Verdict> {
   );
 }
 
-async function checkConditionalWrites(blobs: Blobs): Promise<Verdict> {
+async function checkConditionalWrites(blobs: Blobs): Promise<Diagnosis> {
   const key = `doctor/${randomUUID()}`;
   const write = (text: string, ifTag?: string | null) => blobs.put(key, text, { ifTag, expires: true });
   const first = await write('first', null);
@@ -64,7 +64,7 @@ async function checkConditionalWrites(blobs: Blobs): Promise<Verdict> {
   }
 }
 
-async function checkLeases(leases: Leases): Promise<Verdict> {
+async function checkLeases(leases: Leases): Promise<Diagnosis> {
   const key = `doctor/${randomUUID()}`;
   const take = (holderId: string) => leases.take(key, { holderId, holderName: 'doctor', expiresAt: Date.now() }, 0);
   const isSound = (await take('first')) && !(await take('second'));
@@ -73,7 +73,7 @@ async function checkLeases(leases: Leases): Promise<Verdict> {
   return failed('It does not honour conditions, so two runs could apply one stack. Remove any proxy before it.');
 }
 
-async function checkQueue({ queues, deadLetterQueues }: Deployment, name: QueueName): Promise<Verdict> {
+async function checkQueue({ queues, deadLetterQueues }: Deployment, name: QueueName): Promise<Diagnosis> {
   const [{ waiting, running }, dead] = await Promise.all([
     queueDepth(queues[name]),
     queueDepth(deadLetterQueues[name]),
@@ -86,7 +86,7 @@ async function checkQueue({ queues, deadLetterQueues }: Deployment, name: QueueN
   );
 }
 
-async function checkConcurrency(needed: number): Promise<Verdict> {
+async function checkConcurrency(needed: number): Promise<Diagnosis> {
   const quota = await unreservedConcurrency();
   const facts = `Lambda allows ${number(quota)} invocations at once, and Lockstep can use ${number(needed)}.`;
   if (quota >= needed) return ok(facts);

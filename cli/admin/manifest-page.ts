@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { LockstepError } from '../../functions/model/errors.ts';
 
 // GitHub honours a code for an hour.
-const patienceMs = 3600_000;
+const timeoutMs = 3600_000;
 
 interface Flow<App> {
   form(state: string, redirectUrl: string): { action: string; manifest: string };
@@ -22,7 +22,7 @@ export async function runManifestFlow<App extends { installUrl: string }>(flow: 
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   const returned = new Promise<{ code: string; response: ServerResponse }>((resolve, reject) => {
-    setTimeout(() => reject(new LockstepError('No App was made within an hour. Run setup again.')), patienceMs).unref();
+    setTimeout(() => reject(new LockstepError('No App was made within an hour. Run setup again.')), timeoutMs).unref();
     server.on('request', (request, response) => {
       const query = new URLSearchParams(request.url?.split('?')[1]);
       const code = query.get('code');

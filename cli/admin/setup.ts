@@ -69,10 +69,10 @@ async function rescue(app: AppCredentials, error: unknown): Promise<LockstepErro
   const folder = await mkdtemp(join(tmpdir(), 'lockstep-app-'));
   await folderVault(folder).writeApp(app);
   const { key } = vaultFiles(folder);
-  const wayOut = `run setup again with --replace --app-id ${app.appId} --private-key-file ${key}, and then delete that file`;
+  const remedy = `run setup again with --replace --app-id ${app.appId} --private-key-file ${key}, and then delete that file`;
   return new LockstepError([
     { message: messageOf(error) },
-    { message: `The App exists, and its key is saved in a file that only you can read. Mend the above, ${wayOut}.` },
+    { message: `The App exists, and its key is saved in a file that only you can read. Mend the above, ${remedy}.` },
   ]);
 }
 

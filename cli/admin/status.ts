@@ -1,6 +1,6 @@
 import { type Problem, problemsOf } from '../../functions/model/errors.ts';
 import type { Pause } from '../../functions/model/plan.ts';
-import type { Progress, Run } from '../../functions/model/run.ts';
+import type { Run, StackStatus } from '../../functions/model/run.ts';
 import type { LeaseRecord } from '../../functions/ports/ports.ts';
 import { count, time } from '../../functions/report/text.ts';
 import { type Branch, targetOf } from '../../functions/store/branch.ts';
@@ -8,9 +8,9 @@ import { positionOf } from '../../functions/store/progress.ts';
 import type { Store } from '../../functions/store/store.ts';
 import { latestRuns } from './history.ts';
 
-export interface StackStatus {
+export interface StackSummary {
   name: string;
-  status: Progress['status'] | Run['status'] | 'new' | 'unknown';
+  status: StackStatus['status'] | Run['status'] | 'new' | 'unknown';
   /** The newest that was applied whole and healthy. */
   commit?: string;
   pause?: Pause;
@@ -24,7 +24,7 @@ export interface StackStatus {
 }
 
 /** As recorded: neither GitHub nor the cluster is asked. A document that does not open hides no other. */
-export async function statusOf(store: Store, branch: Branch | undefined, name: string): Promise<StackStatus> {
+export async function statusOf(store: Store, branch: Branch | undefined, name: string): Promise<StackSummary> {
   const unread: Problem[] = [];
   const noting = <T>(reading: Promise<T>) => reading.catch((error) => void unread.push(...problemsOf(error)));
   const [state, progress, pause, lease, history] = await Promise.all([
@@ -40,9 +40,9 @@ export async function statusOf(store: Store, branch: Branch | undefined, name: s
   const lastRun = isByHand ? recorded : (noted ?? recorded);
 
   const target = targetOf(branch, name);
-  const reached = target && positionOf(progress ?? {}, target.serial, { stack: name, cluster: '' }).progress;
+  const reached = target && positionOf(progress ?? {}, target.sequence, { stack: name, cluster: '' }).progress;
   // The service notices a pause, or its end, only at its next look.
-  const standing: Progress | undefined = pause
+  const current: StackStatus | undefined = pause
     ? { stack: name, cluster: '', status: 'paused', pause }
     : reached?.status === 'paused' || (reached?.status === 'applied' && isByHand && (await isDue(store, name)))
       ? { ...reached, status: 'queued' }
@@ -50,23 +50,23 @@ export async function statusOf(store: Store, branch: Branch | undefined, name: s
   const isReadable = unread.length === 0;
   return {
     name,
-    status: isReadable ? (standing?.status ?? lastRun?.status ?? (state ? 'unknown' : 'new')) : 'unknown',
+    status: isReadable ? (current?.status ?? lastRun?.status ?? (state ? 'unknown' : 'new')) : 'unknown',
     commit: progress?.finished?.commit,
     pause,
     lease,
     pending: state?.pending.length ?? 0,
-    waitsFor: standing && awaited(standing, target?.commit.slice(0, 7)),
+    waitsFor: current && awaited(current, target?.commit.slice(0, 7)),
     lastRun,
     errors: [...unread, ...(lastRun?.errors ?? [])],
     isReadable,
   };
 }
 
-async function isDue({ agenda, clock }: Store, stack: string): Promise<boolean> {
-  return (await agenda.list({ kind: 'stack', stack })).some(({ at }) => at <= clock());
+async function isDue({ schedule, clock }: Store, stack: string): Promise<boolean> {
+  return (await schedule.list({ kind: 'stack', stack })).some(({ at }) => at <= clock());
 }
 
-function awaited(progress: Progress, commit: string | undefined): string | undefined {
+function awaited(progress: StackStatus, commit: string | undefined): string | undefined {
   switch (progress.status) {
     case 'paused':
       return `lockstep resume ${progress.stack}`;

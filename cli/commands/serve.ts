@@ -14,7 +14,7 @@ import { openStorage } from '../../functions/wiring/storage.ts';
 import { readConfigFile } from '../named-files.ts';
 import { interruption, progressLog, tell } from '../terminal.ts';
 
-const sweepEveryMs = 60_000;
+const resyncEveryMs = 60_000;
 
 interface Options {
   config: string;
@@ -50,8 +50,8 @@ export async function serve(options: Options): Promise<number> {
   tell(`Lockstep takes webhooks at http://${isIPv6(host) ? `[${host}]` : host}:${service.port}/`);
   await tellWhatIsServed(service.services);
   while (!signal.aborted) {
-    await service.sweep();
-    await sleep(sweepEveryMs, signal).catch(() => {});
+    await service.resync();
+    await sleep(resyncEveryMs, signal).catch(() => {});
   }
   await service.stop();
   return 0;

@@ -9,24 +9,23 @@ export async function show(name: string, options: FolderOptions & Output): Promi
   const id = /^#?(\d{1,12}|[0-9a-f]{40})$/.exec(name)?.[1];
   if (!id) throw new LockstepError(`${name} is neither a pull request's number nor a commit's whole id.`);
   const store = await openStore('.', options);
-  const review = (await (id.length === 40 ? store.commits : store.pulls).read(id))?.review;
-  if (!review)
-    throw new LockstepError(`No plan of ${name} is stored in ${store.url}. Check --state. Old plans expire.`);
-  if (review.outcome !== 'planned') {
+  const plan = (await (id.length === 40 ? store.commits : store.pulls).read(id))?.plan;
+  if (!plan) throw new LockstepError(`No plan of ${name} is stored in ${store.url}. Check --state. Old plans expire.`);
+  if (plan.outcome !== 'planned') {
     throw new LockstepError(
-      `Commit ${review.head} was not planned, because ${review.outcome === 'fork' ? 'it is from a fork' : 'it has a merge conflict'}.`,
+      `Commit ${plan.head} was not planned, because ${plan.outcome === 'fork' ? 'it is from a fork' : 'it has a merge conflict'}.`,
     );
   }
 
   const names = chooseNames(
-    review.stacks.map(({ name }) => name),
+    plan.stacks.map(({ name }) => name),
     options.stack,
     'The plan has',
   );
-  const stacks = review.stacks.filter(({ name }) => names.includes(name));
-  tell(`Commit ${review.head}, merged into ${review.base}${review.outOfDate ? ' (out of date)' : ''}`);
-  for (const warning of review.warnings) progressLog.info(warning);
-  if (review.errors.length > 0) throw new LockstepError(review.errors);
+  const stacks = plan.stacks.filter(({ name }) => names.includes(name));
+  tell(`Commit ${plan.head}, merged into ${plan.base}${plan.outOfDate ? ' (out of date)' : ''}`);
+  for (const warning of plan.warnings) progressLog.info(warning);
+  if (plan.errors.length > 0) throw new LockstepError(plan.errors);
   print(options.json ? planJson(stacks) : planText(stacks, styleOf()));
   return 0;
 }

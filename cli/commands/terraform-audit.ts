@@ -9,7 +9,7 @@ import { pathText } from '../../functions/report/summary.ts';
 import { fieldLines, indent, type Line, linesText, titled } from '../../functions/report/terminal.ts';
 import { count, number } from '../../functions/report/text.ts';
 import { currentContext } from '../../functions/stacks/choose.ts';
-import { type Audit, audit, type Verdict } from '../onboarding/terraform/audit.ts';
+import { type Audit, type AuditResult, audit } from '../onboarding/terraform/audit.ts';
 import { type Inventory, type Remark, takeInventory, unusedDocuments } from '../onboarding/terraform/inventory.ts';
 import { remarkLines } from '../onboarding/terraform/remarks.ts';
 import { readState } from '../onboarding/terraform/state-file.ts';
@@ -73,9 +73,9 @@ function auditJson(report: Report): string {
 }
 
 function paragraphsOf({ cluster, objects, duplicates, notChecked, errors }: Report): Line[][] {
-  const having = (wanted: Verdict['status']) => objects.filter(({ status }) => status === wanted);
+  const having = (wanted: AuditResult['status']) => objects.filter(({ status }) => status === wanted);
   const [differing, gone] = [having('differs'), having('gone')];
-  const objectLines = (object: Verdict): Line[] => [
+  const objectLines = (object: AuditResult): Line[] => [
     ['yellow', `${nameOf(object)} at ${object.address}`],
     ...[...object.notes.map((note): Line => ['plain', note]), ...fieldLines(object.fields)].map(indent),
   ];

@@ -15,11 +15,11 @@ export interface Keys {
   /** The KMS keys that may be tried for a file that names this one. */
   kmsKeysFor(arn: string): string[];
   /** What to do when no key fits. */
-  wayOut: string;
+  remedy: string;
 }
 
 /** Reads the age keys once, and only if a file needs them. */
-export function keyring({ ageKeys, kmsKeysFor, wayOut }: Keys): Keyring {
+export function keyring({ ageKeys, kmsKeysFor, remedy }: Keys): Keyring {
   let identities: Promise<string> | undefined;
 
   async function withAge(armored: string): Promise<Uint8Array | undefined> {
@@ -60,7 +60,7 @@ export function keyring({ ageKeys, kmsKeysFor, wayOut }: Keys): Keyring {
     }
     const wanted = [...age.map(({ recipient }) => recipient), ...kms.map(({ arn }) => arn)].join(', ');
     throw new LockstepError(
-      [`No key opens this file, which is encrypted for ${wanted}.`, ...failures, wayOut].join(' '),
+      [`No key opens this file, which is encrypted for ${wanted}.`, ...failures, remedy].join(' '),
     );
   };
 }

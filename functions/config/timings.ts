@@ -19,7 +19,7 @@ export const timings = {
   job: 5 * minute,
   /** The render function's time, which leaves the tool room to hit its own limit first. */
   render: 150 * second,
-  sweepEvery: minute,
+  resyncEvery: minute,
   /** How long the webhook function goes on using a secret before it reads it again. */
   secretCache: 10 * second,
 };

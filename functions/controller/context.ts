@@ -4,9 +4,10 @@ import type { GitHubApp, Repository } from '../adapters/github/app.ts';
 import type { Keyring } from '../adapters/keyring.ts';
 import type { Renewing } from '../adapters/renewing.ts';
 import type { OperatorConfig, RepositoryConfig } from '../config/operator.ts';
-import type { Source } from '../git/reader.ts';
+import type { GitReader } from '../git/reader.ts';
+import type { JobKey } from '../model/job-key.ts';
 import type { ClusterCredential, Log, Queue, Renderer } from '../ports/ports.ts';
-import { type Job, messageFor, type Subject } from '../store/job.ts';
+import { type Job, messageFor } from '../store/job.ts';
 import type { Storage, Store } from '../store/store.ts';
 
 /** All that the service works with, on Lambda and in one process alike. */
@@ -32,13 +33,13 @@ export interface Limit {
 }
 
 /** One worker's look at one subject. */
-export interface Visit {
+export interface JobContext {
   services: Services;
   job: Job;
   limit: Limit;
   settings: RepositoryConfig;
   repo: Repository;
-  source: Source;
+  source: GitReader;
   store: Store;
   log: Log;
   /** Tries in a row, before this one, that failed or died. */
@@ -50,27 +51,27 @@ export interface Visit {
 }
 
 /** After this many tries that failed or died, people are told so, and no report is left to hang. */
-export const patience = 4;
+export const attemptsBeforeNotice = 4;
 
 /** When to look at the subject again. Undefined: not until something happens. */
 export type Next = undefined | 'retry' | { at: number /** It is where it should be until then. */; settled?: true };
 
 export function enqueue(
-  { services, job }: Pick<Visit, 'services' | 'job'>,
-  subjects: Subject[],
+  { services, job }: Pick<JobContext, 'services' | 'job'>,
+  keys: JobKey[],
   ifDue?: true,
 ): Promise<void> {
-  const jobs = subjects.map((subject) => ({ ...job, subject, hops: job.hops + 1, ifDue }));
+  const jobs = keys.map((key) => ({ ...job, key, hops: job.hops + 1, ifDue }));
   return services.queue.send(jobs.map((each) => messageFor(each, randomUUID())));
 }
 
 /** Has these looked at now. The marker comes first, so the sweep makes up for a lost job, and repeats cost nothing. */
-export async function wake(visit: Visit, subjects: Subject[]): Promise<void> {
-  await pMap(subjects, (subject) => visit.store.agenda.wake(subject, visit.store.clock()), { concurrency: 16 });
-  await enqueue(visit, subjects, true);
+export async function requeue(context: JobContext, keys: JobKey[]): Promise<void> {
+  await pMap(keys, (key) => context.store.schedule.makeDue(key, context.store.clock()), { concurrency: 16 });
+  await enqueue(context, keys, true);
 }
 
-export function wakeStacks(visit: Visit, stacks: string[]): Promise<void> {
-  const subjects = stacks.map((stack) => ({ kind: 'stack' as const, stack }));
-  return wake(visit, subjects);
+export function requeueStacks(context: JobContext, stacks: string[]): Promise<void> {
+  const keys = stacks.map((stack) => ({ kind: 'stack' as const, stack }));
+  return requeue(context, keys);
 }

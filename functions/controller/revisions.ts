@@ -9,7 +9,7 @@ import type { GitCheckout } from '../model/checkout.ts';
 import { LockstepError, type Problem } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
 import { type ClusterAccess, Workspace } from '../stacks/workspace.ts';
-import type { Services, Visit } from './context.ts';
+import type { JobContext, Services } from './context.ts';
 
 /** The repository at one commit, or at one would-be merge. */
 export interface Revision {
@@ -24,7 +24,7 @@ export interface Revision {
 
 const readings = new WeakMap<GitCheckout, Promise<Stack[] | undefined>>();
 
-export async function revisionOf({ services, settings }: Visit, checkout: GitCheckout): Promise<Revision> {
+export async function revisionOf({ services, settings }: JobContext, checkout: GitCheckout): Promise<Revision> {
   // A deployment with a name shares the repository, so a cluster that it does not know is another one's.
   const isServed = ({ cluster }: Stack) =>
     !services.config.name || settings.clusters.some(({ name }) => name === cluster);
@@ -37,12 +37,12 @@ export async function revisionOf({ services, settings }: Visit, checkout: GitChe
   }
 }
 
-export async function revisionAt(visit: Visit, commit: string): Promise<Revision> {
-  return revisionOf(visit, await visit.source.at(commit));
+export async function revisionAt(context: JobContext, commit: string): Promise<Revision> {
+  return revisionOf(context, await context.source.at(commit));
 }
 
 export function workspaceOf(
-  { services, settings, repo, store, log }: Visit,
+  { services, settings, repo, store, log }: JobContext,
   { checkout, stacks }: Revision,
 ): Workspace {
   const keyrings = new Map<string, Keyring>();
@@ -73,9 +73,9 @@ function accessToBases({ config, github }: Services, own: Repository): GitHubAcc
 }
 
 /** The stacks, beside those given, whose newest commit may not be applied yet. */
-export function withUnsettled({ store }: Visit, workspace: Workspace, stacks: Stack[]): () => Promise<Stack[]> {
+export function withOutOfSync({ store }: JobContext, workspace: Workspace, stacks: Stack[]): () => Promise<Stack[]> {
   return async () => {
-    const names = await store.agenda.unsettledStacks();
+    const names = await store.schedule.outOfSyncStacks();
     for (const { name } of stacks) names.add(name);
     return workspace.stacks.filter(({ name }) => names.has(name));
   };
@@ -86,7 +86,7 @@ export function planningTooLong(): LockstepError {
 }
 
 /** Ends a plan while there is still time to say so. */
-export function planningSignal({ limit, store }: Visit): AbortSignal {
+export function planningSignal({ limit, store }: JobContext): AbortSignal {
   const controller = new AbortController();
   const timeout = AbortSignal.timeout(Math.max(0, Math.round(limit.deadline - timings.windDown - store.clock())));
   timeout.addEventListener('abort', () => controller.abort(planningTooLong()));

@@ -1,6 +1,6 @@
 import { type Cluster, fieldManager } from '../kubernetes/cluster.ts';
 import type { Resource } from '../kubernetes/discovery.ts';
-import { isRefusal } from '../kubernetes/failures.ts';
+import { isStatusError } from '../kubernetes/failures.ts';
 import { type Json, type JsonObject, objectAt } from '../model/json.ts';
 import type { KubeObject, LiveObject } from '../model/object.ts';
 import { type Declared, leftToOthers } from './declared.ts';
@@ -8,10 +8,10 @@ import { leaveToOthers } from './fields/left-to-others.ts';
 import { fieldsOf, isLockstep, isOurs, managersOf } from './fields/managers.ts';
 import { mergeMaps } from './fields/merge.ts';
 import { keepControllersFields, repair } from './fields/repairs.ts';
-import { type Owner, ownerLabel, withMarks } from './owner-labels.ts';
+import { type Owner, ownerLabel, withOwnerLabels } from './owner-labels.ts';
 
 /** How a declared object gets onto a live one. The plan dry-runs the same first request that the apply sends. */
-export interface Route {
+export interface ApplyStrategy {
   /** For a server-side apply. */
   manifest: KubeObject;
   /** The live object as the manifest leaves it, before the server adds defaults. */
@@ -22,10 +22,10 @@ export interface Route {
 
 /** An apply adds defaults half way through removing a field, and may then refuse its own result. A rewrite does not. */
 export function mayRewriteHelp(answer: unknown): boolean {
-  return isRefusal(answer, 422);
+  return isStatusError(answer, 422);
 }
 
-export function routeFor(declared: Declared, live: LiveObject, owner: Owner, isForeign: boolean): Route {
+export function strategyFor(declared: Declared, live: LiveObject, owner: Owner, isForeign: boolean): ApplyStrategy {
   const managers = managersOf(live);
   // An object whose managedFields were wiped is as good as new to Lockstep.
   const adopting = isForeign || managers.some(({ name }) => name === 'before-first-apply');
@@ -41,10 +41,10 @@ export function routeFor(declared: Declared, live: LiveObject, owner: Owner, isF
     (rest, steps) => leaveToOthers(rest, live, owners, steps, onBorrow),
     declared.object,
   );
-  const marked = withMarks(asObject(declared, objectAt(wanted)), owner);
-  const manifest = { ...marked, metadata: { ...marked.metadata, ...precondition } };
+  const labelled = withOwnerLabels(asObject(declared, objectAt(wanted)), owner);
+  const manifest = { ...labelled, metadata: { ...labelled.metadata, ...precondition } };
 
-  const versions = { declared: marked, live, merged: structuredClone(mergeMaps(live, marked, owners)) };
+  const versions = { declared: labelled, live, merged: structuredClone(mergeMaps(live, labelled, owners)) };
   if (adopting) keepControllersFields(versions);
   const needsRepair = repair(versions);
   // An apply removes only what an earlier apply of Lockstep's owned.

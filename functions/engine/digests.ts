@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { formatJson, type Json, type JsonObject, objectAt, valueAt } from '../model/json.ts';
 import type { KubeObject } from '../model/object.ts';
-import type { Entry } from '../store/stack-state.ts';
+import type { InventoryEntry } from '../store/stack-state.ts';
 import { type Declared, leftToOthers } from './declared.ts';
 import { extract } from './fields/field-set.ts';
 import { leaveToOthers } from './fields/left-to-others.ts';
@@ -24,7 +24,7 @@ export function liveDigestOf(declared: Declared, live: KubeObject): string {
 }
 
 /** True only if neither Git nor the cluster has moved since the last write. Such an object costs no call. */
-export function isAsLastWritten(declared: Declared, live: KubeObject, { digests }: Entry): boolean {
+export function isAsLastWritten(declared: Declared, live: KubeObject, { digests }: InventoryEntry): boolean {
   return (
     digests?.manifest === declared.digest &&
     digests.live === liveDigestOf(declared, live) &&

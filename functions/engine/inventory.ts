@@ -1,16 +1,16 @@
 import type { Confirmed } from '../kubernetes/cluster.ts';
 import { prunePolicyOf } from '../model/annotations.ts';
 import { idOf, keyOf, type ObjectId } from '../model/object.ts';
-import type { Entry, Pending, StackState } from '../store/stack-state.ts';
+import type { InventoryEntry, Pending, StackState } from '../store/stack-state.ts';
 
-type Remarks = Pick<Entry, 'decrypted' | 'digests' | 'generatedFrom' | 'hookRun' | 'rollout'>;
+type Remarks = Pick<InventoryEntry, 'decrypted' | 'digests' | 'generatedFrom' | 'hookRun' | 'rollout'>;
 
 /** A run's working copy of what state holds. An entry can only be made from what the cluster confirmed. */
-export class Ledger {
-  readonly #entries: Map<string, Entry>;
+export class Inventory {
+  readonly #entries: Map<string, InventoryEntry>;
   /** Left by earlier runs. Nothing that this run writes or reads before their horizon can clear them. */
   readonly #inherited: Pending[];
-  readonly #intended = new Map<string, Pending>();
+  readonly #pending = new Map<string, Pending>();
 
   /** `readAt` is when this run began to read the cluster. */
   constructor({ objects, pending }: Pick<StackState, 'objects' | 'pending'>, readAt: number) {
@@ -18,7 +18,7 @@ export class Ledger {
     this.#inherited = pending.filter(({ horizon }) => horizon >= readAt);
   }
 
-  entry(id: ObjectId): Entry | undefined {
+  entry(id: ObjectId): InventoryEntry | undefined {
     return this.#entries.get(keyOf(id));
   }
 
@@ -39,18 +39,18 @@ export class Ledger {
   }
 
   /** Must be saved before the first request for the object is sent. */
-  intend({ group, kind, namespace, name }: ObjectId, horizon: number): void {
+  markPending({ group, kind, namespace, name }: ObjectId, horizon: number): void {
     const id = { group, kind, namespace, name };
-    this.#intended.set(keyOf(id), { ...id, horizon });
+    this.#pending.set(keyOf(id), { ...id, horizon });
   }
 
   /** No request of this run for the object can still land. */
   close(id: ObjectId): void {
-    this.#intended.delete(keyOf(id));
+    this.#pending.delete(keyOf(id));
   }
 
   snapshot(): Pick<StackState, 'objects' | 'pending'> {
-    const pending = new Map(this.#intended);
+    const pending = new Map(this.#pending);
     for (const earlier of this.#inherited) {
       if (earlier.horizon > (pending.get(keyOf(earlier))?.horizon ?? 0)) pending.set(keyOf(earlier), earlier);
     }

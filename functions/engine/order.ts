@@ -35,7 +35,7 @@ export function tierOf(id: ObjectId): number {
   return (tierByKind.get(kind) ?? tierByKind.get('other built-in kinds')) as number;
 }
 
-export interface Batch {
+export interface WriteGroup {
   /** Must be healthy before any of `objects` is written. */
   after: Declared[];
   objects: Declared[];
@@ -44,7 +44,7 @@ export interface Batch {
 export interface Order {
   /** Namespaces and CRDs that wait for nothing. Even a hook or an early wave may need them. */
   foundation: Declared[];
-  batches: Batch[];
+  groups: WriteGroup[];
   /** What each object's `depends-on` names. */
   needs: Map<Declared, Declared[]>;
   errors: Problem[];
@@ -75,7 +75,7 @@ export function orderWrites(all: Declared[]): Order {
   }
 
   const byRank = [...groupBy(rest, (each) => rankOf(each, []))].sort(([a], [b]) => a - b);
-  const batches = byRank.map(([rank, objects]) => {
+  const groups = byRank.map(([rank, objects]) => {
     const earlierWaves = byRank.filter(([other]) => Math.floor(other / waveSize) < Math.floor(rank / waveSize));
     const after = [
       ...earlierWaves.flatMap(([, earlier]) => earlier),
@@ -83,7 +83,7 @@ export function orderWrites(all: Declared[]): Order {
     ];
     return { objects, after: [...new Set(after)] };
   });
-  return { foundation: declared.filter(isFoundation), batches, needs, errors };
+  return { foundation: declared.filter(isFoundation), groups, needs, errors };
 }
 
 function readDependencies(

@@ -16,7 +16,7 @@ export interface Owner {
   repository?: string;
 }
 
-export function withMarks(object: KubeObject, { id, stack, repository }: Owner): KubeObject {
+export function withOwnerLabels(object: KubeObject, { id, stack, repository }: Owner): KubeObject {
   const labels = { ...objectAt(object, 'metadata', 'labels'), [ownerLabel]: id };
   const spelledOut = repository ? `${stack}@${repository}` : stack;
   const annotations = { ...objectAt(object, 'metadata', 'annotations'), [stackAnnotation]: spelledOut };
@@ -40,12 +40,17 @@ export function selectorFor(ownerId: string): string {
 }
 
 /** Takes the marks off, unless another stack has put its own on meanwhile. */
-export function unmark(cluster: Cluster, resource: Resource, object: LiveObject, ownerId: string): Promise<void> {
+export function removeOwnerLabels(
+  cluster: Cluster,
+  resource: Resource,
+  object: LiveObject,
+  ownerId: string,
+): Promise<void> {
   return onLatestRevision(cluster, resource, object, async (live) => {
     if (ownerOf(live)?.id !== ownerId || live.metadata.deletionTimestamp) return;
     const { name, namespace, resourceVersion } = live.metadata;
-    const marks = { labels: { [ownerLabel]: null }, annotations: { [stackAnnotation]: null } };
-    const metadata = { name, namespace, resourceVersion, ...marks };
+    const ownerLabels = { labels: { [ownerLabel]: null }, annotations: { [stackAnnotation]: null } };
+    const metadata = { name, namespace, resourceVersion, ...ownerLabels };
     await cluster.write({
       verb: 'merge',
       resource,

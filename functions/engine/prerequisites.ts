@@ -1,4 +1,4 @@
-import { isSchemaMismatch, isWebhookDown, type Refusal } from '../kubernetes/failures.ts';
+import { isSchemaMismatch, isWebhookDown, type StatusError } from '../kubernetes/failures.ts';
 import { textAt } from '../model/json.ts';
 import { type KubeObject, type ObjectId, splitApiVersion, typeOf } from '../model/object.ts';
 import type { Declared } from './declared.ts';
@@ -27,24 +27,24 @@ const missingByName: [RegExp, string[]][] = [
   [/roles\.rbac\.authorization\.k8s\.io "(.*?)" not found/, ['Role', 'ClusterRole']],
 ];
 
-export function prerequisiteOf({ id, object }: Declared, refusal: Refusal): Prerequisite | undefined {
+export function prerequisiteOf({ id, object }: Declared, statusError: StatusError): Prerequisite | undefined {
   const isNear = ({ kind, metadata }: KubeObject) =>
     !['ServiceAccount', 'Role', 'ResourceQuota'].includes(kind) || metadata.namespace === id.namespace;
   const roleName = textAt(object, 'roleRef', 'name');
   // For a caller without `bind`, the server reports a binding's missing Role under the binding's own kind.
-  if (roleName && refusal.status === 404 && /rolebindings/.test(refusal.message)) {
+  if (roleName && statusError.status === 404 && /rolebindings/.test(statusError.message)) {
     return (role) => role.kind === textAt(object, 'roleRef', 'kind') && role.metadata.name === roleName && isNear(role);
   }
   for (const [pattern, kinds] of missingByName) {
-    const name = pattern.exec(refusal.message)?.[1];
+    const name = pattern.exec(statusError.message)?.[1];
     if (name) return (supplier) => kinds.includes(supplier.kind) && supplier.metadata.name === name && isNear(supplier);
   }
-  if (isWebhookDown(refusal)) {
-    const namespace = /https:\/\/[\w-]+\.([\w-]+)\.svc/.exec(refusal.message)?.[1];
-    const name = /webhook "(.*?)"/.exec(refusal.message)?.[1] ?? '';
+  if (isWebhookDown(statusError)) {
+    const namespace = /https:\/\/[\w-]+\.([\w-]+)\.svc/.exec(statusError.message)?.[1];
+    const name = /webhook "(.*?)"/.exec(statusError.message)?.[1] ?? '';
     return (supplier) => isBackendIn(supplier, namespace) || declaresWebhook(supplier, name);
   }
-  const isAboutSchema = isSchemaMismatch(refusal) || [400, 404, 422].includes(refusal.status);
+  const isAboutSchema = isSchemaMismatch(statusError) || [400, 404, 422].includes(statusError.status);
   return isAboutSchema ? (crd) => defines(crd, id) : undefined;
 }
 
@@ -62,6 +62,6 @@ function declaresWebhook({ kind, webhooks }: KubeObject, name: string): boolean 
 }
 
 /** Controllers provide these a moment after a Namespace or a ResourceQuota is created. */
-export function isAwaitingController({ message }: Refusal): boolean {
+export function isAwaitingController({ message }: StatusError): boolean {
   return /serviceaccount "default" not found|status unknown for quota/.test(message);
 }

@@ -7,7 +7,7 @@ import { listKind } from '../kubernetes/read.ts';
 import { typeOf } from '../model/object.ts';
 import { type Owner, ownerLabel, ownerOf } from './owner-labels.ts';
 
-export interface Marked {
+export interface Labelled {
   owner: Owner;
   live: Confirmed;
 }
@@ -16,11 +16,11 @@ export interface Marked {
  * Every object that Lockstep itself marked for a stack of this name, and the kinds that could not be searched.
  * `namespaces` are searched one by one where RBAC forbids a list across the cluster.
  */
-export async function findMarked(
+export async function findLabelled(
   cluster: Cluster,
   stack: string,
   namespaces: string[],
-): Promise<{ marked: Marked[]; unsearched: string[] }> {
+): Promise<{ labelled: Labelled[]; unsearched: string[] }> {
   const discovery = await cluster.discover();
   const unsearched = [...discovery.brokenGroups];
   const list = (resource: Resource, namespace?: string) =>
@@ -36,10 +36,10 @@ export async function findMarked(
     return lists.flatMap((found) => found ?? []);
   }
 
-  const labelled = (await pMap(discovery.storedKinds(), search, { concurrency })).flat();
-  const marked = labelled.flatMap((live) => {
+  const withLabel = (await pMap(discovery.storedKinds(), search, { concurrency })).flat();
+  const labelled = withLabel.flatMap((live) => {
     const owner = ownerOf(live.object);
     return owner?.stack === stack && !live.object.metadata.deletionTimestamp ? [{ owner, live }] : [];
   });
-  return { marked, unsearched: unsearched.sort() };
+  return { labelled, unsearched: unsearched.sort() };
 }

@@ -2,7 +2,7 @@ import type { KubeObject, Manifest, ObjectId } from '../model/object.ts';
 import { idOf, keyOf } from '../model/object.ts';
 import type { Owner } from './owner-labels.ts';
 
-export interface Neighbour {
+export interface Sibling {
   name: string;
   /** For objects that name none. */
   namespace: string;
@@ -16,18 +16,18 @@ export function isDefinition({ kind }: KubeObject): boolean {
   return kind === 'CustomResourceDefinition' || kind.endsWith('WebhookConfiguration');
 }
 
-export function outlineOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject {
+export function identityOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject {
   return { apiVersion, kind, metadata: { name, namespace } };
 }
 
 /** What some stacks of one cluster declare. */
 export class Declarations {
-  readonly neighbours: Neighbour[];
+  readonly siblings: Sibling[];
   readonly #stacksByKey = new Map<string, Set<string>>();
 
-  constructor(neighbours: Neighbour[]) {
-    this.neighbours = neighbours;
-    for (const { name, namespace, manifests } of neighbours) {
+  constructor(siblings: Sibling[]) {
+    this.siblings = siblings;
+    for (const { name, namespace, manifests } of siblings) {
       for (const id of manifests.map(({ object }) => idOf(object))) {
         // Whether a kind is namespaced is not known here, but whoever asks knows, and asks for only one of the two.
         for (const scope of ['', id.namespace || namespace]) {
@@ -45,11 +45,11 @@ export class Declarations {
 
   /** Definitions whole, and the others in outline. Each has a namespace, whether or not its kind does. */
   objects(except: string): KubeObject[] {
-    return this.neighbours
+    return this.siblings
       .filter(({ name }) => name !== except)
       .flatMap(({ namespace, manifests }) =>
         manifests
-          .map(({ object }) => (isDefinition(object) ? object : outlineOf(object)))
+          .map(({ object }) => (isDefinition(object) ? object : identityOf(object)))
           .map((object) => ({
             ...object,
             metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace },
@@ -59,11 +59,11 @@ export class Declarations {
 }
 
 /** The other stacks of the same lockstep.yaml and cluster. Rendering costs, so each answer is made only when asked for. */
-export interface Neighbours {
+export interface Siblings {
   /** Those that are planned together with this one. */
   planned(): Promise<Declarations>;
   /** Those whose declarations may not be applied yet. An object may be moving to one of them. */
-  changing(): Promise<Declarations>;
+  outOfSync(): Promise<Declarations>;
   /** What an object's present owner declares now: nothing if its entry is gone, undefined if its state is not here. */
   owner(owner: Owner): Promise<Declarations | undefined>;
 }

@@ -1,4 +1,4 @@
-import { isSchemaMismatch, isWebhookDown, missingPermission, type Refusal } from '../kubernetes/failures.ts';
+import { isSchemaMismatch, isWebhookDown, missingPermission, type StatusError } from '../kubernetes/failures.ts';
 import type { Problem } from '../model/errors.ts';
 import { findFields, parseFieldPattern } from '../model/field-pattern.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
@@ -16,16 +16,16 @@ interface Fault {
 }
 
 /** The server's refusal of a manifest, with file and line. For an object with secrets, none of its values are quoted. */
-export function explainRefusal(declared: Declared, refusal: Refusal): Problem[] {
-  return (badQuantities(declared, refusal) ?? faultsIn(refusal)).map(({ field, text, safeText }) => {
+export function explainStatusError(declared: Declared, statusError: StatusError): Problem[] {
+  return (badQuantities(declared, statusError) ?? faultsIn(statusError)).map(({ field, text, safeText }) => {
     const said = hasSecrets(declared) ? safeText : text;
     const short = said.length > longestMessage ? `${said.slice(0, longestMessage)}…` : said;
     return problemAt(declared, field ? `${field}: ${short}` : short, field);
   });
 }
 
-export function summarizeRefusal(refusal: Refusal, isWithheld: boolean): string {
-  return isWithheld ? safeSummary(refusal) : refusal.message;
+export function summarizeStatusError(statusError: StatusError, isWithheld: boolean): string {
+  return isWithheld ? safeSummary(statusError) : statusError.message;
 }
 
 /** A problem with one object, placed at the field if the manifest has it. */
@@ -44,7 +44,7 @@ export function stepsOf(field: string): string[] {
 const quantity = /^[+-]?(\d+\.?\d*|\.\d+)([numkMGTPE]|[KMGTPE]i|[eE][+-]?\d+)?$/;
 
 /** The server does not say which quantity it could not read. */
-function badQuantities({ object }: Declared, { message }: Refusal): Fault[] | undefined {
+function badQuantities({ object }: Declared, { message }: StatusError): Fault[] | undefined {
   if (!/quantities must match|unable to parse quantity/.test(message)) return undefined;
   const text = 'this is no quantity. Write it like 500m, 2, 512Mi or 1G.';
   const search = (value: Json | undefined, field: string): Fault[] => {
@@ -58,19 +58,19 @@ function badQuantities({ object }: Declared, { message }: Refusal): Fault[] | un
   return faults.length > 0 ? faults : undefined;
 }
 
-function faultsIn(refusal: Refusal): Fault[] {
-  const { message, causes } = refusal;
+function faultsIn(statusError: StatusError): Fault[] {
+  const { message, causes } = statusError;
   const unknownFields = [...message.matchAll(/unknown field "(.*?)"/g)].map(([, field]) => unknownField(field));
   if (unknownFields.length > 0) return unknownFields;
 
-  const mismatches = isSchemaMismatch(refusal) ? [...message.matchAll(/(?:\): |\n +)\.(\S*): (.*)/g)] : [];
+  const mismatches = isSchemaMismatch(statusError) ? [...message.matchAll(/(?:\): |\n +)\.(\S*): (.*)/g)] : [];
   if (mismatches.length > 0) return mismatches.map(([, field, text = '']) => mismatch(field, text));
 
   const invalid = causes.filter(({ field }) => field && field !== '<nil>');
-  if (refusal.status === 422 && invalid.length > 0) {
+  if (statusError.status === 422 && invalid.length > 0) {
     return invalid.map(({ field, message }) => ({ field, text: message, safeText: withoutValue(message) }));
   }
-  return [{ text: message, safeText: safeSummary(refusal) }];
+  return [{ text: message, safeText: safeSummary(statusError) }];
 }
 
 function unknownField(field: string | undefined): Fault {
@@ -82,8 +82,8 @@ function mismatch(field: string | undefined, said: string): Fault {
   if (said.startsWith('field not declared')) return unknownField(field);
   const duplicate = /^duplicate entries for key \[(.*)\]/.exec(said)?.[1];
   if (duplicate) {
-    const wayOut = 'is listed twice. Remove one.';
-    return { field, text: `the item with ${duplicate} ${wayOut}`, safeText: `an item ${wayOut}` };
+    const remedy = 'is listed twice. Remove one.';
+    return { field, text: `the item with ${duplicate} ${remedy}`, safeText: `an item ${remedy}` };
   }
   const expected = /^expected (\w+)/.exec(said)?.[1];
   const wanted = expected === 'string' ? 'expected text. Put the value in quotes.' : `expected a ${expected} value.`;
@@ -99,12 +99,12 @@ function withoutValue(message: string): string {
 
 const withheld = "The server's own words are withheld, because they may quote a secret value.";
 
-function safeSummary(refusal: Refusal): string {
-  const { message, status, reason } = refusal;
+function safeSummary(statusError: StatusError): string {
+  const { message, status, reason } = statusError;
   const permission = missingPermission.exec(message)?.[0];
   if (permission) return `${permission}; grant it that in RBAC.`;
   const webhook = /webhook "[\w.-]+"/.exec(message)?.[0];
-  if (webhook) return `${webhook} ${isWebhookDown(refusal) ? 'could not be called' : 'denied it'}. ${withheld}`;
+  if (webhook) return `${webhook} ${isWebhookDown(statusError) ? 'could not be called' : 'denied it'}. ${withheld}`;
   return /^namespaces "[\w-]+" not found$/.test(message)
     ? message
     : `the server refused it (${status} ${reason}). ${withheld}`;

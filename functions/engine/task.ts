@@ -29,13 +29,13 @@ export type Delete = { type: 'delete'; change: Change; resource: Resource; live:
 export type RunHook = { type: 'hook'; change: Change; declared: Declared; hook: Hook; due: Phase[]; live?: Confirmed };
 
 /** `marked` is the object, while it still has this stack's marks. */
-export type Forget = { type: 'forget'; change: Change; marked?: { resource: Resource; live: Confirmed } };
+export type Forget = { type: 'forget'; change: Change; labelled?: { resource: Resource; live: Confirmed } };
 
 /** Removed from Git and already being deleted. It stays in state until it is gone. */
-export type Linger = { type: 'linger'; change: Change; resource: Resource; live: Confirmed };
+export type Terminating = { type: 'terminating'; change: Change; resource: Resource; live: Confirmed };
 
 export type Declaration = Keep | Put | Replace | RunHook;
-export type Removal = Delete | Forget | Linger;
+export type Removal = Delete | Forget | Terminating;
 export type Task = Declaration | Removal;
 
 export function isDeclaration(task: Task): task is Declaration {

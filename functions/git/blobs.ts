@@ -2,21 +2,21 @@ import pLimit from 'p-limit';
 import * as z from 'zod';
 import { fetchArchive } from '../adapters/github/archive.ts';
 import type { Reader } from '../adapters/github/client.ts';
-import { gitId, type Leaf, type Tree } from './tree.ts';
+import { type GitTree, gitId, type Leaf } from './tree.ts';
 
 export const maxFileBytes = 32 * 2 ** 20;
 
 /** Files' contents by blob id. The first few of a commit cost a call each, and the rest come in its tarball. */
 export class BlobCache {
   readonly #repo: Reader;
-  readonly #treeOf: (commit: string) => Promise<Tree>;
+  readonly #treeOf: (commit: string) => Promise<GitTree>;
   readonly #readsBeforeArchive: number;
   readonly #blobs = new Map<string, Promise<Buffer>>();
   readonly #reads = new Map<string, number>();
   readonly #archives = new Map<string, Promise<Map<string, Buffer>>>();
   readonly #limit = pLimit(16);
 
-  constructor(repo: Reader, treeOf: (commit: string) => Promise<Tree>, readsBeforeArchive = 24) {
+  constructor(repo: Reader, treeOf: (commit: string) => Promise<GitTree>, readsBeforeArchive = 24) {
     this.#readsBeforeArchive = readsBeforeArchive;
     this.#repo = repo;
     this.#treeOf = treeOf;

@@ -1,25 +1,25 @@
 import { posix } from 'node:path';
-import type { Entry, GitCheckout } from '../model/checkout.ts';
+import type { FileEntry, GitCheckout } from '../model/checkout.ts';
 import { LockstepError } from '../model/errors.ts';
 import { type BlobCache, maxFileBytes } from './blobs.ts';
-import { gitId, parentOf, type Tree, typeOf } from './tree.ts';
+import { type GitTree, gitId, parentOf, typeOf } from './tree.ts';
 
 const lfsPointer = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\n/;
 
 /** Works folder ids out as Git does, so a merge that exists only here has the ids that its commit will have. */
 export class TreeCheckout implements GitCheckout {
-  readonly #tree: Tree;
+  readonly #tree: GitTree;
   readonly #blobs: BlobCache;
   readonly #folders = new Map<string, string[]>([['', []]]);
   readonly #folderIds = new Map<string, string>();
 
-  constructor(tree: Tree, blobs: BlobCache) {
+  constructor(tree: GitTree, blobs: BlobCache) {
     this.#tree = tree;
     this.#blobs = blobs;
     for (const path of tree.keys()) this.#add(path);
   }
 
-  async children(folder: string): Promise<Entry[]> {
+  async children(folder: string): Promise<FileEntry[]> {
     return (this.#folders.get(folder) ?? []).toSorted().map((path) => this.#describe(path));
   }
 
@@ -52,7 +52,7 @@ export class TreeCheckout implements GitCheckout {
     this.#folders.get(parent)?.push(path);
   }
 
-  #describe(path: string): Entry {
+  #describe(path: string): FileEntry {
     const leaf = this.#tree.get(path);
     const type = leaf ? typeOf(leaf) : 'folder';
     return type === 'file' ? { path, type, size: leaf?.size } : { path, type };

@@ -1,7 +1,7 @@
 import { diff3Merge } from 'node-diff3';
 import pMap from 'p-map';
 import { type BlobCache, maxFileBytes } from './blobs.ts';
-import { type Leaf, parentOf, type Tree, typeOf } from './tree.ts';
+import { type GitTree, type Leaf, parentOf, typeOf } from './tree.ts';
 
 interface Sides<T> {
   ancestor: T;
@@ -10,10 +10,13 @@ interface Sides<T> {
 }
 
 /** Merges as Git would. Where Git would guess, as with a file both moved and edited on one side, it is a conflict. */
-export async function mergeTrees(trees: Sides<Tree>, blobs: BlobCache): Promise<{ tree: Tree; conflicts: string[] }> {
+export async function mergeTrees(
+  trees: Sides<GitTree>,
+  blobs: BlobCache,
+): Promise<{ tree: GitTree; conflicts: string[] }> {
   const [ancestor, base, head] = [new Map(trees.ancestor), new Map(trees.base), new Map(trees.head)];
   const conflicts = new Set([...followRenames(ancestor, base, head), ...followRenames(ancestor, head, base)]);
-  const tree: Tree = new Map();
+  const tree: GitTree = new Map();
   const contested: [string, Sides<Leaf>][] = [];
 
   for (const path of new Set([...base.keys(), ...head.keys()])) {
@@ -44,7 +47,7 @@ function same(a: Leaf | undefined, b: Leaf | undefined): boolean {
 }
 
 /** Repeats one side's exact renames in the other two trees, so that edits follow the file. Gives those that clash. */
-function followRenames(ancestor: Tree, renamer: Tree, other: Tree): string[] {
+function followRenames(ancestor: GitTree, renamer: GitTree, other: GitTree): string[] {
   const arrivals = onlyIn(renamer, ancestor);
   const clashes: string[] = [];
   for (const [id, from] of onlyIn(ancestor, renamer)) {
@@ -62,7 +65,7 @@ function followRenames(ancestor: Tree, renamer: Tree, other: Tree): string[] {
 }
 
 /** Paths by id, or null where several share one. Like Git, it never takes an empty file for a renamed one. */
-function onlyIn(tree: Tree, other: Tree): Map<string, string | null> {
+function onlyIn(tree: GitTree, other: GitTree): Map<string, string | null> {
   const paths = new Map<string, string | null>();
   for (const [path, leaf] of tree) {
     if (other.has(path) || leaf.size === 0 || typeOf(leaf) !== 'file') continue;

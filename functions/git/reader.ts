@@ -5,12 +5,12 @@ import { remember } from '../model/remember.ts';
 import { BlobCache } from './blobs.ts';
 import { TreeCheckout } from './checkout.ts';
 import { mergeTrees } from './merge.ts';
-import { fetchTree, type Tree } from './tree.ts';
+import { fetchTree, type GitTree } from './tree.ts';
 
 /** A repository's files, by commit id. Make one for each job: it remembers all that it fetched, failures too. */
-export class Source {
+export class GitReader {
   readonly #repo: Repository;
-  readonly #trees = new Map<string, Promise<Tree>>();
+  readonly #trees = new Map<string, Promise<GitTree>>();
   readonly #checkouts = new Map<string, Promise<GitCheckout>>();
   readonly #blobs: BlobCache;
 
@@ -34,7 +34,7 @@ export class Source {
     return conflicts.length > 0 ? { conflicts } : { merged: new TreeCheckout(tree, this.#blobs) };
   }
 
-  #tree(commit: string): Promise<Tree> {
+  #tree(commit: string): Promise<GitTree> {
     return remember(this.#trees, commit, () => fetchTree(this.#repo, commit));
   }
 }

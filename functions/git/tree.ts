@@ -15,7 +15,7 @@ export interface Leaf {
 }
 
 /** By path. Folders are implied, as in Git. */
-export type Tree = Map<string, Leaf>;
+export type GitTree = Map<string, Leaf>;
 
 export function typeOf({ mode }: Leaf): 'file' | 'link' | 'submodule' {
   if (mode === '120000') return 'link';
@@ -37,8 +37,8 @@ const listing = z.object({
   ),
 });
 
-export async function fetchTree(repo: Reader, commit: string): Promise<Tree> {
-  const tree: Tree = new Map();
+export async function fetchTree(repo: Reader, commit: string): Promise<GitTree> {
+  const tree: GitTree = new Map();
   const walk = async (id: string, prefix: string) => {
     const deep = await repo.client.call('GET /git/trees/{id}', { id, recursive: 1 }, listing);
     const listed = deep.truncated ? await repo.client.call('GET /git/trees/{id}', { id }, listing) : deep;

@@ -1,6 +1,6 @@
-import { sweep } from '../controller/runtime/resync.ts';
-import { sweepServices } from '../wiring/lambda-resync.ts';
+import { resync } from '../controller/runtime/resync.ts';
+import { resyncServices } from '../wiring/lambda-resync.ts';
 
-const services = sweepServices();
+const services = resyncServices();
 
-export const handler = () => sweep(services);
+export const handler = () => resync(services);

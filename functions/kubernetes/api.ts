@@ -4,7 +4,15 @@ import { messageOf } from '../model/errors.ts';
 import { formatJson, type Json, parseJson } from '../model/json.ts';
 import type { ClusterCredential, Log } from '../ports/ports.ts';
 import { backoffMs, sleep } from '../ports/retry.ts';
-import { isRefusal, isUntrusted, isWebhookDown, leavesDoubt, Refusal, reactionTo, Unreachable } from './failures.ts';
+import {
+  isStatusError,
+  isUntrusted,
+  isWebhookDown,
+  leavesDoubt,
+  reactionTo,
+  StatusError,
+  Unreachable,
+} from './failures.ts';
 
 const mostRefreshes = 2;
 const mostRetries = 6;
@@ -70,14 +78,14 @@ export class Api {
       try {
         const answer = await transport.send(request);
         if (answer.status < 300) return toReply(answer);
-        failure = new Refusal(answer);
+        failure = new StatusError(answer);
         this.#heedRetryAfter(answer);
       } catch (error) {
         failure = error;
       }
       if (leavesDoubt(failure)) call.onDoubt?.();
 
-      const reaction = isRefusal(failure) ? reactionTo(failure) : 'retry';
+      const reaction = isStatusError(failure) ? reactionTo(failure) : 'retry';
       if (reaction === 'final') throw failure;
       if (reaction === 'refresh') {
         if (refreshes++ === mostRefreshes) {
@@ -90,7 +98,7 @@ export class Api {
         continue;
       }
       if (retries === retriesFor(failure)) {
-        if (isRefusal(failure)) throw failure;
+        if (isStatusError(failure)) throw failure;
         const { server } = transport.credential;
         this.#giveUp(
           `cannot be reached at ${server}: ${messageOf(failure)}. Check its address, certificate and network.`,
@@ -128,7 +136,7 @@ export class Api {
 }
 
 function retriesFor(failure: unknown): number {
-  if (!isRefusal(failure)) return isUntrusted(failure) ? 0 : mostRetries;
+  if (!isStatusError(failure)) return isUntrusted(failure) ? 0 : mostRetries;
   // The engine knows whether this very change is starting the webhook, and waits longer if so.
   if (isWebhookDown(failure)) return 2;
   return failure.status === 429 ? mostRetriesWhenThrottled : mostRetries;

@@ -3,7 +3,7 @@ import { type Json, listAt, objectAt, textAt } from '../model/json.ts';
 import { idOf, type KubeObject, keyOf, type LiveObject, type ObjectId } from '../model/object.ts';
 import { Api, type ApiOptions, type Call } from './api.ts';
 import { apiVersionOf, Discovery, pathOf, type Resource } from './discovery.ts';
-import { isRefusal } from './failures.ts';
+import { isStatusError } from './failures.ts';
 
 export const fieldManager = 'lockstep';
 
@@ -91,7 +91,7 @@ export class Cluster {
       const { body } = await this.#api.send({ method: 'GET', path: pathOf(resource, namespace, name) });
       return new Confirmed(toLiveObject(resource, body));
     } catch (error) {
-      if (isRefusal(error, 404) && error.about !== undefined) return undefined;
+      if (isStatusError(error, 404) && error.about !== undefined) return undefined;
       throw error;
     }
   }
@@ -119,7 +119,7 @@ export class Cluster {
       return items;
     } catch (error) {
       // The continue token expired. One unpaged list cannot.
-      if (isRefusal(error, 410)) return itemsOf(await page({}));
+      if (isStatusError(error, 410)) return itemsOf(await page({}));
       throw error;
     }
   }

@@ -15,7 +15,7 @@ const status = z.object({
 });
 
 /** The server answered, and said no. Its text can quote the object, so mask it before showing it. */
-export class Refusal extends Error {
+export class StatusError extends Error {
   override readonly name = 'Refusal';
   readonly status: number;
   readonly reason: string;
@@ -45,29 +45,29 @@ function readStatus(answer: HttpAnswer): z.infer<typeof status> {
   }
 }
 
-export function isRefusal(error: unknown, ...statuses: number[]): error is Refusal {
-  return error instanceof Refusal && (statuses.length === 0 || statuses.includes(error.status));
+export function isStatusError(error: unknown, ...statuses: number[]): error is StatusError {
+  return error instanceof StatusError && (statuses.length === 0 || statuses.includes(error.status));
 }
 
 /** A manifest that does not fit its schema is answered with 500, like a fault of the server. */
-export function isSchemaMismatch({ message }: Refusal): boolean {
+export function isSchemaMismatch({ message }: StatusError): boolean {
   return /failed to (create (typed (patch|live) object|manager for existing fields)|convert new object)/.test(message);
 }
 
-export function isWebhookDown({ message }: Refusal): boolean {
+export function isWebhookDown({ message }: StatusError): boolean {
   return /failed calling webhook|conversion webhook for .* failed/.test(message);
 }
 
 /** The one place that says what an answer calls for. A request with no answer is always retried. */
-export function reactionTo(refusal: Refusal): 'refresh' | 'retry' | 'final' {
-  if (refusal.status === 401) return 'refresh';
-  if (refusal.status === 408 || refusal.status === 429) return 'retry';
-  return refusal.status >= 500 && !isSchemaMismatch(refusal) ? 'retry' : 'final';
+export function reactionTo(statusError: StatusError): 'refresh' | 'retry' | 'final' {
+  if (statusError.status === 401) return 'refresh';
+  if (statusError.status === 408 || statusError.status === 429) return 'retry';
+  return statusError.status >= 500 && !isSchemaMismatch(statusError) ? 'retry' : 'final';
 }
 
 /** Whether a write that ended so may have been carried out, or may still be. */
 export function leavesDoubt(failure: unknown): boolean {
-  if (!isRefusal(failure)) return !neverConnected(failure);
+  if (!isStatusError(failure)) return !neverConnected(failure);
   return failure.status >= 500 && !isSchemaMismatch(failure) && !isWebhookDown(failure);
 }
 
@@ -81,5 +81,5 @@ export function isUntrusted(error: unknown): boolean {
 
 /** For `.catch`, where Lockstep can do without what RBAC hides. */
 export function unlessForbidden(error: unknown): undefined {
-  if (!isRefusal(error, 403)) throw error;
+  if (!isStatusError(error, 403)) throw error;
 }

@@ -6,12 +6,12 @@ import { backoffMs, sleep } from '../ports/retry.ts';
 import { concurrency } from './api.ts';
 import type { Cluster, Confirmed, ListOptions } from './cluster.ts';
 import { apiVersionOf, type Resource } from './discovery.ts';
-import { isRefusal, unlessForbidden } from './failures.ts';
+import { isStatusError, unlessForbidden } from './failures.ts';
 
 // Up to this many objects of a kind and namespace are fetched by name, which spares listing everyone else's.
 const fewObjects = 8;
 
-export interface Target {
+export interface ObjectRef {
   resource: Resource;
   id: ObjectId;
 }
@@ -22,15 +22,15 @@ export interface Target {
  */
 export async function readObjects(
   cluster: Cluster,
-  targets: Target[],
+  refs: ObjectRef[],
   label?: string,
 ): Promise<Map<string, Confirmed>> {
   const found = new Map<string, Confirmed>();
   const settled = new Set<string>();
 
   /** False where RBAC forbids the list. */
-  async function list(group: Target[], options: ListOptions): Promise<boolean> {
-    const [{ resource }] = group as [Target];
+  async function list(group: ObjectRef[], options: ListOptions): Promise<boolean> {
+    const [{ resource }] = group as [ObjectRef];
     const read = async () => (await whileServed(cluster, resource, () => cluster.list(resource, options))) ?? [];
     const items = await read().catch(unlessForbidden);
     if (!items) return false;
@@ -44,28 +44,28 @@ export async function readObjects(
     return true;
   }
 
-  const open = () => targets.filter(({ id }) => !settled.has(keyOf(id)));
-  const kindOf = ({ resource }: Target) => `${apiVersionOf(resource)}/${resource.kind}`;
-  const byNamespace = (group: Target[]) => [
-    ...groupBy(group, (target) => `${kindOf(target)}/${target.id.namespace}`).values(),
+  const open = () => refs.filter(({ id }) => !settled.has(keyOf(id)));
+  const kindOf = ({ resource }: ObjectRef) => `${apiVersionOf(resource)}/${resource.kind}`;
+  const byNamespace = (group: ObjectRef[]) => [
+    ...groupBy(group, (ref) => `${kindOf(ref)}/${ref.id.namespace}`).values(),
   ];
-  const listNamespace = (group: Target[], labelSelector?: string) =>
+  const listNamespace = (group: ObjectRef[], labelSelector?: string) =>
     list(group, { namespace: group[0]?.id.namespace, labelSelector });
 
   if (label) {
-    const listGroup = async (group: Target[]) => {
+    const listGroup = async (group: ObjectRef[]) => {
       const namespaces = byNamespace(group);
       if (namespaces.length > 1 && (await list(group, { labelSelector: label }))) return;
       for (const namespace of namespaces) await listNamespace(namespace, label);
     };
-    await pMap(groupBy(targets, kindOf).values(), listGroup, { concurrency });
+    await pMap(groupBy(refs, kindOf).values(), listGroup, { concurrency });
   }
   const crowded = byNamespace(open()).filter((group) => group.length > fewObjects);
   await pMap(crowded, (group) => listNamespace(group), { concurrency });
 
-  const getOne = async (target: Target) => {
-    const item = await readObject(cluster, target);
-    if (item) found.set(keyOf(target.id), item);
+  const getOne = async (ref: ObjectRef) => {
+    const item = await readObject(cluster, ref);
+    if (item) found.set(keyOf(ref.id), item);
   };
   await pMap(open(), getOne, { concurrency });
   return found;
@@ -76,7 +76,7 @@ export async function listKind(cluster: Cluster, resource: Resource, options: Li
   return (await whileServed(cluster, resource, (preferred) => cluster.list(preferred, options))) ?? [];
 }
 
-export function readObject(cluster: Cluster, { resource, id }: Target): Promise<Confirmed | undefined> {
+export function readObject(cluster: Cluster, { resource, id }: ObjectRef): Promise<Confirmed | undefined> {
   return whileServed(cluster, resource, () => cluster.get(resource, id));
 }
 
@@ -92,7 +92,7 @@ export async function onLatestRevision(
     try {
       return await write(live);
     } catch (error) {
-      if (!isRefusal(error, 404, 409) || conflicts === 8) throw error;
+      if (!isStatusError(error, 404, 409) || conflicts === 8) throw error;
     }
     live = (await readObject(cluster, { resource, id: idOf(object) }))?.object;
   }
@@ -108,7 +108,7 @@ async function whileServed<T>(
     try {
       return await read(preferred);
     } catch (error) {
-      if (!isRefusal(error, 404)) throw error;
+      if (!isStatusError(error, 404)) throw error;
     }
     const discovery = await cluster.discoverAgain();
     if (discovery.versionsOf(resource).length === 0 && !discovery.brokenGroups.has(resource.group)) return undefined;

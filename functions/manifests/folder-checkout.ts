@@ -1,13 +1,13 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import type { Checkout, Entry } from '../model/checkout.ts';
+import type { Checkout, FileEntry } from '../model/checkout.ts';
 
 /** Reads synchronously, which is faster for many small files and cannot run out of file handles. */
 export function folderCheckout(dir: string): Checkout {
   const onDisk = (path: string) => join(dir, path);
   const submodules = listSubmodules(join(dir, '.gitmodules'));
 
-  function entryAt(path: string): Entry | undefined {
+  function entryAt(path: string): FileEntry | undefined {
     const stats = lstatSync(onDisk(path), { throwIfNoEntry: false });
     if (stats?.isSymbolicLink()) return { path, type: 'link' };
     if (stats?.isDirectory()) return { path, type: submodules.has(path) ? 'submodule' : 'folder' };

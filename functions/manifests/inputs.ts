@@ -7,7 +7,7 @@ import type { Remotes } from './remote/remotes.ts';
 import type { Survey } from './survey.ts';
 import { findVariableFiles } from './variables/values.ts';
 
-export type Source =
+export type StackSource =
   | { type: 'gone' }
   | { type: 'refused' }
   | { type: 'plain'; files: string[] }
@@ -15,8 +15,8 @@ export type Source =
   | { type: 'helm'; release: Release };
 
 /** Finds what a stack is made from, reading no manifest. The survey is left with its inputs and errors. */
-export async function findSource(survey: Survey, stack: Stack, remotes?: Remotes): Promise<Source> {
-  const refuse = (file: string, message: string): Source => {
+export async function findSource(survey: Survey, stack: Stack, remotes?: Remotes): Promise<StackSource> {
+  const refuse = (file: string, message: string): StackSource => {
     survey.inputs.add(file);
     survey.errors.push({ file, message });
     return { type: 'refused' };
@@ -28,7 +28,7 @@ export async function findSource(survey: Survey, stack: Stack, remotes?: Remotes
 
   await findVariableFiles(survey, stack);
   // The code for kustomize and Helm is loaded only for a stack that needs it, which keeps a plain plan quick.
-  const kustomize = async (resources?: string[]): Promise<Source> => {
+  const kustomize = async (resources?: string[]): Promise<StackSource> => {
     const { stageKustomization } = await import('./kustomize/staging.ts');
     const options = { namespace: stack.namespace, remotes, resources };
     const staging = await survey.attempt(() => stageKustomization(survey, top.path, options));

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { type Stack, stacksFileName } from '../config/stacks.ts';
-import type { Entry } from '../model/checkout.ts';
+import type { FileEntry } from '../model/checkout.ts';
 import { matchesWildcard } from '../model/field-pattern.ts';
 import { findKustomizationFiles } from './kustomize/names.ts';
 import type { Survey } from './survey.ts';
@@ -28,7 +28,7 @@ export async function findManifestFiles(
     );
   }
 
-  async function visit(written: string, { path, type }: Entry, trail: string[]): Promise<void> {
+  async function visit(written: string, { path, type }: FileEntry, trail: string[]): Promise<void> {
     if (isExcluded(written)) return;
     const name = posix.basename(written);
     const isManifest = /\.(ya?ml|json)$/i.test(name) && name !== stacksFileName;

@@ -6,7 +6,7 @@ import type { Manifest } from '../model/object.ts';
 import type { RemoteRepositories } from '../model/remote.ts';
 import type { Renderer } from '../ports/ports.ts';
 import { type Finish, finisherFor } from './finish.ts';
-import type { Target } from './helm/capabilities.ts';
+import type { ClusterApis } from './helm/capabilities.ts';
 import { findSource } from './inputs.ts';
 import { limits } from './limits.ts';
 import type { Fetcher } from './remote/fetcher.ts';
@@ -30,7 +30,7 @@ export interface Tools {
   /** Without it, encrypted values are left empty, with a warning. */
   keyring?: Keyring;
   /** Asked only for a chart. Without it, Helm's own defaults count. */
-  target?(): Promise<Target>;
+  target?(): Promise<ClusterApis>;
 }
 
 /** Bad input becomes errors. Only a failure of the checkout, of the renderer or of the cluster throws. */

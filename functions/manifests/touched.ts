@@ -15,24 +15,24 @@ interface Revision {
  * By stack, the folders and files outside which no change can touch it. Finding them takes reading its kustomizations.
  * Once they are known, Git's ids alone rule the stack out.
  */
-export type Footprints = Map<string, string[]>;
+export type InputPaths = Map<string, string[]>;
 
 /** Any revision whose footprints are known. The nearer it is, the fewer files are read. */
-export interface Landmark extends Revision {
-  footprints: Footprints;
+export interface InputIndex extends Revision {
+  inputPaths: InputPaths;
 }
 
 /** The stacks of `after` that are new, or whose entry or inputs differ. */
-export async function touchedStacks(before: Revision, after: Revision, landmark?: Landmark): Promise<Stack[]> {
+export async function touchedStacks(before: Revision, after: Revision, index?: InputIndex): Promise<Stack[]> {
   const differs = (path: string) => before.checkout.idOf(path) !== after.checkout.idOf(path);
   const entries = byName(before.stacks);
   const entryDiffers = (stack: Stack) => !isDeepStrictEqual(entries.get(stack.name), stack);
   if (!differs('')) return after.stacks.filter(entryDiffers);
 
   const [treeBefore, treeAfter] = [new Tree(before.checkout), new Tree(after.checkout)];
-  const knownFootprint = footprintsAt(after.checkout, landmark);
+  const knownPaths = inputPathsAt(after.checkout, index);
   async function inputsDiffer(stack: Stack): Promise<boolean> {
-    if (knownFootprint(stack)?.some(differs) === false) return false;
+    if (knownPaths(stack)?.some(differs) === false) return false;
     const now = await survey(treeAfter, stack);
     if ([...now.inputs].some(differs)) return true;
     // A kustomization names all that it reads. Only the earlier tree shows what a plain folder has lost.
@@ -47,12 +47,12 @@ export async function touchedStacks(before: Revision, after: Revision, landmark?
 }
 
 /** A stack with a file that cannot be read gets none, and so is never ruled out. */
-export async function footprintsOf({ checkout, stacks }: Revision, landmark?: Landmark): Promise<Footprints> {
+export async function inputPathsOf({ checkout, stacks }: Revision, index?: InputIndex): Promise<InputPaths> {
   const tree = new Tree(checkout);
-  const knownFootprint = footprintsAt(checkout, landmark);
+  const knownPaths = inputPathsAt(checkout, index);
   const find = async (stack: Stack): Promise<[string, string[]][]> => {
-    const footprint = knownFootprint(stack) ?? (await trace(tree, stack).catch(ifUnreadable(undefined)));
-    return footprint ? [[stack.name, footprint]] : [];
+    const paths = knownPaths(stack) ?? (await trace(tree, stack).catch(ifUnreadable(undefined)));
+    return paths ? [[stack.name, paths]] : [];
   };
   return new Map((await Promise.all(stacks.map(find))).flat());
 }
@@ -74,12 +74,12 @@ export async function reachFurther(before: Revision, after: Revision): Promise<b
 }
 
 /** Gives a stack's footprint in this checkout, if neither its entry nor anything in it differs from the landmark's. */
-function footprintsAt(checkout: GitCheckout, landmark: Landmark | undefined): (stack: Stack) => string[] | undefined {
-  const entries = byName(landmark?.stacks ?? []);
+function inputPathsAt(checkout: GitCheckout, index: InputIndex | undefined): (stack: Stack) => string[] | undefined {
+  const entries = byName(index?.stacks ?? []);
   return (stack) => {
-    const footprint = landmark?.footprints.get(stack.name);
-    const isIntact = footprint?.every((path) => landmark?.checkout.idOf(path) === checkout.idOf(path));
-    return isIntact && isDeepStrictEqual(entries.get(stack.name), stack) ? footprint : undefined;
+    const paths = index?.inputPaths.get(stack.name);
+    const isIntact = paths?.every((path) => index?.checkout.idOf(path) === checkout.idOf(path));
+    return isIntact && isDeepStrictEqual(entries.get(stack.name), stack) ? paths : undefined;
   };
 }
 

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
-import type { Checkout, Entry } from '../model/checkout.ts';
+import type { Checkout, FileEntry } from '../model/checkout.ts';
 import type { Problem } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
 import { inMebibytes, limits } from './limits.ts';
@@ -19,7 +19,7 @@ export type Destination = { via: string[] } & (
 export class Tree {
   readonly #checkout: Checkout;
   readonly #mounts = new Map<string, Checkout>();
-  #listings = new Map<string, Promise<Map<string, Entry>>>();
+  #listings = new Map<string, Promise<Map<string, FileEntry>>>();
   #contents = new Map<string, Promise<Uint8Array>>();
   #seen: Set<string> | undefined;
 
@@ -40,7 +40,7 @@ export class Tree {
   }
 
   /** By name. The folder's path must hold no link. */
-  children(folder: string): Promise<Map<string, Entry>> {
+  children(folder: string): Promise<Map<string, FileEntry>> {
     this.#seen?.add(folder);
     return this.#list(folder);
   }
@@ -95,7 +95,7 @@ export class Tree {
     return { type: 'folder', path: folder, via };
   }
 
-  #list(folder: string): Promise<Map<string, Entry>> {
+  #list(folder: string): Promise<Map<string, FileEntry>> {
     return remember(this.#listings, folder, async () => {
       const { root, checkout, within } = this.#locate(folder);
       const entries = (await checkout.children(within)).map((entry) => ({ ...entry, path: below(root, entry.path) }));

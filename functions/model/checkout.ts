@@ -1,4 +1,4 @@
-export interface Entry {
+export interface FileEntry {
   /** From the checkout's root, with forward slashes. The root itself is the empty string. */
   path: string;
   type: 'file' | 'folder' | 'link' | 'submodule';
@@ -9,7 +9,7 @@ export interface Entry {
 /** The files of one commit, of one would-be merge, or of a folder on disk. No method follows a symbolic link. */
 export interface Checkout {
   /** What lies directly in a folder, sorted by path. */
-  children(folder: string): Promise<Entry[]>;
+  children(folder: string): Promise<FileEntry[]>;
   /** A file's bytes, or a link's target. */
   read(path: string): Promise<Uint8Array>;
 }

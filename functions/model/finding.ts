@@ -8,14 +8,14 @@ export const finding = z.object({
   message: z.string(),
 });
 export type Finding = z.infer<typeof finding>;
-export type Verdict = Omit<Finding, 'subject'>;
+export type Diagnosis = Omit<Finding, 'subject'>;
 
-export const ok = (message: string): Verdict => ({ status: 'ok', message });
-export const warning = (message: string): Verdict => ({ status: 'warning', message });
-export const failed = (message: string): Verdict => ({ status: 'failed', message });
+export const ok = (message: string): Diagnosis => ({ status: 'ok', message });
+export const warning = (message: string): Diagnosis => ({ status: 'warning', message });
+export const failed = (message: string): Diagnosis => ({ status: 'failed', message });
 
 /** A check that throws has failed, and keeps no other from running. */
-export async function examine(subject: string, check: () => Promise<Verdict | Verdict[]>): Promise<Finding[]> {
-  const verdicts = await check().catch((error) => failed(messageOf(error)));
-  return [verdicts].flat().map((verdict) => ({ subject, ...verdict }));
+export async function examine(subject: string, check: () => Promise<Diagnosis | Diagnosis[]>): Promise<Finding[]> {
+  const diagnoses = await check().catch((error) => failed(messageOf(error)));
+  return [diagnoses].flat().map((diagnosis) => ({ subject, ...diagnosis }));
 }

@@ -3,7 +3,7 @@ import { problem } from './errors.ts';
 import { stackPlan } from './plan.ts';
 
 /** What Lockstep found on one commit of a pull request or of a merge queue. */
-export const review = z.discriminatedUnion('outcome', [
+export const pullRequestPlan = z.discriminatedUnion('outcome', [
   z.object({
     outcome: z.literal('planned'),
     head: z.string(),
@@ -23,4 +23,4 @@ export const review = z.discriminatedUnion('outcome', [
   /** From a fork, and no writer has asked for a plan of this commit. */
   z.object({ outcome: z.literal('fork'), head: z.string() }),
 ]);
-export type Review = z.infer<typeof review>;
+export type PullRequestPlan = z.infer<typeof pullRequestPlan>;

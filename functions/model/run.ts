@@ -17,8 +17,12 @@ export interface StackResult extends Omit<StackPlan, 'changes'> {
 }
 
 /** One delete or replace of one incarnation of an object: what is approved, or held. */
-export const destruction = z.object({ ...objectId.shape, uid: z.string(), action: z.enum(['delete', 'replace']) });
-export type Destruction = z.infer<typeof destruction>;
+export const destructiveChange = z.object({
+  ...objectId.shape,
+  uid: z.string(),
+  action: z.enum(['delete', 'replace']),
+});
+export type DestructiveChange = z.infer<typeof destructiveChange>;
 
 /** One apply of one stack. */
 export const run = z.object({
@@ -33,13 +37,13 @@ export const run = z.object({
   health,
   /** Only what the cluster confirmed. */
   applied: z.partialRecord(action, z.number()),
-  held: z.array(destruction),
+  held: z.array(destructiveChange),
   errors: z.array(problem),
 });
 export type Run = z.infer<typeof run>;
 
 /** Where a merged change stands for one stack. */
-export type Progress = { stack: string; cluster: string } & (
+export type StackStatus = { stack: string; cluster: string } & (
   | { status: 'queued' }
   | { status: 'applying' }
   | { status: 'applied'; run: Run; retryAt?: string }

@@ -1,11 +1,11 @@
 import type { Problem } from '../model/errors.ts';
 import { groupsOf } from '../model/group-by.ts';
-import type { Review } from '../model/pull-request-plan.ts';
-import type { Progress } from '../model/run.ts';
+import type { PullRequestPlan } from '../model/pull-request-plan.ts';
+import type { StackStatus } from '../model/run.ts';
 import { page, share } from './markdown/fit.ts';
 import { hasFailed } from './markdown/plan.ts';
 import { progressSection } from './markdown/progress.ts';
-import { reviewSection, type Verdict, verdictOf } from './markdown/pull-request-plan.ts';
+import { conclusionOf, type PlanConclusion, pullRequestPlanSection } from './markdown/pull-request-plan.ts';
 import { code } from './markdown/syntax.ts';
 import { anyIs, progressTitle } from './status.ts';
 import { clip, few, productName } from './text.ts';
@@ -18,7 +18,7 @@ export interface Annotation {
 
 export interface Check {
   /** Absent while the work goes on. */
-  conclusion?: Verdict['conclusion'] | 'neutral';
+  conclusion?: PlanConclusion['conclusion'] | 'neutral';
   title: string;
   summary: string;
   annotations: Annotation[];
@@ -36,12 +36,12 @@ export function checkName(deployment?: string): string {
 
 /** The summary holds the plan too, because a merge queue's commit has no comment. */
 export function planCheck(input: {
-  review: Review;
+  plan: PullRequestPlan;
   /** Touched stacks on clusters that this deployment does not serve. */
   foreign?: readonly { name: string; cluster: string }[];
   showCommand: string;
 }): Required<Check> {
-  const { review, foreign = [], showCommand } = input;
+  const { plan, foreign = [], showCommand } = input;
   // By cluster, so that a mistyped one is not lost among many stacks.
   const clusters = groupsOf(foreign, ({ cluster }) => cluster);
   const left = few(
@@ -50,20 +50,20 @@ export function planCheck(input: {
     (stacks) => `${few(stacks, 5, ({ name }) => code(name))} on ${code(stacks[0].cluster)}`,
   );
   const body = share([
-    { section: reviewSection(review), rank: 0, floor: 0 },
+    { section: pullRequestPlanSection(plan), rank: 0, floor: 0 },
     foreign.length > 0 ? `Left to other deployments, as this one does not serve their clusters: ${left}.` : '',
   ]);
   const errors =
-    review.outcome === 'planned' ? [review, ...review.stacks.filter(hasFailed)].flatMap(({ errors }) => errors) : [];
+    plan.outcome === 'planned' ? [plan, ...plan.stacks.filter(hasFailed)].flatMap(({ errors }) => errors) : [];
   return {
-    ...verdictOf(review),
+    ...conclusionOf(plan),
     summary: page(body, showCommand).text,
     annotations: annotate(errors),
   };
 }
 
 /** `named` holds the held deletes and replaces that the summary names, which is all that its button may release. */
-export function applyCheck({ progress }: { progress: readonly Progress[] }): Check & { named: readonly object[] } {
+export function applyCheck({ progress }: { progress: readonly StackStatus[] }): Check & { named: readonly object[] } {
   const { text, named = [] } = page(progressSection(progress, 'button'), 'lockstep plan');
   return {
     named,
@@ -75,11 +75,11 @@ export function applyCheck({ progress }: { progress: readonly Progress[] }): Che
 }
 
 /** For the stacks of one cluster at one commit. */
-export function deploymentStatus(progress: readonly Progress[]): DeploymentStatus {
+export function deploymentStatus(progress: readonly StackStatus[]): DeploymentStatus {
   return { state: deploymentState(progress), description: progressTitle(progress) };
 }
 
-function conclude(progress: readonly Progress[]): Pick<Check, 'conclusion'> {
+function conclude(progress: readonly StackStatus[]): Pick<Check, 'conclusion'> {
   if (anyIs(progress, 'queued', 'applying')) return {};
   // GitHub shows buttons only on a finished check, so stacks that wait must not keep one open that needs a person.
   if (anyIs(progress, 'failed', 'unhealthy')) return { conclusion: 'failure' };
@@ -88,7 +88,7 @@ function conclude(progress: readonly Progress[]): Pick<Check, 'conclusion'> {
   return { conclusion: anyIs(progress, 'healthy', 'unverified') ? 'success' : 'neutral' };
 }
 
-function deploymentState(progress: readonly Progress[]): DeploymentStatus['state'] {
+function deploymentState(progress: readonly StackStatus[]): DeploymentStatus['state'] {
   if (anyIs(progress, 'failed', 'unhealthy')) return 'failure';
   if (anyIs(progress, 'applying')) return 'in_progress';
   if (anyIs(progress, 'queued', 'waiting', 'held', 'rewritten', 'manual', 'paused')) return 'queued';

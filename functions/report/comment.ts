@@ -1,8 +1,8 @@
-import type { Review } from '../model/pull-request-plan.ts';
-import type { Destruction, Progress } from '../model/run.ts';
+import type { PullRequestPlan } from '../model/pull-request-plan.ts';
+import type { DestructiveChange, StackStatus } from '../model/run.ts';
 import { type Block, fold, frameBytes, page, type Section, share } from './markdown/fit.ts';
 import { progressSection } from './markdown/progress.ts';
-import { reviewSection, verdictOf } from './markdown/pull-request-plan.ts';
+import { conclusionOf, pullRequestPlanSection } from './markdown/pull-request-plan.ts';
 import { marker } from './markdown/syntax.ts';
 import { type StackChange, visibleChanges } from './outline.ts';
 import { progressTitle } from './status.ts';
@@ -10,9 +10,9 @@ import { productName } from './text.ts';
 
 export interface CommentInput {
   /** Absent when the pull request was merged before its last commit was planned. */
-  review?: Review;
+  plan?: PullRequestPlan;
   /** Given once the pull request is merged. */
-  progress?: readonly Progress[];
+  progress?: readonly StackStatus[];
   deployment?: string;
   /** The `lockstep show` command line that prints the stored plan whole. */
   showCommand: string;
@@ -28,38 +28,38 @@ export function pullRequestComment(input: CommentInput): string {
 }
 
 /** What merging approves: the deletes and replaces that the pull request causes, and that its comment names. */
-export function shownDestructions(input: CommentInput): StackChange[] {
+export function shownDestructiveChanges(input: CommentInput): StackChange[] {
   const named = new Set(compose(input).named);
-  const stacks = input.review?.outcome === 'planned' ? input.review.stacks : [];
+  const stacks = input.plan?.outcome === 'planned' ? input.plan.stacks : [];
   return visibleChanges(stacks).filter(({ change }) => change.cause === 'edit' && named.has(change));
 }
 
 /** What `/lockstep apply` may release: the held deletes and replaces that the comment names. */
-export function shownHolds(input: CommentInput): { stack: string; held: Destruction }[] {
+export function shownHolds(input: CommentInput): { stack: string; held: DestructiveChange }[] {
   const named = new Set(compose(input).named);
   return (input.progress ?? []).flatMap((one) =>
     'run' in one ? one.run.held.filter((held) => named.has(held)).map((held) => ({ stack: one.stack, held })) : [],
   );
 }
 
-function compose({ review, progress, deployment, showCommand }: CommentInput): Block {
+function compose({ plan, progress, deployment, showCommand }: CommentInput): Block {
   const heading = (title: string) => `${commentMarker(deployment)}\n### ${productName(deployment)}: ${title}`;
-  if (review && !progress) {
-    const body = { section: reviewSection(review), rank: 0, floor: 0 };
-    return page(share([heading(verdictOf(review).title), body]), showCommand);
+  if (plan && !progress) {
+    const body = { section: pullRequestPlanSection(plan), rank: 0, floor: 0 };
+    return page(share([heading(conclusionOf(plan).title), body]), showCommand);
   }
   const parts = [
     heading(progressTitle(progress ?? [])),
     { section: progressSection(progress ?? [], 'comment'), rank: 0, floor: 0 },
     '---',
-    review?.outcome === 'planned'
-      ? { section: folded(review), rank: 1, floor: 8000 }
+    plan?.outcome === 'planned'
+      ? { section: folded(plan), rank: 1, floor: 8000 }
       : 'This pull request was merged before its last commit was planned, so it approved no delete or replace.',
   ];
   return page(share(parts), showCommand);
 }
 
-function folded(review: Review): Section {
-  const section = reviewSection(review);
-  return (room) => fold(`<b>The plan as it was reviewed:</b> ${verdictOf(review).title}`, section(room - frameBytes));
+function folded(plan: PullRequestPlan): Section {
+  const section = pullRequestPlanSection(plan);
+  return (room) => fold(`<b>The plan as it was reviewed:</b> ${conclusionOf(plan).title}`, section(room - frameBytes));
 }

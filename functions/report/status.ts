@@ -1,4 +1,4 @@
-import type { Progress } from '../model/run.ts';
+import type { StackStatus } from '../model/run.ts';
 import { count, number } from './text.ts';
 
 /** Worst first, so the first that any stack is in speaks for them all. */
@@ -19,22 +19,22 @@ const headlines = {
 };
 
 /** A status, with "applied" told apart by health. */
-export type Standing = keyof typeof headlines;
+export type Headline = keyof typeof headlines;
 const worstFirst = Object.keys(headlines);
 
-export function standingOf(progress: Progress): Standing {
+export function headlineOf(progress: StackStatus): Headline {
   if (progress.status !== 'applied') return progress.status;
   const { health } = progress.run;
   return health === 'healthy' || health === 'unhealthy' ? health : 'unverified';
 }
 
-export function byUrgency(progress: readonly Progress[]): Progress[] {
-  const rank = (one: Progress) => worstFirst.indexOf(standingOf(one));
+export function byUrgency(progress: readonly StackStatus[]): StackStatus[] {
+  const rank = (one: StackStatus) => worstFirst.indexOf(headlineOf(one));
   return progress.toSorted((a, b) => rank(a) - rank(b));
 }
 
-export function anyIs(progress: readonly Progress[], ...standings: Standing[]): boolean {
-  return progress.some((one) => standings.includes(standingOf(one)));
+export function anyIs(progress: readonly StackStatus[], ...wanted: Headline[]): boolean {
+  return progress.some((one) => wanted.includes(headlineOf(one)));
 }
 
 export function outOf(some: number, stacks: number): string {
@@ -42,13 +42,13 @@ export function outOf(some: number, stacks: number): string {
 }
 
 /** The standing that speaks for all, once no stack is on its way any more. */
-export function outcomeOf(progress: readonly Progress[]): Standing | undefined {
-  return anyIs(progress, 'queued', 'applying') ? undefined : byUrgency(progress).map(standingOf)[0];
+export function outcomeOf(progress: readonly StackStatus[]): Headline | undefined {
+  return anyIs(progress, 'queued', 'applying') ? undefined : byUrgency(progress).map(headlineOf)[0];
 }
 
 /** Holds only our own words and numbers. */
-export function progressTitle(progress: readonly Progress[]): string {
-  const [worst] = byUrgency(progress).map(standingOf);
+export function progressTitle(progress: readonly StackStatus[]): string {
+  const [worst] = byUrgency(progress).map(headlineOf);
   if (!worst) return 'Nothing to apply';
-  return `${headlines[worst]} ${outOf(progress.filter((one) => standingOf(one) === worst).length, progress.length)}`;
+  return `${headlines[worst]} ${outOf(progress.filter((one) => headlineOf(one) === worst).length, progress.length)}`;
 }

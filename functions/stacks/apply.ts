@@ -2,11 +2,11 @@ import type { Stack } from '../config/stacks.ts';
 import { timings } from '../config/timings.ts';
 import { type ApplyOptions, applyStack, type Outcome, unapplied } from '../engine/apply/apply.ts';
 import { Interrupted } from '../engine/apply/context.ts';
-import type { Neighbours } from '../engine/siblings.ts';
+import type { Siblings } from '../engine/siblings.ts';
 import { LockstepError } from '../model/errors.ts';
 import { keyOf } from '../model/object.ts';
 import { type Change, countActions, type Pause } from '../model/plan.ts';
-import type { Destruction, Run, StackResult } from '../model/run.ts';
+import type { DestructiveChange, Run, StackResult } from '../model/run.ts';
 import { sleep } from '../ports/retry.ts';
 import type { Claim } from '../store/claim.ts';
 import { Damaged, TooNew } from '../store/codec.ts';
@@ -17,7 +17,7 @@ const watchEveryMs = 1000;
 
 interface RunOptions extends Pick<ApplyOptions, 'waitForHealth' | 'approve'> {
   claim: Claim;
-  neighbours: Neighbours;
+  siblings: Siblings;
   /** When the process will be killed, where something enforces that. */
   killedAt?: number;
   /** When to save and stop. */
@@ -36,8 +36,8 @@ export type { Outcome };
 export async function runStack(workspace: Workspace, stack: Stack, options: RunOptions): Promise<Outcome> {
   const { claim, killedAt, stopAt = Number.POSITIVE_INFINITY, signal } = options;
   const { store, log } = workspace;
-  const [halt, impatience, done] = [new AbortController(), new AbortController(), new AbortController()];
-  const stop = (why: string) => halt.abort(new Interrupted(why));
+  const [abort, abortWaits, done] = [new AbortController(), new AbortController(), new AbortController()];
+  const stop = (why: string) => abort.abort(new Interrupted(why));
   const checkClock = () => store.clock() > stopAt && stop('It ran out of time, and goes on in a new job.');
   const checkPause = async () => {
     const pause = await store.pauses.read(stack.name).catch((error) => {
@@ -54,13 +54,13 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
       checkClock();
       // A look that fails is repeated in a second. If the store stays down, the lease runs out.
       const [, overtaken] = await Promise.all([checkPause(), options.isOvertaken?.()]).catch(() => []);
-      if (overtaken) impatience.abort(new Interrupted('A newer commit takes over.'));
+      if (overtaken) abortWaits.abort(new Interrupted('A newer commit takes over.'));
     }
   }
   function guardWrite(): void {
     claim.lease.assertHeld();
     checkClock();
-    halt.signal.throwIfAborted();
+    abort.signal.throwIfAborted();
   }
   const approve: RunOptions['approve'] = async (plan) => {
     checkClock();
@@ -72,11 +72,11 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
   if (signal?.aborted) stop('It was interrupted.');
   const watching = watch().catch(() => {});
   try {
-    const cluster = workspace.connect(stack.cluster, { signal: halt.signal, guardWrite });
+    const cluster = workspace.connect(stack.cluster, { signal: abort.signal, guardWrite });
     done.signal.addEventListener('abort', () => cluster.close());
     const horizon = (killedAt ?? store.clock() + timings.longestFreeze) + timings.landing;
-    const request = await workspace.request(stack, cluster, options.neighbours);
-    const control = { clock: store.clock, log, horizon, halt: halt.signal, impatience: impatience.signal };
+    const request = await workspace.request(stack, cluster, options.siblings);
+    const control = { clock: store.clock, log, horizon, abort: abort.signal, abortWaits: abortWaits.signal };
     return await applyStack(request, { ...options, ...control, approve });
   } catch (error) {
     // Rendering a chart asks the cluster, which heeds the halt.
@@ -94,7 +94,7 @@ export function failedOutcome(stack: Stack, error: unknown): Outcome {
   return { result: unapplied(failedPlan(stack, error)) };
 }
 
-export function destructionsIn(changes: Change[]): Destruction[] {
+export function destructiveChangesIn(changes: Change[]): DestructiveChange[] {
   return changes.flatMap(({ group, kind, namespace, name, uid, action, needsApproval }) =>
     needsApproval && uid && (action === 'delete' || action === 'replace')
       ? [{ group, kind, namespace, name, uid, action }]
@@ -103,12 +103,12 @@ export function destructionsIn(changes: Change[]): Destruction[] {
 }
 
 /** An approval is of one action on one uid. */
-export function approving(approved: Destruction[]): (change: Change) => boolean {
+export function approving(approved: DestructiveChange[]): (change: Change) => boolean {
   const ids = new Set(approved.map(approvalIdOf));
   return (change) => ids.has(approvalIdOf(change));
 }
 
-export function approvalIdOf(change: Change | Destruction): string {
+export function approvalIdOf(change: Change | DestructiveChange): string {
   return `${change.action} ${change.uid} ${keyOf(change)}`;
 }
 
@@ -119,7 +119,7 @@ export function summarize(
 ): Run {
   const { changes, errors, health } = result;
   const withResult = (...results: string[]) => changes.filter(({ result }) => results.includes(result));
-  const held = destructionsIn(withResult('held'));
+  const held = destructiveChangesIn(withResult('held'));
   const isUnwritten = withResult('skipped').some(({ action }) => !['delete', 'forget', 'unchanged'].includes(action));
   // Errors that only say why a rollout is unhealthy leave the writes applied.
   const hasErrors = errors.length > 0 && (!isOnlyUnhealthy || isUnwritten);

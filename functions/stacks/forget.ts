@@ -1,9 +1,9 @@
 import pMap from 'p-map';
-import { unmark } from '../engine/owner-labels.ts';
-import { summarizeRefusal } from '../engine/status-errors.ts';
+import { removeOwnerLabels } from '../engine/owner-labels.ts';
+import { summarizeStatusError } from '../engine/status-errors.ts';
 import { concurrency } from '../kubernetes/api.ts';
 import type { Cluster } from '../kubernetes/cluster.ts';
-import { isRefusal } from '../kubernetes/failures.ts';
+import { isStatusError } from '../kubernetes/failures.ts';
 import { identify, isSameCluster } from '../kubernetes/identity.ts';
 import { readObjects } from '../kubernetes/read.ts';
 import { LockstepError } from '../model/errors.ts';
@@ -42,7 +42,7 @@ export async function forgetObjects(
   return whenClaimed(store, stack, person, async (claim) => {
     const ids = matchesIn(claim.state);
     const cluster = connect?.(() => claim.lease.assertHeld());
-    if (cluster) await unmarkAll(cluster, claim, ids).finally(() => cluster.close());
+    if (cluster) await releaseAll(cluster, claim, ids).finally(() => cluster.close());
     const keys = new Set(ids.map(keyOf));
     const isKept = (id: ObjectId) => !keys.has(keyOf(id));
     await claim.save({ objects: claim.state.objects.filter(isKept), pending: claim.state.pending.filter(isKept) });
@@ -50,7 +50,7 @@ export async function forgetObjects(
   });
 }
 
-async function unmarkAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): Promise<void> {
+async function releaseAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): Promise<void> {
   const [discovery, identity] = await Promise.all([cluster.discover(), identify(cluster)]);
   if (state.cluster && !isSameCluster(state.cluster, identity)) {
     throw new LockstepError(
@@ -64,13 +64,13 @@ async function unmarkAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): P
       .map((resource) => ({ resource, id })),
   );
   const found = await readObjects(cluster, targets);
-  const unmarkOne = async ({ resource, id }: (typeof targets)[number]) => {
+  const unlabel = async ({ resource, id }: (typeof targets)[number]) => {
     const live = found.get(keyOf(id));
     if (!live) return;
-    await unmark(cluster, resource, live.object, state.owner).catch((error) => {
+    await removeOwnerLabels(cluster, resource, live.object, state.owner).catch((error) => {
       // Without lockstep.yaml it is not known which objects hold a secret value.
-      throw isRefusal(error) ? new LockstepError(`${nameOf(id)}: ${summarizeRefusal(error, true)}`) : error;
+      throw isStatusError(error) ? new LockstepError(`${nameOf(id)}: ${summarizeStatusError(error, true)}`) : error;
     });
   };
-  await pMap(targets, unmarkOne, { concurrency });
+  await pMap(targets, unlabel, { concurrency });
 }

@@ -1,6 +1,6 @@
 import type { Stack } from '../config/stacks.ts';
-import { Ledger } from '../engine/inventory.ts';
-import { findMarked, type Marked } from '../engine/rebuild.ts';
+import { Inventory } from '../engine/inventory.ts';
+import { findLabelled, type Labelled } from '../engine/rebuild.ts';
 import { Declarations } from '../engine/siblings.ts';
 import { identify, isSameCluster } from '../kubernetes/identity.ts';
 import { LockstepError } from '../model/errors.ts';
@@ -54,14 +54,14 @@ async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patte
   const cluster = workspace.connect(stack.cluster);
   const searching = Promise.all([
     identify(cluster),
-    findMarked(cluster, stack.name, [...new Set(namespaces)].filter(Boolean)),
+    findLabelled(cluster, stack.name, [...new Set(namespaces)].filter(Boolean)),
   ]);
-  const [identity, { marked, unsearched }] = await searching.finally(() => cluster.close());
+  const [identity, { labelled, unsearched }] = await searching.finally(() => cluster.close());
 
   const declarations = new Declarations([{ ...stack, manifests, broken: false }]);
-  const isDeclared = ({ live }: Marked) => declarations.stackOf(idOf(live.object), '') !== undefined;
-  const owner = asked ?? chooseOwner(stack, old.owner, marked, isDeclared);
-  const ours = marked.filter((each) => each.owner.id === owner);
+  const isDeclared = ({ live }: Labelled) => declarations.stackOf(idOf(live.object), '') !== undefined;
+  const owner = asked ?? chooseOwner(stack, old.owner, labelled, isDeclared);
+  const ours = labelled.filter((each) => each.owner.id === owner);
   if (asked && ours.length === 0)
     throw new LockstepError(`No object of the stack ${stack.name} has the owner ${asked}.`);
 
@@ -70,7 +70,7 @@ async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patte
   const replaced = new Set(
     matching(old.objects, patterns).filter((id) => !unsearched.includes(typeOf(id)) && !unsearched.includes(id.group)),
   );
-  const ledger = new Ledger(
+  const inventory = new Inventory(
     isSame
       ? { objects: old.objects.filter((entry) => !replaced.has(entry)), pending: old.pending }
       : { objects: [], pending: [] },
@@ -80,7 +80,7 @@ async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patte
   for (const { live } of ours) {
     const id = idOf(live.object);
     const { generatedFrom, decrypted } = known.get(keyOf(id)) ?? {};
-    if (matching([id], patterns).length > 0) ledger.record(live, { generatedFrom, decrypted });
+    if (matching([id], patterns).length > 0) inventory.record(live, { generatedFrom, decrypted });
   }
 
   const repository = old.repository ?? ours[0]?.owner.repository;
@@ -88,16 +88,21 @@ async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patte
     unsearched.length > 0
       ? [`These could not be searched, so their objects may be missing: ${unsearched.join(', ')}.`]
       : [];
-  return { state: { owner, repository, cluster: identity, ...ledger.snapshot() }, warnings };
+  return { state: { owner, repository, cluster: identity, ...inventory.snapshot() }, warnings };
 }
 
 /** Two repositories can both have a stack of this name. Ours is the one that owns what the folder declares. */
-function chooseOwner(stack: Stack, known: string, marked: Marked[], isDeclared: (each: Marked) => boolean): string {
-  const idsOf = (objects: Marked[]) => [...new Set(objects.map(({ owner }) => owner.id))];
-  if (marked.length === 0 || idsOf(marked).includes(known)) return known;
-  const [only, ...more] = idsOf(marked.filter(isDeclared));
+function chooseOwner(
+  stack: Stack,
+  known: string,
+  labelled: Labelled[],
+  isDeclared: (each: Labelled) => boolean,
+): string {
+  const idsOf = (objects: Labelled[]) => [...new Set(objects.map(({ owner }) => owner.id))];
+  if (labelled.length === 0 || idsOf(labelled).includes(known)) return known;
+  const [only, ...more] = idsOf(labelled.filter(isDeclared));
   if (only && more.length === 0) return only;
   throw new LockstepError(
-    `It is not clear which objects are those of ${stack.name}. Pass --owner with one of these values of the label lockstep.dev/owner: ${idsOf(marked).join(', ')}.`,
+    `It is not clear which objects are those of ${stack.name}. Pass --owner with one of these values of the label lockstep.dev/owner: ${idsOf(labelled).join(', ')}.`,
   );
 }

@@ -4,10 +4,10 @@ import type { Renewing } from '../adapters/renewing.ts';
 import { type Stack, stackName } from '../config/stacks.ts';
 import { planStack } from '../engine/plan/plan.ts';
 import type { PlanRequest } from '../engine/plan/request.ts';
-import { Declarations, type Neighbour, type Neighbours } from '../engine/siblings.ts';
+import { Declarations, type Sibling, type Siblings } from '../engine/siblings.ts';
 import { Cluster, type ClusterOptions } from '../kubernetes/cluster.ts';
-import { isRefusal, Unreachable } from '../kubernetes/failures.ts';
-import type { Target } from '../manifests/helm/capabilities.ts';
+import { isStatusError, Unreachable } from '../kubernetes/failures.ts';
+import type { ClusterApis } from '../manifests/helm/capabilities.ts';
 import type { Fetcher } from '../manifests/remote/fetcher.ts';
 import { type Rendering, renderStack } from '../manifests/render.ts';
 import type { Checkout } from '../model/checkout.ts';
@@ -40,15 +40,15 @@ export interface WorkspaceOptions {
 }
 
 /** The stacks that a run looks at. */
-export interface Company {
+export interface SiblingStacks {
   planned: Stack[];
   /** Those whose declarations may not be applied yet. */
-  changing(): Promise<Stack[]>;
+  outOfSync(): Promise<Stack[]>;
   /** What those of one cluster declare, where rendering each is not the way to find out. */
-  describeChanging?(stacks: Stack[]): Promise<Neighbour[]>;
+  describeOutOfSync?(stacks: Stack[]): Promise<Sibling[]>;
 }
 
-export interface PlanOptions extends Partial<Omit<Company, 'planned'>> {
+export interface PlanOptions extends Partial<Omit<SiblingStacks, 'planned'>> {
   baseline?(stack: Stack): Promise<PlanRequest['baseline']>;
   signal?: AbortSignal;
   onPlanned?(): void;
@@ -62,7 +62,7 @@ export class Workspace {
   readonly #options: WorkspaceOptions;
   readonly #byName: Map<string, Stack>;
   readonly #renderings = new Map<string, Promise<Rendering>>();
-  readonly #targets = new Map<string, Promise<Target>>();
+  readonly #apis = new Map<string, Promise<ClusterApis>>();
 
   constructor(options: WorkspaceOptions) {
     this.stacks = options.stacks;
@@ -79,7 +79,7 @@ export class Workspace {
   /** A chart is rendered for its cluster, so this can throw what reading that throws. */
   render(stack: Stack, connection?: Cluster): Promise<Rendering> {
     const { checkout, renderer, fetcher, repositories } = this.#options;
-    const target = () => remember(this.#targets, stack.name, () => this.#targetOf(stack, connection));
+    const target = () => remember(this.#apis, stack.name, () => this.#apisOf(stack, connection));
     // Asked only for an encrypted file, so that a stack renders even where its cluster may not be reached.
     const keyring: Keyring = async (envelopes) => this.#options.access(stack.cluster).keyring(envelopes);
     return remember(this.#renderings, stack.name, () =>
@@ -103,23 +103,23 @@ export class Workspace {
     });
   }
 
-  async request(stack: Stack, cluster: Cluster, neighbours: Neighbours): Promise<Omit<PlanRequest, 'state'>> {
+  async request(stack: Stack, cluster: Cluster, siblings: Siblings): Promise<Omit<PlanRequest, 'state'>> {
     const { namespaces } = this.#options.access(stack.cluster);
-    return { stack, rendering: await this.render(stack, cluster), cluster, neighbours, namespaces };
+    return { stack, rendering: await this.render(stack, cluster), cluster, siblings, namespaces };
   }
 
   /** Takes no lease and writes nothing. */
   async plan(
     stacks: Stack[],
-    { changing = async () => this.stacks, describeChanging, baseline, signal, onPlanned }: PlanOptions = {},
+    { outOfSync = async () => this.stacks, describeOutOfSync, baseline, signal, onPlanned }: PlanOptions = {},
   ): Promise<StackPlan[]> {
     const clusters = new Map<string, Cluster>();
-    const neighboursOn = this.neighbours({ planned: stacks, changing, describeChanging });
+    const siblingsOn = this.siblings({ planned: stacks, outOfSync, describeOutOfSync });
     const planOne = async (stack: Stack): Promise<StackPlan> => {
       try {
         const cluster = remember(clusters, stack.cluster, () => this.connect(stack.cluster, { signal }));
         const [request, state, pause, earlier] = await Promise.all([
-          this.request(stack, cluster, neighboursOn(stack.cluster)),
+          this.request(stack, cluster, siblingsOn(stack.cluster)),
           this.store.states.read(stack.name),
           this.store.pauses.read(stack.name),
           baseline?.(stack),
@@ -143,13 +143,13 @@ export class Workspace {
   }
 
   /** By cluster. Each set of declarations is made at most once, and only if some stack asks for it. */
-  neighbours({
+  siblings({
     planned,
-    changing,
-    describeChanging = (stacks) => this.describe(stacks),
-  }: Company): (cluster: string) => Neighbours {
+    outOfSync,
+    describeOutOfSync = (stacks) => this.describe(stacks),
+  }: SiblingStacks): (cluster: string) => Siblings {
     const made = new Map<string, Promise<Declarations>>();
-    const once = (key: string, describe: () => Promise<Neighbour[]>) =>
+    const once = (key: string, describe: () => Promise<Sibling[]>) =>
       remember(made, key, async () => new Declarations(await describe()));
     const owners = new Map<string, Promise<string | undefined>>();
     const ownerIdOf = (name: string) => remember(owners, name, async () => (await this.store.states.read(name))?.owner);
@@ -157,7 +157,7 @@ export class Workspace {
       const onCluster = (stacks: Stack[]) => stacks.filter((stack) => stack.cluster === cluster);
       return {
         planned: () => once(`planned ${cluster}`, () => this.describe(onCluster(planned))),
-        changing: () => once(`changing ${cluster}`, async () => describeChanging(onCluster(await changing()))),
+        outOfSync: () => once(`changing ${cluster}`, async () => describeOutOfSync(onCluster(await outOfSync()))),
         owner: async ({ id, stack }) => {
           // The name comes from the cluster, and is about to become part of a key.
           if (!stackName.safeParse(stack).success || (await ownerIdOf(stack)) !== id) return undefined;
@@ -167,7 +167,7 @@ export class Workspace {
     };
   }
 
-  describe(stacks: Stack[]): Promise<Neighbour[]> {
+  describe(stacks: Stack[]): Promise<Sibling[]> {
     const describeOne = async (stack: Stack) => {
       const { manifests, errors } = await this.render(stack);
       return { name: stack.name, namespace: stack.namespace, manifests, broken: errors.length > 0 };
@@ -175,7 +175,7 @@ export class Workspace {
     return pMap(stacks, describeOne, { concurrency: stacksAtOnce });
   }
 
-  async #targetOf(stack: Stack, connection?: Cluster): Promise<Target> {
+  async #apisOf(stack: Stack, connection?: Cluster): Promise<ClusterApis> {
     const cluster = connection ?? this.connect(stack.cluster);
     try {
       const [version, discovery, state] = await Promise.all([
@@ -189,7 +189,7 @@ export class Workspace {
       );
       return { version, resources: discovery.resources(), ownCrds: crds.map(({ name }) => name) };
     } catch (error) {
-      if (!isRefusal(error)) throw error;
+      if (!isStatusError(error)) throw error;
       throw new LockstepError(
         `Cluster ${stack.cluster} did not tell its version and APIs, which a chart needs: ${error.message}.`,
       );

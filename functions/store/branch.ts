@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { problem } from '../model/errors.ts';
-import { Format, recomputable } from './codec.ts';
+import { Codec, recomputable } from './codec.ts';
 
 const merge = z.object({
   commit: z.string(),
@@ -15,11 +15,11 @@ const merge = z.object({
 export type Merge = z.infer<typeof merge>;
 
 /** One commit of the branch, and its place in the order in which Lockstep saw them. */
-export const target = z.object({ serial: z.number(), commit: z.string() });
-export type Target = z.infer<typeof target>;
+export const target = z.object({ sequence: z.number(), commit: z.string() });
+export type PushRef = z.infer<typeof target>;
 
 /** All that came onto the branch between two looks at it. */
-const batch = target.extend({
+const push = target.extend({
   /** The commit that it was compared with. */
   from: z.string().optional(),
   /** `removedBy` is the later commit that took the stack out of lockstep.yaml. */
@@ -30,46 +30,53 @@ const batch = target.extend({
   /** What is wrong with lockstep.yaml at this commit. No stack is applied at it. */
   errors: z.array(problem),
 });
-export type Batch = z.infer<typeof batch>;
+export type Push = z.infer<typeof push>;
 
 const branch = z.object({
   /** The tip when it was last looked at, and the last one whose lockstep.yaml could be read. */
   tip: z.string(),
-  soundTip: z.string().optional(),
+  lastValidCommit: z.string().optional(),
   /** The digest of the footprints that hold at `soundTip`. */
-  footprints: recomputable(z.string()),
+  inputPaths: recomputable(z.string()),
   /** Oldest first. A stack belongs at the commit of the last batch that touched it. */
-  batches: z.array(batch),
+  pushes: z.array(push),
   /** The serial up to which the batches' jobs are enqueued. */
-  announced: z.number(),
+  dispatched: z.number(),
 });
 export type Branch = z.infer<typeof branch>;
 
-export const branchFormat = new Format({
+export const branchCodec = new Codec({
   schema: branch,
-  wayOut: 'Delete it. Every stack is then applied at the tip.',
+  storedAs: {
+    lastValidCommit: 'soundTip',
+    inputPaths: 'footprints',
+    pushes: 'batches',
+    'pushes.sequence': 'serial',
+    dispatched: 'announced',
+  },
+  remedy: 'Delete it. Every stack is then applied at the tip.',
 });
 
 /** By stack, the paths outside which no change can touch it. Apart from the branch, as few merges change them. */
-export const footprintsFormat = new Format({
+export const inputPathsCodec = new Codec({
   schema: z.object({ stacks: z.record(z.string(), z.array(z.string())) }),
-  wayOut: 'Delete it. The next merge writes it again.',
+  remedy: 'Delete it. The next merge writes it again.',
 });
 
 /** The stacks that it touched, and that are still declared. */
-export function namesIn({ stacks }: Batch): string[] {
+export function namesIn({ stacks }: Push): string[] {
   return stacks.flatMap(({ name, removedBy }) => (removedBy ? [] : name));
 }
 
 /** The batch that brought a commit onto the branch. */
-export function batchWith(branch: Branch | undefined, commit: string): Batch | undefined {
-  return branch?.batches.findLast((batch) => [batch, ...batch.merges].some((each) => each.commit === commit));
+export function pushWith(branch: Branch | undefined, commit: string): Push | undefined {
+  return branch?.pushes.findLast((push) => [push, ...push.merges].some((each) => each.commit === commit));
 }
 
-export function batchesOf(branch: Branch | undefined, stack: string): Batch[] {
-  return branch?.batches.filter((batch) => namesIn(batch).includes(stack)) ?? [];
+export function pushesOf(branch: Branch | undefined, stack: string): Push[] {
+  return branch?.pushes.filter((push) => namesIn(push).includes(stack)) ?? [];
 }
 
-export function targetOf(branch: Branch | undefined, stack: string): Batch | undefined {
-  return batchesOf(branch, stack).at(-1);
+export function targetOf(branch: Branch | undefined, stack: string): Push | undefined {
+  return pushesOf(branch, stack).at(-1);
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { LockstepError } from '../model/errors.ts';
 import { Damaged } from './codec.ts';
-import type { Shelf } from './collection.ts';
+import type { Collection } from './collection.ts';
 import { type Lease, LeaseLost } from './lease.ts';
 import type { StackState } from './stack-state.ts';
 import type { Store } from './store.ts';
@@ -18,12 +18,12 @@ export interface Claimant {
 /** A stack's state in the hands of its one writer. */
 export class Claim {
   readonly lease: Lease;
-  readonly #states: Shelf<StackState>;
+  readonly #states: Collection<StackState>;
   readonly #stack: string;
   #state: StackState;
   #tag: string;
 
-  constructor(lease: Lease, states: Shelf<StackState>, stack: string, state: StackState, tag: string) {
+  constructor(lease: Lease, states: Collection<StackState>, stack: string, state: StackState, tag: string) {
     this.lease = lease;
     this.#states = states;
     this.#stack = stack;
@@ -69,7 +69,12 @@ export async function withClaim<T>(
 }
 
 // A former holder can save until someone else has written, so a new holder writes before it relies on what it read.
-async function claimState(states: Shelf<StackState>, stack: string, lease: Lease, claimant: Claimant): Promise<Claim> {
+async function claimState(
+  states: Collection<StackState>,
+  stack: string,
+  lease: Lease,
+  claimant: Claimant,
+): Promise<Claim> {
   for (;;) {
     const { content, tag } = await openForClaim(states, stack, claimant);
     // The order matters: a run that froze before this read would otherwise claim its successor's state.
@@ -81,7 +86,7 @@ async function claimState(states: Shelf<StackState>, stack: string, lease: Lease
   }
 }
 
-async function openForClaim(states: Shelf<StackState>, stack: string, claimant: Claimant) {
+async function openForClaim(states: Collection<StackState>, stack: string, claimant: Claimant) {
   const fresh: StackState = { serial: 0, writer: '', owner: randomBytes(10).toString('hex'), objects: [], pending: [] };
   try {
     const stored = await states.open(stack);

@@ -2,16 +2,19 @@ import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
 import { LockstepError } from '../model/errors.ts';
 import { formatJson, isJsonObject, type Json, type JsonObject, parseJson } from '../model/json.ts';
+import { StoredNames } from './stored-names.ts';
 
 /** Turns a document of one version into one of the next. */
 export type Migration = (older: JsonObject) => JsonObject;
 
-export interface FormatOptions<Content> {
+export interface CodecOptions<Content> {
   schema: z.ZodType<Content>;
   /** The first turns version 1 into 2. Only ever add to the end. */
   migrations?: Migration[];
+  /** Fields that are stored under another name than the code gives them, such as `'pushes.sequence': 'serial'`. */
+  storedAs?: Record<string, string>;
   /** What to do about a damaged document. */
-  wayOut: string;
+  remedy: string;
 }
 
 export class Damaged extends LockstepError {
@@ -23,22 +26,24 @@ export class TooNew extends LockstepError {
 }
 
 /** How one kind of document is stored: as JSON with a version, migrated on read. */
-export class Format<Content extends object> {
+export class Codec<Content extends object, Written extends object = Content> {
   readonly version: number;
-  readonly #options: FormatOptions<Content>;
+  readonly #options: CodecOptions<Content>;
+  readonly #names: StoredNames;
 
-  constructor(options: FormatOptions<Content>) {
+  constructor(options: CodecOptions<Content>) {
     this.#options = options;
+    this.#names = new StoredNames(options.storedAs ?? {});
     this.version = 1 + (options.migrations?.length ?? 0);
   }
 
-  write(content: Content): string {
-    return `${formatJson({ version: this.version, ...content })}\n`;
+  write(content: Written): string {
+    return `${formatJson({ version: this.version, ...this.#names.toStored(content) })}\n`;
   }
 
   read(text: string, file: string): { content: Content; storedVersion: number } {
-    const { schema, migrations = [], wayOut } = this.#options;
-    const damaged = (why: string) => new Damaged({ file, message: `The document is damaged: ${why}. ${wayOut}` });
+    const { schema, migrations = [], remedy } = this.#options;
+    const damaged = (why: string) => new Damaged({ file, message: `The document is damaged: ${why}. ${remedy}` });
 
     let stored: Json;
     try {
@@ -62,9 +67,9 @@ export class Format<Content extends object> {
     } catch {
       throw damaged(`it does not fit format ${storedVersion}`);
     }
-    const parsed = schema.safeParse(migrated);
+    const parsed = schema.safeParse(this.#names.fromStored(migrated));
     if (parsed.success) return { content: parsed.data, storedVersion };
-    throw damaged(`${toDotPath(parsed.error.issues[0]?.path ?? [])} is missing or wrong`);
+    throw damaged(`${toDotPath(this.#names.storedPath(parsed.error.issues[0]?.path ?? []))} is missing or wrong`);
   }
 }
 

@@ -1,6 +1,6 @@
 import { LockstepError } from '../model/errors.ts';
 import type { Blobs } from '../ports/ports.ts';
-import { Damaged, type Format, TooNew } from './codec.ts';
+import { type Codec, Damaged, TooNew } from './codec.ts';
 
 export interface Stored<Content> {
   content: Content;
@@ -8,37 +8,37 @@ export interface Stored<Content> {
   storedVersion: number;
 }
 
-export interface Draft<Content> {
+export interface Versioned<Content> {
   readonly content: Content;
   save(changes: Partial<Content>): Promise<void>;
 }
 
-export interface ShelfOptions<Content extends object> {
+export interface CollectionOptions<Content extends object> {
   blobs: Blobs;
   /** Ends in a slash. */
   prefix: string;
   /** Names a key for people. */
   locate: (key: string) => string;
-  format: Format<Content>;
+  codec: Codec<Content>;
   expires?: boolean;
 }
 
 /** The documents of one kind, by name. */
-export class Shelf<Content extends object> {
-  readonly #options: ShelfOptions<Content>;
+export class Collection<Content extends object> {
+  readonly #options: CollectionOptions<Content>;
 
-  constructor(options: ShelfOptions<Content>) {
+  constructor(options: CollectionOptions<Content>) {
     this.#options = options;
   }
 
   /** The version that it writes. */
   get version(): number {
-    return this.#options.format.version;
+    return this.#options.codec.version;
   }
 
   async open(name: string): Promise<Stored<Content> | undefined> {
     const blob = await this.#options.blobs.get(this.#key(name));
-    return blob && { ...this.#options.format.read(blob.text, this.locate(name)), tag: blob.tag };
+    return blob && { ...this.#options.codec.read(blob.text, this.locate(name)), tag: blob.tag };
   }
 
   async read(name: string): Promise<Content | undefined> {
@@ -46,7 +46,7 @@ export class Shelf<Content extends object> {
   }
 
   /** For a document that only spares work, and so counts as absent when it is damaged or too new. */
-  recall(name: string): Promise<Content | undefined> {
+  tryGet(name: string): Promise<Content | undefined> {
     return this.read(name).catch((error) => {
       if (error instanceof Damaged || error instanceof TooNew) return undefined;
       throw error;
@@ -60,8 +60,8 @@ export class Shelf<Content extends object> {
 
   /** The new tag, or undefined if the document no longer has `ifTag` (null: if it exists). */
   async write(name: string, content: Content, ifTag?: string | null): Promise<string | undefined> {
-    const { blobs, format, expires } = this.#options;
-    const text = format.write(content);
+    const { blobs, codec, expires } = this.#options;
+    const text = codec.write(content);
     const tag = await blobs.put(this.#key(name), text, { ifTag, expires });
     if (tag) return tag;
     // A write whose answer was lost is repeated, and then fails on its own result.
@@ -70,7 +70,7 @@ export class Shelf<Content extends object> {
   }
 
   /** Opens a document for changes that fail, and overwrite nothing, if someone else writes it meanwhile. */
-  async edit(name: string, empty: Content): Promise<Draft<Content>> {
+  async edit(name: string, empty: Content): Promise<Versioned<Content>> {
     const stored = await this.open(name);
     let tag = stored?.tag ?? null;
     const draft = {
@@ -90,7 +90,7 @@ export class Shelf<Content extends object> {
   only(name: string) {
     return {
       read: () => this.read(name),
-      recall: () => this.recall(name),
+      tryGet: () => this.tryGet(name),
       write: (content: Content) => this.write(name, content),
       edit: (empty: Content) => this.edit(name, empty),
     };

@@ -1,62 +1,52 @@
 import * as z from 'zod';
+import { type JobKey, jobKey } from '../model/job-key.ts';
 import type { Message } from '../ports/ports.ts';
-import { Format } from './codec.ts';
+import { Codec } from './codec.ts';
 
-/** What to look at, never what to do. The worker asks what is true now, so repeats and reordering are harmless. */
-export const subject = z.discriminatedUnion('kind', [
-  /** `replan`: a person asked for a new plan although nothing was pushed. */
-  z.object({ kind: z.literal('pull'), number: z.number(), replan: z.literal(true).optional() }),
-  z.object({ kind: z.literal('comment'), number: z.number(), commentId: z.number() }),
-  z.object({ kind: z.literal('merge-group'), commit: z.string(), base: z.string() }),
-  /** A commit of the branch, whose check and deployments report its apply. `rerun`: a person asked to retry. */
-  z.object({ kind: z.literal('commit'), commit: z.string(), rerun: z.literal(true).optional() }),
-  /** Someone asked to run all checks of a commit again. */
-  z.object({ kind: z.literal('suite'), commit: z.string() }),
-  z.object({ kind: z.literal('button'), commit: z.string(), checkRunId: z.number(), login: z.string() }),
-  z.object({ kind: z.literal('branch') }),
-  /** One batch of the branch, in which a merged pull request may have passed for a direct push. */
-  z.object({ kind: z.literal('batch'), serial: z.number() }),
-  z.object({ kind: z.literal('stack'), stack: z.string() }),
-  z.object({ kind: z.literal('drift'), cluster: z.string() }),
+const storedPush = z.object({ kind: z.literal('batch'), serial: z.number() });
+
+/** Reads a key from a job or from the schedule. Both store a push as a "batch". */
+export const storedJobKey = z.union([
+  jobKey,
+  storedPush.transform(({ serial }): JobKey => ({ kind: 'push', sequence: serial })),
 ]);
-export type Subject = z.infer<typeof subject>;
 
-/** Without what a person asked for, which is done once and not again at each later look. */
-export function unasked(subject: Subject): Subject {
-  if (subject.kind === 'pull') return { kind: 'pull', number: subject.number };
-  return subject.kind === 'commit' ? { kind: 'commit', commit: subject.commit } : subject;
+/** Equal keys give their fields in the same order, so the result can name a folder. */
+export function toStoredKey(key: JobKey): z.input<typeof storedJobKey> {
+  return key.kind === 'push' ? { kind: 'batch', serial: key.sequence } : jobKey.parse(key);
 }
 
 const job = z.object({
   repository: z.string(),
-  subject,
-  /** The webhook delivery or the sweep that set it off, for following one through the logs. */
+  key: storedJobKey,
+  /** The webhook delivery or the resync that set it off, for following one through the logs. */
   delivery: z.string(),
   receivedAt: z.number(),
   /** How many jobs led to this one. */
   hops: z.number(),
-  /** It is done only if a marker says that it is due, which makes the sweep's repeats free. */
+  /** The job runs only if the schedule says that it is due, so a repeated message costs almost nothing. */
   ifDue: z.literal(true).optional(),
 });
 export type Job = z.infer<typeof job>;
 
-export const jobFormat = new Format({
+export const jobCodec = new Codec<Job, z.input<typeof job>>({
   schema: job,
-  wayOut: 'Delete the message: the sweep finds any work that is due.',
+  storedAs: { key: 'subject' },
+  remedy: 'Delete the message: the resync finds any work that is due.',
 });
 
 /** `id` must differ between any two messages that both matter, because the queue drops a repeated one. */
 export function messageFor(job: Job, id: string): Message {
-  const { repository, subject } = job;
+  const { repository, key } = job;
   // Only the apply function may write state, progress and the branch's documents.
-  const queue = ['branch', 'batch', 'stack'].includes(subject.kind) ? 'apply' : 'plan';
-  return { queue, group: `${repository}/${groupOf(subject)}`, id, body: jobFormat.write(job) };
+  const queue = ['branch', 'push', 'stack'].includes(key.kind) ? 'apply' : 'plan';
+  return { queue, group: `${repository}/${groupOf(key)}`, id, body: jobCodec.write({ ...job, key: toStoredKey(key) }) };
 }
 
 // All that writes to one comment, check, issue or stack shares a group, so no two workers write it at once.
-function groupOf(subject: Subject): string {
-  if ('number' in subject) return `pull/${subject.number}`;
-  if ('commit' in subject) return `commit/${subject.commit}`;
-  if ('stack' in subject) return `stack/${subject.stack}`;
-  return 'cluster' in subject ? `drift/${subject.cluster}` : 'branch';
+function groupOf(key: JobKey): string {
+  if ('number' in key) return `pull/${key.number}`;
+  if ('commit' in key) return `commit/${key.commit}`;
+  if ('stack' in key) return `stack/${key.stack}`;
+  return 'cluster' in key ? `drift/${key.cluster}` : 'branch';
 }

@@ -2,9 +2,9 @@ import * as z from 'zod';
 import type { Problem } from '../model/errors.ts';
 import { objectId } from '../model/object.ts';
 import { action, pause, stackPlan } from '../model/plan.ts';
-import { destruction, type Progress, type Run, run } from '../model/run.ts';
-import { type Target, target } from './branch.ts';
-import { Format, recomputable } from './codec.ts';
+import { destructiveChange, type Run, run, type StackStatus } from '../model/run.ts';
+import { type PushRef, target } from './branch.ts';
+import { Codec, recomputable } from './codec.ts';
 
 /** Why a commit is not being applied. */
 const hold = z.discriminatedUnion('status', [
@@ -41,52 +41,53 @@ export type StackProgress = z.infer<typeof stackProgress>;
 const mostRunsKept = 20;
 
 export function isLastSuperseded({ last, superseded = [] }: StackProgress): boolean {
-  return superseded.some(({ upTo }) => upTo === last?.serial);
+  return superseded.some(({ upTo }) => upTo === last?.sequence);
 }
 
 /** The superseded runs, once a newer commit has taken the last one's place. */
-export function supersededBy(progress: StackProgress, { serial, commit }: Target): StackProgress['superseded'] {
+export function supersededBy(progress: StackProgress, { sequence, commit }: PushRef): StackProgress['superseded'] {
   const { last, finished, superseded = [] } = progress;
-  if (!last || last.serial >= serial || last.serial === finished?.serial || isLastSuperseded(progress))
+  if (!last || last.sequence >= sequence || last.sequence === finished?.sequence || isLastSuperseded(progress))
     return superseded;
-  return [...superseded, { after: last.after, upTo: last.serial, by: commit }].slice(-mostRunsKept);
+  return [...superseded, { after: last.after, upTo: last.sequence, by: commit }].slice(-mostRunsKept);
 }
 
 /** The earlier runs, once a newer commit has taken the last one's place. */
 export function finishedRuns({ last, finished, earlier = [] }: StackProgress): StackProgress['earlier'] {
-  if (!last || last.serial !== finished?.serial) return earlier;
-  return [...earlier, { after: last.after, upTo: last.serial, run: finished.run }].slice(-mostRunsKept);
+  if (!last || last.sequence !== finished?.sequence) return earlier;
+  return [...earlier, { after: last.after, upTo: last.sequence, run: finished.run }].slice(-mostRunsKept);
 }
 
-export const progressFormat = new Format({
+export const progressCodec = new Codec({
   schema: stackProgress,
-  wayOut: 'Delete it. The next apply writes it again.',
+  storedAs: { 'last.sequence': 'serial', 'finished.sequence': 'serial', 'next.sequence': 'serial' },
+  remedy: 'Delete it. The next apply writes it again.',
 });
 
 /** Where one batch stands for one stack, and the commit that this is about. */
 export interface Position {
-  progress: Progress;
-  target?: Target;
+  progress: StackStatus;
+  target?: PushRef;
 }
 
 export function positionOf(
   { last, finished, next, superseded, earlier }: StackProgress,
-  serial: number,
+  sequence: number,
   stack: { stack: string; cluster: string },
 ): Position {
-  const covers = ({ after, upTo }: { after: number; upTo: number }) => after < serial && serial <= upTo;
+  const covers = ({ after, upTo }: { after: number; upTo: number }) => after < sequence && sequence <= upTo;
   const overtaken = superseded?.find(covers);
   if (overtaken) return { progress: { ...stack, status: 'superseded', commit: overtaken.by } };
 
-  const isFinished = finished && finished.serial >= serial;
-  const isInLastRun = last && last.after < serial && serial <= last.serial;
+  const isFinished = finished && finished.sequence >= sequence;
+  const isInLastRun = last && last.after < sequence && sequence <= last.sequence;
   if (isFinished && !isInLastRun)
     return { progress: { ...stack, status: 'applied', run: (earlier?.find(covers) ?? finished).run } };
   if (
     next &&
-    next.serial >= serial &&
+    next.sequence >= sequence &&
     !isFinished &&
-    (!isInLastRun || next.hold.status === 'paused' || next.serial === last.serial)
+    (!isInLastRun || next.hold.status === 'paused' || next.sequence === last.sequence)
   ) {
     return { progress: { ...stack, ...next.hold }, target: next };
   }
@@ -101,12 +102,16 @@ export function positionOf(
 }
 
 /** A person's word that a commit may be applied to a stack, with the deletes and replaces that they were shown. */
-export const release = target.extend({ destructions: z.array(destruction) });
-export type Release = z.infer<typeof release>;
+export const approval = target.extend({ destructiveChanges: z.array(destructiveChange) });
+export type Approval = z.infer<typeof approval>;
 
-export const releaseFormat = new Format({ schema: release, wayOut: 'Delete it, and give the command again.' });
+export const approvalCodec = new Codec({
+  schema: approval,
+  storedAs: { sequence: 'serial', destructiveChanges: 'destructions' },
+  remedy: 'Delete it, and give the command again.',
+});
 
-export const pauseFormat = new Format({ schema: pause, wayOut: 'Run `lockstep pause` again, or delete it to resume.' });
+export const pauseCodec = new Codec({ schema: pause, remedy: 'Run `lockstep pause` again, or delete it to resume.' });
 
 const historyEntry = run.extend({
   changes: z.array(
@@ -115,7 +120,7 @@ const historyEntry = run.extend({
 });
 export type HistoryEntry = z.infer<typeof historyEntry>;
 
-export const historyFormat = new Format({
+export const historyCodec = new Codec({
   schema: historyEntry,
-  wayOut: 'Restore an earlier version of it, or delete it.',
+  remedy: 'Restore an earlier version of it, or delete it.',
 });

@@ -1,60 +1,85 @@
 import * as z from 'zod';
 import { stackPlan } from '../model/plan.ts';
-import { review } from '../model/pull-request-plan.ts';
-import { destruction } from '../model/run.ts';
-import { Format, recomputable } from './codec.ts';
-import { release } from './progress.ts';
+import { pullRequestPlan } from '../model/pull-request-plan.ts';
+import { destructiveChange } from '../model/run.ts';
+import { Codec, recomputable } from './codec.ts';
+import { approval } from './progress.ts';
 
 // What Lockstep has told people on GitHub. Times are by GitHub's clock, because they are compared with its own.
 
 /** What an apply command or button would release, and since when that has been on show. */
-const offer = release.extend({ stack: z.string(), at: z.string() });
-export type Offer = z.infer<typeof offer>;
+const pendingApproval = approval.extend({ stack: z.string(), at: z.string() });
+export type PendingApproval = z.infer<typeof pendingApproval>;
 
 /** The last write of a report that is kept up to date while an apply goes on. */
-const edition = z.object({ digest: z.string(), count: z.number(), at: z.number(), outcome: z.string().optional() });
-export type Edition = z.infer<typeof edition>;
+const publication = z.object({ digest: z.string(), count: z.number(), at: z.number(), outcome: z.string().optional() });
+export type Publication = z.infer<typeof publication>;
 
 const pullRecord = z.object({
-  review: recomputable(review),
+  plan: recomputable(pullRequestPlan),
   /** When the comment first named the review's head. */
   namedAt: z.string().optional(),
   /** The deletes and replaces that the comment names for this head. Merging after `at` approves them. */
   shown: z
-    .object({ head: z.string(), destructions: z.array(destruction.extend({ stack: z.string(), at: z.string() })) })
+    .object({
+      head: z.string(),
+      destructiveChanges: z.array(destructiveChange.extend({ stack: z.string(), at: z.string() })),
+    })
     .optional(),
   /** The commit of a fork that a writer asked to have planned. */
   permitted: z.string().optional(),
   /** The branch's last serial when the review was made, and how often merges have caused a new one for this head. */
-  serial: recomputable(z.number()),
+  sequence: recomputable(z.number()),
   refreshes: recomputable(z.number()),
   /** When the plan is made again without being asked for, by Lockstep's clock. */
   replanAt: recomputable(z.number()),
   commentId: recomputable(z.number()),
   /** A check that was started and has no conclusion yet. */
   openCheck: recomputable(z.object({ id: z.number(), head: z.string() })),
-  edition: recomputable(edition),
-  offers: z.array(offer).optional(),
+  lastPublished: recomputable(publication),
+  pendingApprovals: z.array(pendingApproval).optional(),
   /** Comments whose commands were carried out, so that a repeated webhook does not repeat them. */
-  obeyed: z.array(z.number()).optional(),
+  handled: z.array(z.number()).optional(),
   /** By comment, the replies that GitHub has not taken yet. An empty one stands for a reaction alone. */
-  owed: recomputable(z.record(z.string(), z.string())),
+  outbox: recomputable(z.record(z.string(), z.string())),
 });
 export type PullRecord = z.infer<typeof pullRecord>;
 
-export const pullFormat = new Format({ schema: pullRecord, wayOut: 'Delete it, and comment /lockstep plan.' });
+const reportNames = {
+  plan: 'review',
+  lastPublished: 'edition',
+  pendingApprovals: 'offers',
+  'pendingApprovals.sequence': 'serial',
+  'pendingApprovals.destructiveChanges': 'destructions',
+};
+
+export const pullCodec = new Codec({
+  schema: pullRecord,
+  storedAs: {
+    ...reportNames,
+    'shown.destructiveChanges': 'destructions',
+    sequence: 'serial',
+    handled: 'obeyed',
+    outbox: 'owed',
+  },
+  remedy: 'Delete it, and comment /lockstep plan.',
+});
 
 const commitRecord = z.object({
   /** Of a merge queue's commit. */
-  review: recomputable(review),
+  plan: recomputable(pullRequestPlan),
   check: recomputable(z.object({ id: z.number(), concluded: z.boolean() })),
-  edition: recomputable(edition),
-  offers: z.array(offer).optional(),
+  lastPublished: recomputable(publication),
+  pendingApprovals: z.array(pendingApproval).optional(),
   deployments: recomputable(z.record(z.string(), z.object({ id: z.number(), state: z.string() }))),
 });
 export type CommitRecord = z.infer<typeof commitRecord>;
 
-export const commitFormat = new Format({ schema: commitRecord, wayOut: 'Delete it, and run the check again.' });
+export const commitCodec = new Codec({
+  schema: commitRecord,
+  storedAs: reportNames,
+  remedy: 'Delete it, and run the check again.',
+});
 
 const driftRecord = z.object({
   issue: recomputable(z.number()),
@@ -62,10 +87,10 @@ const driftRecord = z.object({
   round: recomputable(z.object({ done: z.array(z.string()), findings: z.array(stackPlan) })),
 });
 
-export const driftFormat = new Format({ schema: driftRecord, wayOut: 'Delete it.' });
+export const driftCodec = new Codec({ schema: driftRecord, remedy: 'Delete it.' });
 
 /** The heads of the open pull requests that the sweep has enqueued, by number. */
-export const sweepFormat = new Format({
+export const resyncCodec = new Codec({
   schema: z.object({ heads: recomputable(z.record(z.string(), z.string())) }),
-  wayOut: 'Delete it.',
+  remedy: 'Delete it.',
 });

@@ -1,25 +1,27 @@
 import { randomBytes } from 'node:crypto';
+import type { JobKey } from '../model/job-key.ts';
 import type { Blobs } from '../ports/ports.ts';
-import { type Subject, subject } from './job.ts';
+import { storedJobKey, toStoredKey } from './job.ts';
 
 export interface Due {
   at: number;
-  /** Since when the subject has been waiting to be done. */
+  /** Since when the work has been waiting. */
   since: number;
-  /** Tries in a row that failed or died. */
+  /** Attempts in a row that failed or died. */
   failures: number;
 }
 
-export interface Marker extends Due {
-  subject: Subject;
-  key: string;
+export interface ScheduleEntry extends Due {
+  key: JobKey;
+  /** The name of the empty blob that stores the entry. */
+  blob: string;
 }
 
 /**
- * What is due, and when. A marker says everything in its key, so one list finds all of them. Markers are only added and
- * deleted, never changed, so a worker that deletes those it saw cannot lose one that was added meanwhile.
+ * Which jobs are due, and when. An entry's name holds all of it, so one list reads the whole schedule. Entries are only
+ * added and deleted, never changed, so a worker that deletes those it saw cannot lose one that was added meanwhile.
  */
-export class Agenda {
+export class Schedule {
   readonly #blobs: Blobs;
   readonly #prefix: string;
 
@@ -28,44 +30,43 @@ export class Agenda {
     this.#prefix = `${prefix}due/v1/`;
   }
 
-  async add(subject: Subject, due: Due): Promise<Marker> {
+  async add(key: JobKey, due: Due): Promise<ScheduleEntry> {
     const name = [due.at, due.since, due.failures].map(Math.round).join('-');
-    const key = `${this.#folderOf(subject)}${name}-${randomBytes(4).toString('hex')}`;
-    await this.#blobs.put(key, '');
-    return { ...due, subject, key };
+    const blob = `${this.#folderOf(key)}${name}-${randomBytes(4).toString('hex')}`;
+    await this.#blobs.put(blob, '');
+    return { ...due, key, blob };
   }
 
-  /** Makes a subject due at once, however often it has failed. */
-  wake(subject: Subject, now: number): Promise<Marker> {
-    return this.add(subject, { at: now, since: now, failures: 0 });
+  /** Makes a job due at once, however often it has failed. */
+  makeDue(key: JobKey, now: number): Promise<ScheduleEntry> {
+    return this.add(key, { at: now, since: now, failures: 0 });
   }
 
-  async list(subject?: Subject): Promise<Marker[]> {
-    const keys = await this.#blobs.list(subject ? this.#folderOf(subject) : this.#prefix);
-    return keys.flatMap((key) => this.#parse(key) ?? []);
+  async list(key?: JobKey): Promise<ScheduleEntry[]> {
+    const blobs = await this.#blobs.list(key ? this.#folderOf(key) : this.#prefix);
+    return blobs.flatMap((blob) => this.#parse(blob) ?? []);
   }
 
   /** The stacks that are not known to be at their newest commit. */
-  async unsettledStacks(): Promise<Set<string>> {
-    return new Set((await this.list()).flatMap(({ subject }) => (subject.kind === 'stack' ? subject.stack : [])));
+  async outOfSyncStacks(): Promise<Set<string>> {
+    return new Set((await this.list()).flatMap(({ key }) => (key.kind === 'stack' ? key.stack : [])));
   }
 
-  async remove(markers: Marker[]): Promise<void> {
-    await Promise.all(markers.map(({ key }) => this.#blobs.delete(key)));
+  async remove(entries: ScheduleEntry[]): Promise<void> {
+    await Promise.all(entries.map(({ blob }) => this.#blobs.delete(blob)));
   }
 
-  #folderOf(about: Subject): string {
-    // Parsing puts the keys in one order.
-    return `${this.#prefix}${Buffer.from(JSON.stringify(subject.parse(about))).toString('base64url')}/`;
+  #folderOf(key: JobKey): string {
+    return `${this.#prefix}${Buffer.from(JSON.stringify(toStoredKey(key))).toString('base64url')}/`;
   }
 
-  // A key that a newer Lockstep wrote is left for it.
-  #parse(key: string): Marker | undefined {
-    const [, about = '', at, since, failures] =
-      /^([\w-]+)\/(\d+)-(\d+)-(\d+)-\w+$/.exec(key.slice(this.#prefix.length)) ?? [];
+  // An entry that a newer Lockstep wrote is left for it.
+  #parse(blob: string): ScheduleEntry | undefined {
+    const [, folder = '', at, since, failures] =
+      /^([\w-]+)\/(\d+)-(\d+)-(\d+)-\w+$/.exec(blob.slice(this.#prefix.length)) ?? [];
     try {
-      const parsed = subject.parse(JSON.parse(Buffer.from(about, 'base64url').toString()));
-      return { subject: parsed, key, at: Number(at), since: Number(since), failures: Number(failures) };
+      const key = storedJobKey.parse(JSON.parse(Buffer.from(folder, 'base64url').toString()));
+      return { key, blob, at: Number(at), since: Number(since), failures: Number(failures) };
     } catch {
       return undefined;
     }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { objectId } from '../model/object.ts';
-import { Format, recomputable } from './codec.ts';
+import { Codec, recomputable } from './codec.ts';
 
 const entry = z.object({
   ...objectId.shape,
@@ -17,7 +17,7 @@ const entry = z.object({
   /** Present from a write until the object is seen healthy. */
   rollout: recomputable(z.object({ since: z.number(), failed: z.literal(true).optional() })),
 });
-export type Entry = z.infer<typeof entry>;
+export type InventoryEntry = z.infer<typeof entry>;
 
 const pending = z.object({
   ...objectId.shape,
@@ -51,7 +51,7 @@ const stackState = z.object({
 });
 export type StackState = z.infer<typeof stackState>;
 
-export const stateFormat = new Format({
+export const stateCodec = new Codec({
   schema: stackState,
-  wayOut: 'Restore an earlier version of it, or run `lockstep state rebuild`.',
+  remedy: 'Restore an earlier version of it, or run `lockstep state rebuild`.',
 });

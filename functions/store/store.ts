@@ -1,14 +1,14 @@
 import type { Clock } from '../config/timings.ts';
 import type { Blobs, LeaseRecord, Leases } from '../ports/ports.ts';
-import { branchFormat, footprintsFormat } from './branch.ts';
-import type { Format } from './codec.ts';
-import { Shelf } from './collection.ts';
-import { outlinesFormat } from './declared-objects.ts';
+import { branchCodec, inputPathsCodec } from './branch.ts';
+import type { Codec } from './codec.ts';
+import { Collection } from './collection.ts';
+import { declaredObjectsCodec } from './declared-objects.ts';
 import { Lease } from './lease.ts';
-import { historyFormat, pauseFormat, progressFormat, releaseFormat } from './progress.ts';
-import { commitFormat, driftFormat, pullFormat, sweepFormat } from './reports.ts';
-import { Agenda } from './schedule.ts';
-import { stateFormat } from './stack-state.ts';
+import { approvalCodec, historyCodec, pauseCodec, progressCodec } from './progress.ts';
+import { commitCodec, driftCodec, pullCodec, resyncCodec } from './reports.ts';
+import { Schedule } from './schedule.ts';
+import { stateCodec } from './stack-state.ts';
 
 export interface Storage {
   blobs: Blobs;
@@ -31,15 +31,15 @@ export class Store {
   readonly pauses;
   readonly history;
   readonly progress;
-  readonly releases;
-  readonly outlines;
+  readonly approvals;
+  readonly declaredObjects;
   readonly pulls;
   readonly commits;
   readonly drift;
   readonly branch;
-  readonly footprints;
-  readonly sweep;
-  readonly agenda: Agenda;
+  readonly inputPaths;
+  readonly resync;
+  readonly schedule: Schedule;
   readonly clock: Clock;
   readonly url: string;
   readonly #leases: Leases;
@@ -47,21 +47,21 @@ export class Store {
 
   /** `prefix` is empty or ends in a slash. */
   constructor({ blobs, leases, clock, locate, urlOf }: Storage, prefix: string) {
-    const shelf = <Content extends object>(folder: string, format: Format<Content>, expires?: true) =>
-      new Shelf({ blobs, prefix: `${prefix}${folder}/`, locate, format, expires });
-    this.states = shelf('state', stateFormat);
-    this.pauses = shelf('pauses', pauseFormat);
-    this.history = shelf('history', historyFormat);
-    this.progress = shelf('progress', progressFormat);
-    this.releases = shelf('releases', releaseFormat);
-    this.outlines = shelf('outlines', outlinesFormat, true);
-    this.pulls = shelf('pulls', pullFormat, true);
-    this.commits = shelf('commits', commitFormat, true);
-    this.drift = shelf('drift', driftFormat);
-    this.branch = shelf('branch', branchFormat).only('branch');
-    this.footprints = shelf('branch', footprintsFormat).only('footprints');
-    this.sweep = shelf('sweep', sweepFormat).only('pulls');
-    this.agenda = new Agenda(blobs, prefix);
+    const collection = <Content extends object>(folder: string, codec: Codec<Content>, expires?: true) =>
+      new Collection({ blobs, prefix: `${prefix}${folder}/`, locate, codec, expires });
+    this.states = collection('state', stateCodec);
+    this.pauses = collection('pauses', pauseCodec);
+    this.history = collection('history', historyCodec);
+    this.progress = collection('progress', progressCodec);
+    this.approvals = collection('releases', approvalCodec);
+    this.declaredObjects = collection('outlines', declaredObjectsCodec, true);
+    this.pulls = collection('pulls', pullCodec, true);
+    this.commits = collection('commits', commitCodec, true);
+    this.drift = collection('drift', driftCodec);
+    this.branch = collection('branch', branchCodec).only('branch');
+    this.inputPaths = collection('branch', inputPathsCodec).only('footprints');
+    this.resync = collection('sweep', resyncCodec).only('pulls');
+    this.schedule = new Schedule(blobs, prefix);
     this.clock = clock;
     this.url = urlOf(prefix);
     this.#leases = leases;

@@ -8,7 +8,7 @@ import { localRenderer } from '../adapters/local/renderer.ts';
 import { fileSecrets } from '../adapters/local/secrets.ts';
 import type { OperatorConfig } from '../config/operator.ts';
 import type { Services } from '../controller/context.ts';
-import { sweep } from '../controller/runtime/resync.ts';
+import { resync } from '../controller/runtime/resync.ts';
 import { receiveWebhook } from '../controller/runtime/webhook.ts';
 import { runJob } from '../controller/runtime/worker.ts';
 import type { Log, Secret } from '../ports/ports.ts';
@@ -78,7 +78,7 @@ export async function startService(options: EmbeddedOptions) {
   return {
     services,
     port: (server.address() as AddressInfo).port,
-    sweep: () => sweep(services),
+    resync: () => resync(services),
     /** Running applies save and release their leases. */
     async stop(): Promise<void> {
       server.close();

@@ -6,7 +6,7 @@ import { Api } from '../kubernetes/api.ts';
 import { missingVerbs, visibleNamespaces } from '../kubernetes/permissions.ts';
 import { messageOf } from '../model/errors.ts';
 import { matchesWildcard } from '../model/field-pattern.ts';
-import { examine, type Finding, failed, ok, type Verdict, warning } from '../model/finding.ts';
+import { type Diagnosis, examine, type Finding, failed, ok, warning } from '../model/finding.ts';
 import type { ClusterCredential } from '../ports/ports.ts';
 
 type Inspector = Pick<Services, 'config' | 'credentialOf' | 'log'>;
@@ -28,7 +28,7 @@ export async function inspectClusters(services: Inspector): Promise<Finding[]> {
   return (await pMap(Object.entries(services.config.clusters), inspect, { concurrency: 8 })).flat();
 }
 
-async function checkMode(eks: Eks): Promise<Verdict> {
+async function checkMode(eks: Eks): Promise<Diagnosis> {
   const mode = await (await import('../adapters/aws/eks.ts')).authenticationMode(eks);
   if (mode !== 'CONFIG_MAP') return ok(`Its authentication mode is ${mode}.`);
   return warning(
@@ -54,14 +54,14 @@ async function checkAccess({ config, credentialOf, log }: Inspector, name: strin
 }
 
 // One try, because a person is waiting and can ask again.
-async function greet(credential: ClusterCredential, cluster: ClusterConfig): Promise<Verdict> {
+async function greet(credential: ClusterCredential, cluster: ClusterConfig): Promise<Diagnosis> {
   const { server } = credential;
   const transport = new Transport(credential);
   try {
     const { status } = await transport.send({ method: 'GET', url: '/api', headers: {} });
     if (status === 200) return ok(`${server} is reachable and accepts the credential.`);
     if (status === 401 || status === 403)
-      return failed(`${server} is reachable, but refuses the credential (${status}). ${mendCredential(cluster)}`);
+      return failed(`${server} is reachable, but refuses the credential (${status}). ${remedyForCredential(cluster)}`);
     return failed(`${server} answers with status ${status}. Check that this is the API server's address.`);
   } catch (error) {
     return failed(
@@ -73,7 +73,7 @@ async function greet(credential: ClusterCredential, cluster: ClusterConfig): Pro
   }
 }
 
-function mendCredential(cluster: ClusterConfig): string {
+function remedyForCredential(cluster: ClusterConfig): string {
   if ('eks' in cluster) {
     const role = cluster.eks.roleArn ?? "this function's role";
     return `Create an access entry for ${role}. If the role was recreated, delete its old entry first.`;
@@ -87,7 +87,7 @@ function reachOf({ repositories }: OperatorConfig, cluster: string): string[] {
   return [...new Set(grants.flatMap(({ namespaces }) => namespaces ?? ''))];
 }
 
-async function checkPattern(api: Api, pattern: string, cluster: ClusterConfig): Promise<Verdict | Verdict[]> {
+async function checkPattern(api: Api, pattern: string, cluster: ClusterConfig): Promise<Diagnosis | Diagnosis[]> {
   if (!pattern.includes('*')) return checkRbac(api, pattern, cluster);
   const everywhere = await checkRbac(api, '', cluster);
   if (everywhere.status === 'ok') return ok(`RBAC allows all that Lockstep needs in the namespaces ${pattern}.`);
@@ -96,21 +96,21 @@ async function checkPattern(api: Api, pattern: string, cluster: ClusterConfig): 
   return warning(`RBAC in ${pattern} is not checked, as no such namespace is visible. Allow list on namespaces.`);
 }
 
-async function checkRbac(api: Api, namespace: string, cluster: ClusterConfig): Promise<Verdict> {
+async function checkRbac(api: Api, namespace: string, cluster: ClusterConfig): Promise<Diagnosis> {
   const where = namespace ? `in the namespace ${namespace}` : 'across the cluster';
   const lacking = await missingVerbs(api, { ...everyKind, namespace });
   if (lacking.length === 0) return ok(`RBAC allows all that Lockstep needs ${where}.`);
 
-  const mend =
+  const remedy =
     'eks' in cluster
       ? `Associate AmazonEKSClusterAdminPolicy with the access entry${namespace && ', scoped to that namespace'}.`
       : `Grant them with a ${namespace ? 'RoleBinding there' : 'ClusterRoleBinding, or limit the repository to namespaces'}.`;
   for (const kind of commonKinds) {
     const verbs = await missingVerbs(api, { ...kind, namespace });
     if (verbs.length > 0)
-      return failed(`RBAC ${where} lacks ${verbs.join(', ')} on ${kind.resource}, at least. ${mend}`);
+      return failed(`RBAC ${where} lacks ${verbs.join(', ')} on ${kind.resource}, at least. ${remedy}`);
   }
   return warning(
-    `RBAC ${where} allows ${lacking.join(', ')} on some kinds only, so a stack with others will fail. ${mend}`,
+    `RBAC ${where} allows ${lacking.join(', ')} on some kinds only, so a stack with others will fail. ${remedy}`,
   );
 }

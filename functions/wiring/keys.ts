@@ -14,7 +14,7 @@ export function clusterKeys(config: OperatorConfig, secrets: Secrets): (cluster:
       ageKeys: async () => (ageSecret ? readKeys(secrets, ageSecret) : ''),
       // An alias can stand for any key of its account and region.
       kmsKeysFor: (arn) => kmsKeys.filter((key) => key === arn || key.startsWith(arn.replace(/:alias\/.*/, ':key/'))),
-      wayOut: `Encrypt it for a key of cluster ${cluster}, or ask Lockstep's operator to add one under that cluster's sops.`,
+      remedy: `Encrypt it for a key of cluster ${cluster}, or ask Lockstep's operator to add one under that cluster's sops.`,
     });
   };
 }
@@ -29,7 +29,7 @@ export function userKeys(): Keyring {
       return [SOPS_AGE_KEY, named, (await fileSecrets().read(usualFile))?.value].join('\n');
     },
     kmsKeysFor: (arn) => (/^arn:aws[\w-]*:kms:[a-z\d-]+:\d+:/.test(arn) ? [arn] : []),
-    wayOut: `Put an age key in SOPS_AGE_KEY, in the file that SOPS_AGE_KEY_FILE names or in ${usualFile}. For KMS, sign in to AWS.`,
+    remedy: `Put an age key in SOPS_AGE_KEY, in the file that SOPS_AGE_KEY_FILE names or in ${usualFile}. For KMS, sign in to AWS.`,
   });
 }
 

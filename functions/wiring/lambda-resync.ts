@@ -6,7 +6,7 @@ import type { Secrets } from '../ports/ports.ts';
 import { awsStorage } from './aws-storage.ts';
 import { commonServices } from './lambda.ts';
 
-export function sweepServices() {
+export function resyncServices() {
   const given = variables.sweep.parse(process.env);
   const common = commonServices(given);
   const secrets = secretsManager();

@@ -4,12 +4,12 @@ import { variables } from '../config/variables.ts';
 import type { QueueName } from '../ports/ports.ts';
 import { clusterCredentials } from './credentials.ts';
 import { clusterKeys } from './keys.ts';
-import { sweepServices } from './lambda-resync.ts';
+import { resyncServices } from './lambda-resync.ts';
 
 /** `plan` and `apply` are wired alike. They differ in their queue, and in what their roles allow. */
 export function workerServices(queue: QueueName) {
   const given = variables[queue].parse(process.env);
-  const services = sweepServices();
+  const services = resyncServices();
   return {
     ...services,
     renderer: lambdaRenderer({

@@ -49,7 +49,7 @@ test('expired token: with no new credential state does not move, and every plan 
   await lockstep.settle();
   expect(commentOn(later)).toContain('replicas: 1 → 3');
 
-  await lockstep.sweep({ afterMinutes: 2 });
+  await lockstep.resync({ afterMinutes: 2 });
   expect((await cluster.get('deployment/web')).spec.replicas).toBe(2);
   expect(commentOn(scaleUp)).toContain('Applied');
 });

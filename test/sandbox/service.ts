@@ -74,9 +74,9 @@ export function startLockstep({ github, repo, cluster, aws, config, server }: Pa
       coldServices: () => ({ ...embeddedServices(options), queue: service.services.queue }),
 
       /** Moves the service's clock ahead, sweeps and settles. */
-      async sweep({ afterMinutes = 0 } = {}) {
+      async resync({ afterMinutes = 0 } = {}) {
         ahead += afterMinutes * 60_000;
-        await service.sweep();
+        await service.resync();
         await settle();
       },
 

@@ -84,7 +84,7 @@ class History {
       if (step.outsider) await this.#tamper(step.outsider);
       await world.pass(step.minutes * minute);
       this.#brew(step.storm);
-      await world.sweep(0, { racing: step.racing });
+      await world.resync(0, { racing: step.racing });
       await world.judge.check();
       for (const event of step.afterwards) await world[event]();
       world.rule = undefined;
@@ -97,7 +97,7 @@ class History {
     // Drift waits for the next run, and nothing else may.
     const left = Object.keys(await world.judge.check()).filter((name) => !this.#tampered.has(name));
     assert.deepEqual(left, [], 'a merge was lost');
-    await world.store.agenda.wake({ kind: 'stack', stack: 'shop' }, world.store.clock());
+    await world.store.schedule.makeDue({ kind: 'stack', stack: 'shop' }, world.store.clock());
     await this.#calmDown();
     await world.judge.checkConverged();
   }
@@ -144,9 +144,13 @@ class History {
       assert(round < 10, 'it never comes to rest');
       const { last } = (await store.progress.read('shop')) ?? {};
       if (last?.run.held.length > 0) {
-        await store.releases.write('shop', { serial: last.serial, commit: last.commit, destructions: last.run.held });
+        await store.approvals.write('shop', {
+          sequence: last.sequence,
+          commit: last.commit,
+          destructiveChanges: last.run.held,
+        });
       }
-      await this.#world.sweep(60 * minute + pastHorizon);
+      await this.#world.resync(60 * minute + pastHorizon);
     }
   }
 }

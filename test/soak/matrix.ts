@@ -74,7 +74,7 @@ async function runCase(world: World, number: number, { place, fault }: Case, tal
   if (!(await world.isAtRest())) {
     await world.judge.check();
     if ((await world.land()).length > 0) await world.judge.check();
-    await world.sweep(pastHorizon);
+    await world.resync(pastHorizon);
   }
   await world.judge.checkConverged();
   assert.deepEqual(

@@ -3,7 +3,7 @@ import { Renewing } from '../../functions/adapters/renewing.ts';
 import { operatorConfig } from '../../functions/config/operator.ts';
 import { timings } from '../../functions/config/timings.ts';
 import type { Services } from '../../functions/controller/context.ts';
-import { sweep } from '../../functions/controller/runtime/resync.ts';
+import { resync } from '../../functions/controller/runtime/resync.ts';
 import { type Delivery, receiveWebhook } from '../../functions/controller/runtime/webhook.ts';
 import type { Message } from '../../functions/ports/ports.ts';
 import { prefixOfRepository, Store } from '../../functions/store/store.ts';
@@ -54,7 +54,7 @@ export class World {
   #unfinished: Message[] = [];
   #late: { landBy: number; land(): Promise<unknown> }[] = [];
   #ahead = 0;
-  #isSweeping = false;
+  #isResyncing = false;
 
   static async create(lab: Shared): Promise<World> {
     const cluster = await Cluster.open(lab.plane);
@@ -97,7 +97,7 @@ export class World {
 
   faultFor(service: Service, call: Call): Fault | undefined {
     const running = [...this.#workers].findLast(({ state }) => state === 'running');
-    const job = running?.job ?? (this.#isSweeping ? 'sweep' : undefined);
+    const job = running?.job ?? (this.#isResyncing ? 'sweep' : undefined);
     return job && this.rule?.(nameCall(job, service, call));
   }
 
@@ -172,11 +172,11 @@ export class World {
     this.#enqueue(this.#unfinished.splice(0));
   }
 
-  async sweep(afterMs = 0, options = {}): Promise<void> {
+  async resync(afterMs = 0, options = {}): Promise<void> {
     if (afterMs > 0) await this.pass(afterMs);
-    this.#isSweeping = true;
-    await sweep(this.services);
-    this.#isSweeping = false;
+    this.#isResyncing = true;
+    await resync(this.services);
+    this.#isResyncing = false;
     await this.work(undefined, options);
   }
 
@@ -188,7 +188,7 @@ export class World {
   /** Whether nothing is due, now or later, and no lease is left to run out. */
   async isAtRest(): Promise<boolean> {
     const waiting = this.#workers.size + this.#queue.length + this.#unfinished.length + this.#late.length;
-    return waiting === 0 && (await this.store.agenda.list()).length === 0 && !(await this.store.leaseHolder('shop'));
+    return waiting === 0 && (await this.store.schedule.list()).length === 0 && !(await this.store.leaseHolder('shop'));
   }
 
   /** The caller gives up on the call, and the server gets it at `land()`. */

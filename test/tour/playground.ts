@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { dirname } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sweep } from '../../functions/controller/runtime/resync.ts';
+import { resync } from '../../functions/controller/runtime/resync.ts';
 import { shellQuoted as quoted } from '../../functions/report/shell.ts';
 import { cliPath } from '../sandbox/cli.ts';
 import { listen } from '../sandbox/loopback.ts';
@@ -12,7 +12,7 @@ import { tool } from '../sandbox/tools.ts';
 import { chapter, forTerminal, say } from './narrator.ts';
 import type { Stage } from './stage.ts';
 
-const sweepEveryMs = 60_000;
+const resyncEveryMs = 60_000;
 // A rollout that is stuck must not keep anyone from reading the comment that says so.
 const longestWaitMs = 30_000;
 
@@ -50,7 +50,7 @@ Such a rollout fails after its stack's healthTimeout: ten minutes, unless you se
 
 Ctrl-C here stops everything and deletes the clone.`);
 
-  while (await sleep(sweepEveryMs, true, { signal }).catch(() => false)) await sweep(stage.lockstep.services);
+  while (await sleep(resyncEveryMs, true, { signal }).catch(() => false)) await resync(stage.lockstep.services);
   await desk.stop();
 }
 

@@ -135,7 +135,7 @@ async function converge(stage: Stage) {
   chapter('The credential comes back');
   say('Nobody merges or retries anything. Once a minute, a sweep looks for work that is due. The clock skips ahead.');
   await stage.lockstep.restoreCredential();
-  await stage.lockstep.sweep({ afterMinutes: 2 });
+  await stage.lockstep.resync({ afterMinutes: 2 });
   const pull = stage.repo.pullRequest(3);
   quote(outcomeOn(pull));
   await check('Production runs 2 workers.', async () => {

@@ -27,7 +27,7 @@ const source = z.looseObject({
   directory: z.looseObject({ recurse: z.boolean().optional(), exclude: z.string().optional() }).nullish(),
   helm: helmOptions.nullish(),
 });
-type Source = z.infer<typeof source>;
+type ApplicationSource = z.infer<typeof source>;
 
 const application = z.object({
   source: source.optional(),
@@ -104,7 +104,7 @@ export function fromApplication({ object, placeOf }: Manifest): Delivery[] {
 }
 
 /** For any source, since only its folder shows whether it is a chart. */
-function helmOf(source: Source, name: string, path: string): { helm: Settings['helm']; gaps: string[] } {
+function helmOf(source: ApplicationSource, name: string, path: string): { helm: Settings['helm']; gaps: string[] } {
   const options = source.helm ?? helmOptions.parse({});
   const gaps = gapsOf(options, helmGaps);
   const written = readDocuments(Buffer.from(options.values ?? ''), '');

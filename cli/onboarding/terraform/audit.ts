@@ -2,34 +2,34 @@ import pMap from 'p-map';
 import { concurrency } from '../../../functions/kubernetes/api.ts';
 import type { Cluster, Confirmed } from '../../../functions/kubernetes/cluster.ts';
 import { apiVersionOf, type Discovery } from '../../../functions/kubernetes/discovery.ts';
-import { isRefusal, Unreachable } from '../../../functions/kubernetes/failures.ts';
-import { readObject, readObjects, type Target } from '../../../functions/kubernetes/read.ts';
+import { isStatusError, Unreachable } from '../../../functions/kubernetes/failures.ts';
+import { type ObjectRef, readObject, readObjects } from '../../../functions/kubernetes/read.ts';
 import { LockstepError, messageOf } from '../../../functions/model/errors.ts';
 import { groupsOf } from '../../../functions/model/group-by.ts';
 import { idOf, isBuiltIn, keyOf, type ObjectId } from '../../../functions/model/object.ts';
 import { type Comparison, compare } from './compare.ts';
-import type { Entry, Remark } from './inventory.ts';
+import type { Remark, TerraformResource } from './inventory.ts';
 
-export interface Verdict extends ObjectId, Comparison {
+export interface AuditResult extends ObjectId, Comparison {
   address: string;
   status: 'agrees' | 'differs' | 'gone' | 'unknown';
 }
 
 export interface Audit {
-  objects: Verdict[];
+  objects: AuditResult[];
   duplicates: (ObjectId & { addresses: string[] })[];
   errors: Remark[];
 }
 
 interface Located {
-  entry: Entry;
+  entry: TerraformResource;
   id: ObjectId;
   /** Absent if the cluster does not serve the kind. */
-  target?: Target;
+  target?: ObjectRef;
 }
 
 /** Compares each entry with the cluster, by reads and dry runs alone. */
-export async function audit(cluster: Cluster, entries: Entry[]): Promise<Audit> {
+export async function audit(cluster: Cluster, entries: TerraformResource[]): Promise<Audit> {
   const discovery = await cluster.discover();
   const located = entries.map((entry) => locate(entry, discovery));
   const claims = groupsOf(located, ({ id }) => keyOf(id));
@@ -40,17 +40,17 @@ export async function audit(cluster: Cluster, entries: Entry[]): Promise<Audit> 
     cluster,
     current.flatMap(({ target }) => target ?? []),
   ).catch((error) => {
-    if (!isRefusal(error)) throw error;
+    if (!isStatusError(error)) throw error;
   });
-  const read = async (target: Target) => {
+  const read = async (target: ObjectRef) => {
     const live = found?.get(keyOf(target.id));
     const isAnswer = found && (!live || live.object.apiVersion === apiVersionOf(target.resource));
     return isAnswer ? live : readObject(cluster, target);
   };
 
   const errors: Remark[] = [];
-  const examine = async (one: Located): Promise<Verdict> => {
-    const unknown: Verdict = { address: one.entry.address, ...one.id, status: 'unknown', fields: [], notes: [] };
+  const examine = async (one: Located): Promise<AuditResult> => {
+    const unknown: AuditResult = { address: one.entry.address, ...one.id, status: 'unknown', fields: [], notes: [] };
     try {
       return { ...unknown, ...(await judge(cluster, discovery, one, one.target && (await read(one.target)))) };
     } catch (error) {
@@ -68,7 +68,7 @@ export async function audit(cluster: Cluster, entries: Entry[]): Promise<Audit> 
   return { objects, duplicates, errors: errors.sort((a, b) => a.address.localeCompare(b.address)) };
 }
 
-function locate(entry: Entry, discovery: Discovery): Located {
+function locate(entry: TerraformResource, discovery: Discovery): Located {
   const written = idOf(entry.object);
   const versions = discovery.versionsOf(written);
   const resource = versions.find((each) => apiVersionOf(each) === entry.object.apiVersion) ?? versions[0];
@@ -82,7 +82,7 @@ async function judge(
   discovery: Discovery,
   { entry, id, target }: Located,
   live: Confirmed | undefined,
-): Promise<Partial<Verdict>> {
+): Promise<Partial<AuditResult>> {
   const { apiVersion, kind } = entry.object;
   const unserved = () =>
     new LockstepError(

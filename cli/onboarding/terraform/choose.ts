@@ -3,11 +3,11 @@ import { isFormerTool } from '../../../functions/engine/fields/managers.ts';
 import { findFields } from '../../../functions/model/field-pattern.ts';
 import { groupsOf } from '../../../functions/model/group-by.ts';
 import { idOf, type KubeObject, keyOf, typeOf } from '../../../functions/model/object.ts';
-import { type Entry, type Inventory, type Remark, unusedDocuments } from './inventory.ts';
+import { type Inventory, type Remark, type TerraformResource, unusedDocuments } from './inventory.ts';
 
 interface Choice {
   /** One for each object. */
-  taken: Entry[];
+  taken: TerraformResource[];
   /** The addresses that Terraform is to let go of. */
   released: string[];
   /** What stays with Terraform, each with the reason and what to do. */
@@ -39,10 +39,10 @@ export function choose({ entries, unreadable, others }: Inventory, includeSecret
 }
 
 /** Decides about one object, which is usually claimed by one address. */
-function chooseAmong(claims: Entry[], includeSecrets: boolean): Partial<Choice> {
+function chooseAmong(claims: TerraformResource[], includeSecrets: boolean): Partial<Choice> {
   const remark =
     (message: string) =>
-    ({ address }: Entry) => ({ address, message });
+    ({ address }: TerraformResource) => ({ address, message });
   const [first, ...rest] = claims.filter(({ deposed }) => !deposed);
   if (!first) return { notes: claims.map(remark(staysBehind)) };
 
@@ -53,7 +53,7 @@ function chooseAmong(claims: Entry[], includeSecrets: boolean): Partial<Choice> 
   }
 
   const strangers = rest.filter(({ uid }) => uid && first.uid && uid !== first.uid);
-  const noteTwin = ({ address, object }: Entry) => {
+  const noteTwin = ({ address, object }: TerraformResource) => {
     const likeness = isDeepStrictEqual(object, first.object)
       ? 'the same manifest'
       : 'another manifest. Check that the written one is right';
@@ -70,11 +70,11 @@ function chooseAmong(claims: Entry[], includeSecrets: boolean): Partial<Choice> 
   };
 }
 
-export function holdsSecrets({ object, sensitiveIn }: Entry): boolean {
+export function holdsSecrets({ object, sensitiveIn }: TerraformResource): boolean {
   return typeOf(object) === 'Secret' || sensitiveIn(object).some((steps) => findFields(object, steps).length > 0);
 }
 
-function notesOn({ tainted, computed = [], fieldManager, hasUnusedDocuments }: Entry): string[] {
+function notesOn({ tainted, computed = [], fieldManager, hasUnusedDocuments }: TerraformResource): string[] {
   return [
     tainted && 'It is tainted, so Terraform meant to replace it. Lockstep adopts it as it is.',
     computed.length > 0 &&

@@ -2,16 +2,16 @@ import { contentOf } from '../../../functions/engine/fields/content.ts';
 import { Sensitivity } from '../../../functions/engine/fields/sensitive.ts';
 import { describeChange } from '../../../functions/engine/plan/describe.ts';
 import { withoutNulls } from '../../../functions/engine/plan/nulls.ts';
-import { summarizeRefusal } from '../../../functions/engine/status-errors.ts';
+import { summarizeStatusError } from '../../../functions/engine/status-errors.ts';
 import type { Cluster } from '../../../functions/kubernetes/cluster.ts';
-import { isRefusal } from '../../../functions/kubernetes/failures.ts';
-import type { Target } from '../../../functions/kubernetes/read.ts';
+import { isStatusError } from '../../../functions/kubernetes/failures.ts';
+import type { ObjectRef } from '../../../functions/kubernetes/read.ts';
 import { LockstepError } from '../../../functions/model/errors.ts';
 import { formatJson } from '../../../functions/model/json.ts';
 import type { KubeObject, LiveObject } from '../../../functions/model/object.ts';
 import type { FieldChange } from '../../../functions/model/plan.ts';
 import { expectedOf } from './expected.ts';
-import type { Entry } from './inventory.ts';
+import type { TerraformResource } from './inventory.ts';
 
 export interface Comparison {
   /** Masked. `before` is the cluster's value, and `after` the state's. */
@@ -22,8 +22,8 @@ export interface Comparison {
 /** An object that plainly holds its manifest costs no call. For any other, a dry run tells a difference from a spelling. */
 export async function compare(
   cluster: Cluster,
-  { resource, id }: Target,
-  entry: Entry,
+  { resource, id }: ObjectRef,
+  entry: TerraformResource,
   read: LiveObject,
 ): Promise<Comparison> {
   const sensitivity = new Sensitivity(id, [], [entry.object, contentOf(read)].flatMap(entry.sensitiveIn));
@@ -37,12 +37,12 @@ export async function compare(
       const preview = await cluster.preview({ verb: 'update', resource, object: expected });
       return { fields: against(preview.object), notes: [] };
     } catch (error) {
-      if (!isRefusal(error)) throw error;
+      if (!isStatusError(error)) throw error;
       if (error.status === 409 && tries < 5) {
         object = (await cluster.get(resource, id))?.object ?? object;
         continue;
       }
-      const why = summarizeRefusal(error, sensitivity.guards(live) || sensitivity.guards(expected));
+      const why = summarizeStatusError(error, sensitivity.guards(live) || sensitivity.guards(expected));
       // The live object is valid, so one that is not has to differ from it.
       const isInvalid = error.status === 422;
       const certain = suspects.filter((field) => isCertain(field, isInvalid));

@@ -9,12 +9,12 @@ import { annotationOf } from '../../../functions/model/annotations.ts';
 import { findFields } from '../../../functions/model/field-pattern.ts';
 import { type Json, type JsonObject, objectAt, parseJson } from '../../../functions/model/json.ts';
 import { idOf, isBuiltIn, type KubeObject } from '../../../functions/model/object.ts';
-import type { Entry } from './inventory.ts';
+import type { TerraformResource } from './inventory.ts';
 import { type Likeness, overlay } from './overlay.ts';
 import { isSameQuantity } from './quantities.ts';
 
 /** The live object as it would be if it held the entry's manifest. What others added stays. */
-export function expectedOf(entry: Entry, live: KubeObject): KubeObject {
+export function expectedOf(entry: TerraformResource, live: KubeObject): KubeObject {
   const managers = managersOf(live);
   const isTerraform = (manager: Manager) =>
     entry.fieldManager ? manager.name === entry.fieldManager : isFormerTool(manager) && !manager.applied;

@@ -13,7 +13,7 @@ import { readKubernetesManifest } from './kubernetes-manifest.ts';
 import type { Instance, State } from './state-formats.ts';
 
 /** One instance's manifest. Its fields are named by patterns, as steps. */
-export interface Entry
+export interface TerraformResource
   extends Pick<Instance, 'address' | 'provider' | 'tainted' | 'deposed'>,
     Omit<Declaration, 'manifest' | 'findSensitive' | 'ignored'> {
   object: KubeObject;
@@ -27,7 +27,7 @@ export interface Remark {
 }
 
 export interface Inventory {
-  entries: Entry[];
+  entries: TerraformResource[];
   /** Of a type that holds a manifest, and yet without one that can be read. */
   unreadable: (Remark & { provider: string })[];
   /** In a cluster, but of a type that holds no manifest. Each with what to do. */
@@ -75,7 +75,7 @@ function toEntry(
   { address, provider, tainted, deposed }: Instance,
   { manifest: value, findSensitive, ignored = [], ...settings }: Declaration,
   findSecrets: (object: KubeObject) => Path[],
-): Entry {
+): TerraformResource {
   const { manifests, errors } = toManifests([{ value, placeOf: () => ({ file: address }) }]);
   const [manifest] = manifests;
   if (!manifest) throw new LockstepError(errors.map(({ message }) => message).join(' '));

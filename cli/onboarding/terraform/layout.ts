@@ -9,7 +9,7 @@ import type { Proposal } from '../proposal.ts';
 import { stacksText } from '../stacks-text.ts';
 import { defaultProvider } from './addresses.ts';
 import { holdsSecrets } from './choose.ts';
-import type { Entry } from './inventory.ts';
+import type { TerraformResource } from './inventory.ts';
 import type { NewFile } from './new-files.ts';
 import { manifestText } from './yaml-text.ts';
 
@@ -24,7 +24,7 @@ const heading = `# A stack is a folder that is applied to one cluster. For each 
 `;
 
 /** A stack for each provider configuration, because each may be another cluster, and a file for each object. */
-export function layOut(entries: Entry[], context: string): { objects: Placed[]; stacksFile: NewFile } {
+export function layOut(entries: TerraformResource[], context: string): { objects: Placed[]; stacksFile: NewFile } {
   const [uniqueStack, uniqueFile] = [uniqueNamer(), uniqueNamer()];
   const groups = groupBy(entries, ({ provider }) => provider);
   const stacks = [...groups].map(([provider, group]) => {
@@ -38,7 +38,7 @@ export function layOut(entries: Entry[], context: string): { objects: Placed[]; 
       ignore: rulesFor(group, ({ ignored }) => ignored),
       sensitive: rulesFor(group, ({ object, sensitiveIn }) => sensitiveIn(object)),
     };
-    const place = (entry: Entry): Placed => {
+    const place = (entry: TerraformResource): Placed => {
       const id = idOf(entry.object);
       const folder = id.namespace ? `${path}/${fullName(id.namespace).toLowerCase()}` : path;
       const file = `${uniqueFile(`${folder}/${fullName(id.kind).slice(0, 63).toLowerCase()}-${fullName(id.name)}`)}.yaml`;
@@ -60,7 +60,7 @@ export function layOut(entries: Entry[], context: string): { objects: Placed[]; 
   return { objects: stacks.flatMap(({ objects }) => objects), stacksFile: { file: stacksFileName, text } };
 }
 
-function rulesFor(entries: Entry[], patternsOf: (entry: Entry) => string[][]): FieldRule[] {
+function rulesFor(entries: TerraformResource[], patternsOf: (entry: TerraformResource) => string[][]): FieldRule[] {
   return entries.flatMap((entry) => {
     // The provider takes any text for a field, and one that names none would spoil the whole file.
     const fields = [...new Set(patternsOf(entry).map(pathText))].filter(parseFieldPattern);
@@ -68,7 +68,7 @@ function rulesFor(entries: Entry[], patternsOf: (entry: Entry) => string[][]): F
   });
 }
 
-function annotated({ object, annotations: added }: Entry): KubeObject {
+function annotated({ object, annotations: added }: TerraformResource): KubeObject {
   const annotations = { ...added, ...objectAt(object, 'metadata', 'annotations') };
   return Object.keys(annotations).length > 0 ? { ...object, metadata: { ...object.metadata, annotations } } : object;
 }

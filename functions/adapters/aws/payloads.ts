@@ -13,14 +13,14 @@ const cipher = 'aes-256-gcm';
 const [nonceBytes, tagBytes] = [12, 16];
 
 /** Presigned URLs of one S3 object, and the key that encrypts it. Manifests hold Secrets, so the key is stored nowhere. */
-const locker = z.object({ put: z.url(), get: z.url(), key: z.string() });
-export type Locker = z.infer<typeof locker>;
+const spill = z.object({ put: z.url(), get: z.url(), key: z.string() });
+export type SpillLocation = z.infer<typeof spill>;
 
 /** Without `inline`, the content is in the locker. */
-export const parcel = z.object({ inline: z.string().optional() });
-type Parcel = z.infer<typeof parcel>;
+export const payload = z.object({ inline: z.string().optional() });
+type Payload = z.infer<typeof payload>;
 
-export const renderEvent = z.object({ locker, request: parcel });
+export const renderEvent = z.object({ spill, request: payload });
 export type RenderEvent = z.infer<typeof renderEvent>;
 
 export const renderResult = z.union([
@@ -31,7 +31,7 @@ export const renderResult = z.union([
 
 export const newKey = () => randomBytes(32).toString('base64');
 
-export async function pack(content: unknown, { put, key }: Locker): Promise<Parcel> {
+export async function pack(content: unknown, { put, key }: SpillLocation): Promise<Payload> {
   const bytes = gzipSync(serialize(content));
   if (bytes.length <= mostInlineBytes) return { inline: bytes.toString('base64') };
   const nonce = randomBytes(nonceBytes);
@@ -41,7 +41,7 @@ export async function pack(content: unknown, { put, key }: Locker): Promise<Parc
   return {};
 }
 
-export async function unpack({ inline }: Parcel, { get, key }: Locker) {
+export async function unpack({ inline }: Payload, { get, key }: SpillLocation) {
   if (inline) return deserialize(gunzipSync(Buffer.from(inline, 'base64')));
   const sealed = await transfer(get, { method: 'GET' });
   const opener = createDecipheriv(cipher, Buffer.from(key, 'base64'), sealed.subarray(0, nonceBytes));
@@ -52,12 +52,12 @@ export async function unpack({ inline }: Parcel, { get, key }: Locker) {
 }
 
 /** The render function's side of `lambdaRenderer`. */
-export async function answerRender(render: Renderer, { request, locker }: RenderEvent): Promise<Parcel> {
-  const result = await render(await unpack(request, locker)).catch((error) => {
+export async function answerRender(render: Renderer, { request, spill }: RenderEvent): Promise<Payload> {
+  const result = await render(await unpack(request, spill)).catch((error) => {
     if (error instanceof LockstepError) return { problems: error.problems };
     throw error;
   });
-  return pack(result, locker);
+  return pack(result, spill);
 }
 
 // The URL is a credential and S3's answer can quote it, so the error holds neither.

@@ -7,7 +7,7 @@ import { timings } from '../../config/timings.ts';
 import { LockstepError } from '../../model/errors.ts';
 import type { Renderer } from '../../ports/ports.ts';
 import { awsFailure, s3Addressing, timeouts } from './client.ts';
-import { type Locker, newKey, pack, parcel, type RenderEvent, renderResult, unpack } from './payloads.ts';
+import { newKey, pack, payload, type RenderEvent, renderResult, type SpillLocation, unpack } from './payloads.ts';
 
 interface Options {
   functionName: string;
@@ -27,7 +27,7 @@ export function lambdaRenderer({ functionName, bucket, atOnce }: Options): Rende
   });
 
   // Signing makes no call, so there is always a locker, in case the answer turns out to be large.
-  async function newLocker(): Promise<Locker> {
+  async function newSpillLocation(): Promise<SpillLocation> {
     const object = { Bucket: bucket, Key: `renders/${randomUUID()}` };
     const life = { expiresIn: timings.job / 1000 };
     return {
@@ -45,15 +45,15 @@ export function lambdaRenderer({ functionName, bucket, atOnce }: Options): Rende
     if (FunctionError || !Payload) {
       throw new LockstepError(`The function ${functionName} crashed or ran out of time or memory. Its log says which.`);
     }
-    return parcel.parse(JSON.parse(Payload.transformToString()));
+    return payload.parse(JSON.parse(Payload.transformToString()));
   }
 
   const inTurn = pLimit(atOnce);
   return (request) =>
     inTurn(async () => {
-      const locker = await newLocker();
-      const answer = await invoke({ locker, request: await pack(request, locker) });
-      const result = renderResult.parse(await unpack(answer, locker));
+      const spill = await newSpillLocation();
+      const answer = await invoke({ spill, request: await pack(request, spill) });
+      const result = renderResult.parse(await unpack(answer, spill));
       if ('problems' in result) throw new LockstepError(result.problems);
       return result;
     });

@@ -89,11 +89,11 @@ export function selectContext(configs: Kubeconfig[], origin: string, wanted?: st
   const context = contexts.find((entry) => entry.name === name)?.context;
   if (!context) {
     const names = [...new Set(contexts.map((entry) => entry.name))].sort();
-    const wayOut =
+    const remedy =
       names.length > 0
         ? `Choose one of: ${names.join(', ')}. The CLI takes it as --context.`
         : 'It has none at all: add your cluster to it.';
-    throw new LockstepError(`${origin} has no ${name ? `context "${name}"` : 'current context'}. ${wayOut}`);
+    throw new LockstepError(`${origin} has no ${name ? `context "${name}"` : 'current context'}. ${remedy}`);
   }
 
   const lacks = (what: string) => new LockstepError(`${origin} lacks ${what}, which context "${name}" needs. Add it.`);

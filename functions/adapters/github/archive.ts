@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { createTarDecoder } from 'modern-tar';
-import { gitId, type Tree, typeOf } from '../../git/tree.ts';
+import { type GitTree, gitId, typeOf } from '../../git/tree.ts';
 import { LockstepError } from '../../model/errors.ts';
 import type { Reader } from './client.ts';
 
@@ -11,7 +11,7 @@ const maxKeptBytes = 128 * 2 ** 20;
  * The files of a commit's tarball, by blob id. A tarball is not the commit: `.gitattributes` can drop and rewrite
  * files. Those are left out, like the ones that there is no room for.
  */
-export async function fetchArchive(repo: Reader, commit: string, tree: Tree): Promise<Map<string, Buffer>> {
+export async function fetchArchive(repo: Reader, commit: string, tree: GitTree): Promise<Map<string, Buffer>> {
   checkSize([...tree.values()].reduce((bytes, { size }) => bytes + size, 0));
   const wanted = worthKeeping(tree);
   const blobs = new Map<string, Buffer>();
@@ -43,12 +43,12 @@ function checkSize(bytes: number): void {
 }
 
 /** Nobody knows yet which files will be read, so the likeliest get the room: manifests first, small before large. */
-function worthKeeping(tree: Tree): Tree {
+function worthKeeping(tree: GitTree): GitTree {
   const ranked = [...tree]
     .filter(([, leaf]) => typeOf(leaf) === 'file')
     .map(([path, leaf]) => ({ path, leaf, rank: /\.(ya?ml|json)$/i.test(path) ? 0 : 1 }))
     .sort((a, b) => a.rank - b.rank || a.leaf.size - b.leaf.size);
-  const kept: Tree = new Map();
+  const kept: GitTree = new Map();
   let room = maxKeptBytes;
   for (const { path, leaf } of ranked) {
     if (leaf.size > room) continue;

@@ -2,8 +2,8 @@ import { Webhooks } from '@octokit/webhooks';
 import * as z from 'zod';
 import { findRepository, type OperatorConfig } from '../../config/operator.ts';
 import { LockstepError } from '../../model/errors.ts';
+import type { JobKey } from '../../model/job-key.ts';
 import type { Secret } from '../../ports/ports.ts';
-import type { Subject } from '../../store/job.ts';
 
 export async function isSigned(body: string, signature: string | undefined, secret: Secret): Promise<boolean> {
   // Octokit throws on an empty body, signature or secret.
@@ -19,20 +19,20 @@ export const pullCheckId = (number: number) => `pull/${number}`;
 export const mergeGroupCheckId = (base: string) => `merge-group/${base}`;
 export const commitCheckId = 'commit';
 
-export function subjectOfCheck(externalId: string, headSha: string): Subject | undefined {
+export function jobKeyOfCheck(externalId: string, headSha: string): JobKey | undefined {
   const [kind, detail = ''] = externalId.split('/');
   if (kind === 'pull' && /^\d+$/.test(detail)) return { kind, number: Number(detail), replan: true };
   if (kind === 'merge-group' && detail) return { kind, commit: headSha, base: detail };
   return kind === 'commit' ? { kind, commit: headSha, rerun: true } : undefined;
 }
 
-type Reader = (payload: unknown, branch: string) => Subject[];
+type Reader = (payload: unknown, branch: string) => JobKey[];
 
 /** The schema holds only the payloads that matter, so one that does not fit is about nothing. */
-function when<T>(schema: z.ZodType<T>, subjects: (payload: T, branch: string) => Subject[]): Reader {
+function when<T>(schema: z.ZodType<T>, keys: (payload: T, branch: string) => JobKey[]): Reader {
   return (payload, branch) => {
     const parsed = schema.safeParse(payload);
-    return parsed.success ? subjects(parsed.data, branch) : [];
+    return parsed.success ? keys(parsed.data, branch) : [];
   };
 }
 
@@ -44,7 +44,7 @@ const pullRequest = when(
   }),
   ({ action, changes, pull_request: { number, merged, base } }, branch) => {
     if (base.ref !== branch || (action === 'edited' && !changes?.base)) return [];
-    const pull: Subject = { kind: 'pull', number };
+    const pull: JobKey = { kind: 'pull', number };
     return merged ? [pull, { kind: 'branch' }] : [pull];
   },
 );
@@ -82,7 +82,7 @@ const checkRun = when(
   }),
   ({ action, check_run: { id, head_sha, external_id }, sender: { login } }) => {
     if (action === 'requested_action') return [{ kind: 'button', commit: head_sha, checkRunId: id, login }];
-    const subject = subjectOfCheck(external_id ?? '', head_sha);
+    const subject = jobKeyOfCheck(external_id ?? '', head_sha);
     return subject ? [subject] : [];
   },
 );
@@ -104,19 +104,19 @@ const readers = new Map([
 const aboutRepository = z.object({ repository: z.object({ full_name: z.string() }) });
 
 /** What a verified webhook asks Lockstep to look at, if anything. */
-export function subjectsOf(
+export function jobKeysOf(
   event: string,
   body: string,
   config: OperatorConfig,
-): { repository: string; subjects: Subject[] } | undefined {
+): { repository: string; keys: JobKey[] } | undefined {
   const read = readers.get(event);
   if (!read) return undefined;
   const payload = parseJson(body);
   const name = aboutRepository.safeParse(payload).data?.repository.full_name;
   const repository = name === undefined ? undefined : findRepository(config, name);
   if (!repository) return undefined;
-  const subjects = read(payload, repository.branch);
-  return subjects.length > 0 ? { repository: repository.name, subjects } : undefined;
+  const keys = read(payload, repository.branch);
+  return keys.length > 0 ? { repository: repository.name, keys } : undefined;
 }
 
 function parseJson(body: string): unknown {

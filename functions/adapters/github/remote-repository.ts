@@ -25,8 +25,8 @@ export async function openRepository(fetcher: Fetcher, access: GitHubAccess, nam
     const headers = { 'user-agent': 'lockstep', 'x-github-api-version': apiVersion };
     const answer = await fetcher.get(url, { accept: 'application/vnd.github+json', authorization, headers });
     if (answer.status !== 403 || answer.headers.get('x-ratelimit-remaining') !== '0') return answer;
-    const wayOut = authorization ? '' : ' In the CLI, set GITHUB_TOKEN for a higher limit.';
-    throw new LockstepError(`GitHub's rate limit is used up, so ${name} was not read. Try again later.${wayOut}`);
+    const remedy = authorization ? '' : ' In the CLI, set GITHUB_TOKEN for a higher limit.';
+    throw new LockstepError(`GitHub's rate limit is used up, so ${name} was not read. Try again later.${remedy}`);
   }
 
   async function find<T>(url: URL, schema: z.ZodType<T>): Promise<T | undefined> {

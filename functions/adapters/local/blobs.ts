@@ -23,8 +23,8 @@ export function folderBlobs(folder: string): Blobs {
     try {
       return await work(path);
     } catch (cause) {
-      const wayOut = `Check that ${folder} is a folder that you may write to.`;
-      throw new LockstepError(`Could not ${verb} ${path}: ${messageOf(cause)}. ${wayOut}`, { cause });
+      const remedy = `Check that ${folder} is a folder that you may write to.`;
+      throw new LockstepError(`Could not ${verb} ${path}: ${messageOf(cause)}. ${remedy}`, { cause });
     }
   }
 
@@ -33,10 +33,10 @@ export function folderBlobs(folder: string): Blobs {
 
     put: (key, text, { ifTag } = {}) =>
       at('write', key.split('/'), (file) =>
-        withFileLock(file, async (desk) => {
+        withFileLock(file, async (lockFolder) => {
           if (ifTag !== undefined && ifTag !== ((await read(file))?.tag ?? null)) return undefined;
-          await writeFile(join(desk, 'new'), text, { flush: true });
-          await rename(join(desk, 'new'), file);
+          await writeFile(join(lockFolder, 'new'), text, { flush: true });
+          await rename(join(lockFolder, 'new'), file);
           return tagOf(text);
         }),
       ),
@@ -45,8 +45,8 @@ export function folderBlobs(folder: string): Blobs {
       at('delete', key.split('/'), async (file) => {
         const exists = async () => (await unlessMissing(stat(file)))?.isFile();
         if (!(await exists())) return;
-        await withFileLock(file, async (desk) => {
-          if (await exists()) await rename(file, join(desk, 'old'));
+        await withFileLock(file, async (lockFolder) => {
+          if (await exists()) await rename(file, join(lockFolder, 'old'));
         });
       }),
 

@@ -6,7 +6,7 @@ import { hasCode, unlessMissing } from './files.ts';
 
 export const lockSuffix = '~lock';
 
-const patienceMs = 2000;
+const timeoutMs = 2000;
 
 /**
  * Runs `change` as the file's only writer, among all processes.
@@ -15,16 +15,16 @@ const patienceMs = 2000;
  * single rename from or to that desk. A waiter that loses patience removes the desk, and with it the holder's means
  * to change anything. So it need not know whether the holder is dead, and one that was only slow starts over.
  */
-export async function withFileLock<T>(file: string, change: (desk: string) => Promise<T>): Promise<T> {
+export async function withFileLock<T>(file: string, change: (lockFolder: string) => Promise<T>): Promise<T> {
   const lock = file + lockSuffix;
   for (;;) {
-    const desk = await acquire(lock);
+    const lockFolder = await acquire(lock);
     try {
-      return await change(desk);
+      return await change(lockFolder);
     } catch (error) {
-      if (!hasCode(error, 'ENOENT') || (await unlessMissing(readdir(desk)))) throw error;
+      if (!hasCode(error, 'ENOENT') || (await unlessMissing(readdir(lockFolder)))) throw error;
     } finally {
-      await clear(desk);
+      await clear(lockFolder);
     }
   }
 }
@@ -44,13 +44,13 @@ async function acquire(lock: string): Promise<string> {
     }
     const [holder] = (await unlessMissing(readdir(lock))) ?? [];
     if (holder !== seen.holder) seen = { holder, since: performance.now() };
-    if (holder && performance.now() - seen.since > patienceMs) await clear(join(lock, holder));
+    if (holder && performance.now() - seen.since > timeoutMs) await clear(join(lock, holder));
     await sleep(1 + Math.random() * 10);
   }
 }
 
-async function clear(desk: string): Promise<void> {
-  await rm(desk, { recursive: true, force: true, maxRetries: 3 });
+async function clear(lockFolder: string): Promise<void> {
+  await rm(lockFolder, { recursive: true, force: true, maxRetries: 3 });
   // This only tidies. It fails if the next holder has moved in.
-  await rmdir(dirname(desk)).catch(() => {});
+  await rmdir(dirname(lockFolder)).catch(() => {});
 }

@@ -44,8 +44,8 @@ export function kubeconfigCredentials({ file, context }: { file?: string; contex
 /** Of the old providers kubectl still knows only this one, and keeps its token fresh in the file. */
 function providedToken({ name, config }: NonNullable<UserEntry['auth-provider']>, origin: string): string {
   if (name === 'oidc' && config?.['id-token']) return config['id-token'];
-  const wayOut = name === 'oidc' ? 'Sign in with kubectl first.' : 'Replace that with its exec plugin.';
-  throw new LockstepError(`${origin} has no token from its auth-provider ${name}. ${wayOut}`);
+  const remedy = name === 'oidc' ? 'Sign in with kubectl first.' : 'Replace that with its exec plugin.';
+  throw new LockstepError(`${origin} has no token from its auth-provider ${name}. ${remedy}`);
 }
 
 /** Undefined where there is none. Whoever then needs a credential is told why. */

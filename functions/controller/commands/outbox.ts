@@ -1,12 +1,12 @@
 import { type Reaction, react, reply } from '../../adapters/github/comments.ts';
 import { RateLimited } from '../../adapters/github/errors.ts';
 import { messageOf } from '../../model/errors.ts';
-import type { Draft } from '../../store/collection.ts';
+import type { Versioned } from '../../store/collection.ts';
 import type { PullRecord } from '../../store/reports.ts';
-import type { Next, Visit } from '../context.ts';
+import type { JobContext, Next } from '../context.ts';
 
 /** Reacts to a comment, and never throws. After a rate limit it says when to try again. */
-export async function acknowledge({ repo, log }: Visit, commentId: number, reaction: Reaction): Promise<Next> {
+export async function acknowledge({ repo, log }: JobContext, commentId: number, reaction: Reaction): Promise<Next> {
   try {
     await react(repo, commentId, reaction);
   } catch (error) {
@@ -18,15 +18,15 @@ export async function acknowledge({ repo, log }: Visit, commentId: number, react
 
 /** Posts the reply that a comment is owed. It was stored, so that no command is carried out again for its sake. */
 export async function answer(
-  { repo }: Visit,
+  { repo }: JobContext,
   number: number,
   commentId: number,
-  record: Draft<PullRecord>,
+  record: Versioned<PullRecord>,
   receipt: Promise<Next>,
 ): Promise<Next> {
   const later = await receipt;
-  const { [commentId]: body, ...owed } = record.content.owed ?? {};
+  const { [commentId]: body, ...outbox } = record.content.outbox ?? {};
   if (body) await reply(repo, number, body);
-  await record.save({ owed: later ? { ...owed, [commentId]: '' } : owed });
+  await record.save({ outbox: later ? { ...outbox, [commentId]: '' } : outbox });
   return later;
 }

@@ -3,20 +3,20 @@ import type { Stack } from '../../config/stacks.ts';
 import { timings } from '../../config/timings.ts';
 import type { StackPlan } from '../../model/plan.ts';
 import { driftIssue, driftMarker } from '../../report/drift.ts';
-import type { Next, Visit } from '../context.ts';
-import { planningSignal, revisionAt, withUnsettled, workspaceOf } from '../revisions.ts';
+import type { JobContext, Next } from '../context.ts';
+import { planningSignal, revisionAt, withOutOfSync, workspaceOf } from '../revisions.ts';
 
 const stacksAtOnce = 8;
 
 /** Plans a cluster's stacks at the branch's tip, and keeps one issue open for as long as any has drifted. */
-export async function checkDrift(visit: Visit, cluster: string): Promise<Next> {
-  const { store, services, settings, limit } = visit;
-  const commit = (await store.branch.read())?.soundTip;
+export async function checkDrift(context: JobContext, cluster: string): Promise<Next> {
+  const { store, services, settings, limit } = context;
+  const commit = (await store.branch.read())?.lastValidCommit;
   const everyMs = services.config.driftMinutes * 60_000;
   if (!commit || everyMs === 0 || !settings.clusters.some(({ name }) => name === cluster)) return undefined;
 
   const record = await store.drift.edit(encodeURIComponent(cluster), {});
-  const workspace = workspaceOf(visit, await revisionAt(visit, commit));
+  const workspace = workspaceOf(context, await revisionAt(context, commit));
   const { done, findings } = record.content.round ?? { done: [], findings: [] };
   const applied = new Set(await store.states.names());
   const open = workspace.stacks.filter(
@@ -24,8 +24,8 @@ export async function checkDrift(visit: Visit, cluster: string): Promise<Next> {
   );
   const options = {
     baseline: async (stack: Stack) => ({ stack, manifests: (await workspace.render(stack)).manifests }),
-    changing: withUnsettled(visit, workspace, []),
-    signal: planningSignal(visit),
+    outOfSync: withOutOfSync(context, workspace, []),
+    signal: planningSignal(context),
   };
 
   while (open.length > 0) {
@@ -37,7 +37,7 @@ export async function checkDrift(visit: Visit, cluster: string): Promise<Next> {
       return { at: store.clock() };
     }
   }
-  await record.save({ round: undefined, issue: await report(visit, cluster, findings, record.content.issue) });
+  await record.save({ round: undefined, issue: await report(context, cluster, findings, record.content.issue) });
   return { at: store.clock() + everyMs, settled: true };
 }
 
@@ -46,7 +46,7 @@ function onlyDrift(plan: StackPlan): StackPlan {
 }
 
 async function report(
-  { repo, services }: Visit,
+  { repo, services }: JobContext,
   cluster: string,
   findings: StackPlan[],
   knownNumber?: number,

@@ -1,17 +1,17 @@
 import { startCheck } from '../../adapters/github/checks.ts';
 import { timings } from '../../config/timings.ts';
 import { checkName } from '../../report/check.ts';
-import type { Visit } from '../context.ts';
+import type { JobContext } from '../context.ts';
 
 /** Starts this deployment's check on a commit, and gives its id. */
 export function beginCheck(
-  { repo, store, services }: Visit,
+  { repo, store, services }: JobContext,
   check: { commit: string; externalId: string; title: string },
 ): Promise<number> {
   // A request that was repeated may still land, and start a check that nobody concludes. A later one takes its place.
   const onRepeat = async () => {
     const at = store.clock() + timings.landing;
-    await store.agenda.add({ kind: 'suite', commit: check.commit }, { at, since: at, failures: 0 });
+    await store.schedule.add({ kind: 'suite', commit: check.commit }, { at, since: at, failures: 0 });
   };
   return startCheck(repo, { ...check, name: checkName(services.config.name) }, onRepeat);
 }

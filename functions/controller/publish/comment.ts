@@ -1,70 +1,75 @@
 import { upsertComment } from '../../adapters/github/comments.ts';
 import type { PullRequest } from '../../adapters/github/pulls.ts';
 import { commentMarker, pullRequestComment, shownHolds } from '../../report/comment.ts';
-import type { Draft } from '../../store/collection.ts';
+import type { Versioned } from '../../store/collection.ts';
 import type { Position } from '../../store/progress.ts';
 import type { PullRecord } from '../../store/reports.ts';
 import { findLateMerge } from '../branch/late-merge.ts';
-import { type Next, type Visit, wakeStacks } from '../context.ts';
+import { type JobContext, type Next, requeueStacks } from '../context.ts';
 import { showCommandFor } from '../pull-request/plan.ts';
-import { nextEdition, offersIn, positionsOf, putOff, retriable, type Scope } from '../stack/status.ts';
+import { nextPublication, pendingApprovalsIn, positionsOf, retriable, type Scope, throttle } from '../stack/status.ts';
 
 export async function reportMergedPull(
-  visit: Visit,
+  context: JobContext,
   pull: PullRequest,
-  record: Draft<PullRecord>,
+  record: Versioned<PullRecord>,
   retry?: true,
 ): Promise<Next> {
-  const scope = await scopeOfPull(visit, pull, record.content);
-  if (!scope) return findLateMerge(visit, pull);
-  const later = !retry && (await putOff(visit, scope, record.content.edition));
+  const scope = await scopeOfPull(context, pull, record.content);
+  if (!scope) return findLateMerge(context, pull);
+  const later = !retry && (await throttle(context, scope, record.content.lastPublished));
   if (later) return later;
-  const positions = await positionsOf(visit, scope);
+  const positions = await positionsOf(context, scope);
   if (positions.length === 0) return undefined;
-  if (retry) await wakeStacks(visit, retriable(positions));
+  if (retry) await requeueStacks(context, retriable(positions));
 
-  const deployment = visit.services.config.name;
-  const { review, commentId, offers } = record.content;
+  const deployment = context.services.config.name;
+  const { plan, commentId, pendingApprovals } = record.content;
   const progress = positions.map(({ progress }) => progress);
   const input = {
-    review: review?.head === pull.head ? review : undefined,
+    plan: plan?.head === pull.head ? plan : undefined,
     progress,
     deployment,
-    showCommand: showCommandFor(visit, pull.number),
+    showCommand: showCommandFor(context, pull.number),
   };
   const body = pullRequestComment(input);
-  const edition = nextEdition(retry ? undefined : record.content.edition, body, progress, visit.store.clock());
-  if (typeof edition !== 'object') return edition === undefined ? undefined : { at: edition };
+  const lastPublished = nextPublication(
+    retry ? undefined : record.content.lastPublished,
+    body,
+    progress,
+    context.store.clock(),
+  );
+  if (typeof lastPublished !== 'object') return lastPublished === undefined ? undefined : { at: lastPublished };
 
-  const posted = await upsertComment(visit.repo, pull.number, {
+  const posted = await upsertComment(context.repo, pull.number, {
     marker: commentMarker(deployment),
     body,
     knownId: commentId,
   });
   const named = new Set(shownHolds(input).map(({ held }) => held));
   await record.save({
-    edition,
+    lastPublished,
     commentId: posted?.id,
-    offers: posted && offersIn(positions, named, posted.updatedAt, offers),
+    pendingApprovals: posted && pendingApprovalsIn(positions, named, posted.updatedAt, pendingApprovals),
   });
   return undefined;
 }
 
-export async function positionsOfPull(visit: Visit, pull: PullRequest, record: PullRecord): Promise<Position[]> {
-  const scope = await scopeOfPull(visit, pull, record);
-  return scope ? positionsOf(visit, scope) : [];
+export async function positionsOfPull(context: JobContext, pull: PullRequest, record: PullRecord): Promise<Position[]> {
+  const scope = await scopeOfPull(context, pull, record);
+  return scope ? positionsOf(context, scope) : [];
 }
 
 /** Undefined until the branch's job has seen the merge. That job then has the pull request looked at again. */
-async function scopeOfPull(visit: Visit, pull: PullRequest, { review }: PullRecord): Promise<Scope | undefined> {
+async function scopeOfPull(context: JobContext, pull: PullRequest, { plan }: PullRecord): Promise<Scope | undefined> {
   const isIt = (merge: { pull?: { number: number } }) => merge.pull?.number === pull.number;
-  const batch = (await visit.store.branch.read())?.batches.findLast(({ merges }) => merges.some(isIt));
-  if (!batch) return undefined;
-  const touched = new Set(batch.merges.find(isIt)?.stacks);
-  const planned = review?.outcome === 'planned' && review.head === pull.head ? review.stacks : [];
+  const push = (await context.store.branch.read())?.pushes.findLast(({ merges }) => merges.some(isIt));
+  if (!push) return undefined;
+  const touched = new Set(push.merges.find(isIt)?.stacks);
+  const planned = plan?.outcome === 'planned' && plan.head === pull.head ? plan.stacks : [];
   const stacks = [
-    ...batch.stacks.filter(({ name }) => touched.has(name)),
+    ...push.stacks.filter(({ name }) => touched.has(name)),
     ...planned.filter(({ name }) => !touched.has(name)),
   ];
-  return { batch, stacks };
+  return { push, stacks };
 }

@@ -1,37 +1,37 @@
 import { ourChecks, updateCheck } from '../../adapters/github/checks.ts';
 import { findOrCreateDeployment, setDeploymentStatus } from '../../adapters/github/deployments.ts';
-import { commitCheckId, subjectOfCheck } from '../../adapters/github/events.ts';
+import { commitCheckId, jobKeyOfCheck } from '../../adapters/github/events.ts';
 import { canWrite } from '../../adapters/github/pulls.ts';
 import { groupBy } from '../../model/group-by.ts';
-import type { Progress } from '../../model/run.ts';
+import type { StackStatus } from '../../model/run.ts';
 import { applyCheck, checkName, deploymentStatus } from '../../report/check.ts';
-import { batchWith } from '../../store/branch.ts';
-import type { Draft } from '../../store/collection.ts';
+import { pushWith } from '../../store/branch.ts';
+import type { Versioned } from '../../store/collection.ts';
 import type { Position } from '../../store/progress.ts';
 import type { CommitRecord } from '../../store/reports.ts';
-import { enqueue, type Next, type Visit, wakeStacks } from '../context.ts';
-import { nextEdition, offersIn, positionsOf, putOff, release, retriable } from '../stack/status.ts';
+import { enqueue, type JobContext, type Next, requeueStacks } from '../context.ts';
+import { approval, nextPublication, pendingApprovalsIn, positionsOf, retriable, throttle } from '../stack/status.ts';
 import { beginCheck } from './check.ts';
 
 const applyButton = { label: 'Apply', description: 'Release what this check shows as held', identifier: 'apply' };
 
 /** Reports the apply of a commit of the branch, on its check and in a deployment for each cluster. */
-export async function reportCommit(visit: Visit, commit: string, rerun?: true): Promise<Next> {
-  const { store } = visit;
-  const batch = batchWith(await store.branch.read(), commit);
-  if (!batch) return undefined;
-  const scope = { batch, stacks: batch.stacks };
+export async function reportCommit(context: JobContext, commit: string, rerun?: true): Promise<Next> {
+  const { store } = context;
+  const push = pushWith(await store.branch.read(), commit);
+  if (!push) return undefined;
+  const scope = { push, stacks: push.stacks };
   const record = await store.commits.edit(commit, {});
-  const later = !rerun && (await putOff(visit, scope, record.content.edition));
+  const later = !rerun && (await throttle(context, scope, record.content.lastPublished));
   if (later) return later;
-  const positions = await positionsOf(visit, scope);
+  const positions = await positionsOf(context, scope);
   if (positions.length === 0) return undefined;
-  if (rerun) await wakeStacks(visit, retriable(positions));
+  if (rerun) await requeueStacks(context, retriable(positions));
 
-  const next = await reportOnCheck(visit, commit, record, positions, rerun);
-  if (batch.commit === commit && batch.errors.length === 0) {
+  const next = await reportOnCheck(context, commit, record, positions, rerun);
+  if (push.commit === commit && push.errors.length === 0) {
     await reportDeployments(
-      visit,
+      context,
       commit,
       record,
       positions.map(({ progress }) => progress),
@@ -41,45 +41,47 @@ export async function reportCommit(visit: Visit, commit: string, rerun?: true): 
 }
 
 async function reportOnCheck(
-  visit: Visit,
+  context: JobContext,
   commit: string,
-  record: Draft<CommitRecord>,
+  record: Versioned<CommitRecord>,
   positions: Position[],
   rerun?: true,
 ): Promise<Next> {
-  const { repo, store } = visit;
+  const { repo, store } = context;
   const progress = positions.map(({ progress }) => progress);
   const { named, annotations, ...output } = applyCheck({ progress });
-  const edition = nextEdition(
-    rerun ? undefined : record.content.edition,
+  const lastPublished = nextPublication(
+    rerun ? undefined : record.content.lastPublished,
     JSON.stringify(output),
     progress,
     store.clock(),
   );
-  if (typeof edition !== 'object') return edition === undefined ? undefined : { at: edition };
+  if (typeof lastPublished !== 'object') return lastPublished === undefined ? undefined : { at: lastPublished };
 
   // A concluded check is never changed. So its button stands for what it shows, and its annotations do not double.
   const { check } = record.content;
   const start = { commit, externalId: commitCheckId, title: output.title };
-  const id = check && !check.concluded ? check.id : await beginCheck(visit, start);
-  if (id !== check?.id) await record.save({ check: { id, concluded: false }, offers: undefined });
+  const id = check && !check.concluded ? check.id : await beginCheck(context, start);
+  if (id !== check?.id) await record.save({ check: { id, concluded: false }, pendingApprovals: undefined });
 
   const concluded = output.conclusion !== undefined;
-  const offers = concluded ? offersIn(positions, new Set(named), new Date(store.clock()).toISOString()) : [];
+  const pendingApprovals = concluded
+    ? pendingApprovalsIn(positions, new Set(named), new Date(store.clock()).toISOString())
+    : [];
   await updateCheck(repo, id, {
     ...output,
     annotations: concluded ? annotations : [],
-    buttons: offers.length > 0 ? [applyButton] : [],
+    buttons: pendingApprovals.length > 0 ? [applyButton] : [],
   });
-  await record.save({ check: { id, concluded }, edition, offers });
+  await record.save({ check: { id, concluded }, lastPublished, pendingApprovals });
   return undefined;
 }
 
 async function reportDeployments(
-  { repo }: Visit,
+  { repo }: JobContext,
   commit: string,
-  record: Draft<CommitRecord>,
-  progress: Progress[],
+  record: Versioned<CommitRecord>,
+  progress: StackStatus[],
 ): Promise<void> {
   for (const [cluster, all] of groupBy(progress, ({ cluster }) => cluster)) {
     const stacks = all.filter(({ status }) => status !== 'off');
@@ -98,21 +100,21 @@ async function reportDeployments(
 }
 
 export async function pressButton(
-  visit: Visit,
+  context: JobContext,
   press: { commit: string; checkRunId: number; login: string },
 ): Promise<Next> {
-  const record = await visit.store.commits.read(press.commit);
-  if (record?.check?.id === press.checkRunId && (await canWrite(visit.repo, press.login)))
-    await release(visit, record.offers ?? []);
+  const record = await context.store.commits.read(press.commit);
+  if (record?.check?.id === press.checkRunId && (await canWrite(context.repo, press.login)))
+    await approval(context, record.pendingApprovals ?? []);
   return undefined;
 }
 
-export async function rerunSuite(visit: Visit, commit: string): Promise<Next> {
-  const checks = await ourChecks(visit.repo, commit, checkName(visit.services.config.name));
+export async function rerunSuite(context: JobContext, commit: string): Promise<Next> {
+  const checks = await ourChecks(context.repo, commit, checkName(context.services.config.name));
   const externalIds = new Set(checks.map(({ externalId }) => externalId));
   await enqueue(
-    visit,
-    [...externalIds].flatMap((externalId) => subjectOfCheck(externalId, commit) ?? []),
+    context,
+    [...externalIds].flatMap((externalId) => jobKeyOfCheck(externalId, commit) ?? []),
   );
   return undefined;
 }

@@ -1,18 +1,18 @@
 import { updateCheck } from '../../adapters/github/checks.ts';
 import { mergeGroupCheckId } from '../../adapters/github/events.ts';
-import { batchWith } from '../../store/branch.ts';
-import type { Next, Visit } from '../context.ts';
+import { pushWith } from '../../store/branch.ts';
+import type { JobContext, Next } from '../context.ts';
 import { beginCheck } from '../publish/check.ts';
-import { checkOf, reviewMerge } from './plan.ts';
+import { checkOf, planMerge } from './plan.ts';
 
 /** A merge queue waits for the required check on its own commit. Nothing of it is applied or approved. */
-export async function reviewMergeGroup(
-  visit: Visit,
+export async function planMergeGroup(
+  context: JobContext,
   { commit, base }: { commit: string; base: string },
 ): Promise<Next> {
-  const { repo, store } = visit;
+  const { repo, store } = context;
   // The queue's commit becomes the branch's, and its check then belongs to the apply.
-  if (batchWith(await store.branch.read(), commit)) return undefined;
+  if (pushWith(await store.branch.read(), commit)) return undefined;
   const record = await store.commits.edit(commit, {});
   const start = {
     commit,
@@ -20,11 +20,11 @@ export async function reviewMergeGroup(
     title: 'Planning',
   };
   const { check } = record.content;
-  const id = check && !check.concluded ? check.id : await beginCheck(visit, start);
+  const id = check && !check.concluded ? check.id : await beginCheck(context, start);
   await record.save({ check: { id, concluded: false } });
 
-  const review = await reviewMerge(visit, { base, head: commit });
-  await updateCheck(repo, id, await checkOf(visit, review, commit));
-  await record.save({ review, check: { id, concluded: true } });
+  const plan = await planMerge(context, { base, head: commit });
+  await updateCheck(repo, id, await checkOf(context, plan, commit));
+  await record.save({ plan, check: { id, concluded: true } });
   return undefined;
 }

@@ -2,18 +2,27 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Stack } from '../../config/stacks.ts';
 import { touchedStacks } from '../../manifests/touched.ts';
 import { LockstepError, type Problem } from '../../model/errors.ts';
-import type { Review } from '../../model/pull-request-plan.ts';
+import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { type Check, planCheck } from '../../report/check.ts';
 import { stateOption, warnOfRetired } from '../../stacks/retired.ts';
-import { landmarkOn } from '../branch/input-index.ts';
-import { patience, type Visit } from '../context.ts';
-import { planningSignal, type Revision, revisionAt, revisionOf, withUnsettled, workspaceOf } from '../revisions.ts';
+import { inputIndexOf } from '../branch/input-index.ts';
+import { attemptsBeforeNotice, type JobContext } from '../context.ts';
+import { planningSignal, type Revision, revisionAt, revisionOf, withOutOfSync, workspaceOf } from '../revisions.ts';
 import { errorsInDependsOn, warningsOfDependsOn } from '../stack/depends-on.ts';
 
 /** Plans what merging `head` into `base` would give. */
-export async function reviewMerge(visit: Visit, commits: { base: string; head: string }): Promise<Review> {
-  const failed = (errors: Problem[]): Review => ({ outcome: 'planned', ...commits, stacks: [], errors, warnings: [] });
-  if (visit.failures >= patience) {
+export async function planMerge(
+  context: JobContext,
+  commits: { base: string; head: string },
+): Promise<PullRequestPlan> {
+  const failed = (errors: Problem[]): PullRequestPlan => ({
+    outcome: 'planned',
+    ...commits,
+    stacks: [],
+    errors,
+    warnings: [],
+  });
+  if (context.failures >= attemptsBeforeNotice) {
     return failed([
       {
         message:
@@ -22,11 +31,14 @@ export async function reviewMerge(visit: Visit, commits: { base: string; head: s
     ]);
   }
   try {
-    const merge = await visit.source.merge(commits);
+    const merge = await context.source.merge(commits);
     if ('conflicts' in merge) return { outcome: 'conflict', ...commits, paths: merge.conflicts };
-    const [before, after] = await Promise.all([soundRevisionAt(visit, commits.base), revisionOf(visit, merge.merged)]);
+    const [before, after] = await Promise.all([
+      validRevisionAt(context, commits.base),
+      revisionOf(context, merge.merged),
+    ]);
     if (after.errors.length > 0) return failed(after.errors);
-    return { outcome: 'planned', ...commits, errors: [], ...(await planBetween(visit, before, after)) };
+    return { outcome: 'planned', ...commits, errors: [], ...(await planBetween(context, before, after)) };
   } catch (error) {
     if (error instanceof LockstepError) return failed(error.problems);
     throw error;
@@ -34,15 +46,15 @@ export async function reviewMerge(visit: Visit, commits: { base: string; head: s
 }
 
 /** A fork that nobody has asked to plan reaches neither the renderer nor a cluster. It passes if it touches no stack. */
-export async function reviewFork(visit: Visit, commits: { base: string; head: string }): Promise<Review> {
-  const unplanned: Review = { outcome: 'fork', head: commits.head };
-  if (visit.failures >= patience) return unplanned;
+export async function planFork(context: JobContext, commits: { base: string; head: string }): Promise<PullRequestPlan> {
+  const unplanned: PullRequestPlan = { outcome: 'fork', head: commits.head };
+  if (context.failures >= attemptsBeforeNotice) return unplanned;
   try {
-    const merge = await visit.source.merge(commits);
+    const merge = await context.source.merge(commits);
     if ('conflicts' in merge) return unplanned;
-    const [before, after] = await Promise.all([revisionAt(visit, commits.base), revisionOf(visit, merge.merged)]);
+    const [before, after] = await Promise.all([revisionAt(context, commits.base), revisionOf(context, merge.merged)]);
     const keepsEntries = after.errors.length === 0 && isDeepStrictEqual(before.stacks, after.stacks);
-    if (!keepsEntries || (await touchedBetween(visit, before, after)).length > 0) return unplanned;
+    if (!keepsEntries || (await touchedBetween(context, before, after)).length > 0) return unplanned;
     return { outcome: 'planned', ...commits, stacks: [], errors: [], warnings: [] };
   } catch (error) {
     if (error instanceof LockstepError) return unplanned;
@@ -51,19 +63,19 @@ export async function reviewFork(visit: Visit, commits: { base: string; head: st
 }
 
 /** While lockstep.yaml is broken on the branch, the stacks are still those of its last sound commit. */
-async function soundRevisionAt(visit: Visit, commit: string): Promise<Revision> {
-  const revision = await revisionAt(visit, commit);
-  const soundTip = revision.errors.length > 0 && (await visit.store.branch.read())?.soundTip;
-  return soundTip ? revisionAt(visit, soundTip) : revision;
+async function validRevisionAt(context: JobContext, commit: string): Promise<Revision> {
+  const revision = await revisionAt(context, commit);
+  const lastValidCommit = revision.errors.length > 0 && (await context.store.branch.read())?.lastValidCommit;
+  return lastValidCommit ? revisionAt(context, lastValidCommit) : revision;
 }
 
-async function touchedBetween(visit: Visit, before: Revision, after: Revision): Promise<Stack[]> {
-  return touchedStacks(before, after, await landmarkOn(visit, await visit.store.branch.read()));
+async function touchedBetween(context: JobContext, before: Revision, after: Revision): Promise<Stack[]> {
+  return touchedStacks(before, after, await inputIndexOf(context, await context.store.branch.read()));
 }
 
-async function planBetween(visit: Visit, before: Revision, after: Revision) {
-  const touched = await touchedBetween(visit, before, after);
-  const [base, workspace] = [workspaceOf(visit, before), workspaceOf(visit, after)];
+async function planBetween(context: JobContext, before: Revision, after: Revision) {
+  const touched = await touchedBetween(context, before, after);
+  const [base, workspace] = [workspaceOf(context, before), workspaceOf(context, after)];
   const retired = before.stacks.filter(({ name }) => !workspace.find(name));
 
   // A pull request must not unmask a value by editing lockstep.yaml, or by moving the object to another stack.
@@ -81,8 +93,8 @@ async function planBetween(visit: Visit, before: Revision, after: Revision) {
     return { stack: { ...was, sensitive: stack.sensitive }, manifests: (await base.render(was)).manifests };
   };
 
-  const changing = withUnsettled(visit, workspace, touched);
-  const plans = await workspace.plan(touched.map(guarded), { baseline, changing, signal: planningSignal(visit) });
+  const outOfSync = withOutOfSync(context, workspace, touched);
+  const plans = await workspace.plan(touched.map(guarded), { baseline, outOfSync, signal: planningSignal(context) });
   // The base decides what is optional too, or a pull request could excuse itself. A new stack is the head's alone.
   const isOptional = (name: string) => [workspace, base].every((side) => !side.find(name)?.required);
   return {
@@ -95,7 +107,7 @@ async function planBetween(visit: Visit, before: Revision, after: Revision) {
     warnings: [
       ...warningsOfDependsOn(workspace, touched),
       ...(await warnOfRetired(
-        visit.store,
+        context.store,
         retired.map(({ name }) => name),
         plans,
       )),
@@ -104,20 +116,24 @@ async function planBetween(visit: Visit, before: Revision, after: Revision) {
 }
 
 /** The check names the touched stacks that no plan of this deployment covers, so that a mistyped cluster is seen. */
-export async function checkOf(visit: Visit, review: Review, pullOrCommit: number | string): Promise<Required<Check>> {
-  const isShared = visit.services.config.name && review.outcome === 'planned' && review.errors.length === 0;
-  const foreign = isShared ? await touchedForeignStacks(visit, review) : [];
-  return planCheck({ review, foreign, showCommand: showCommandFor(visit, pullOrCommit) });
+export async function checkOf(
+  context: JobContext,
+  plan: PullRequestPlan,
+  pullOrCommit: number | string,
+): Promise<Required<Check>> {
+  const isShared = context.services.config.name && plan.outcome === 'planned' && plan.errors.length === 0;
+  const foreign = isShared ? await touchedForeignStacks(context, plan) : [];
+  return planCheck({ plan, foreign, showCommand: showCommandFor(context, pullOrCommit) });
 }
 
-async function touchedForeignStacks(visit: Visit, commits: { base: string; head: string }): Promise<Stack[]> {
-  const merge = await visit.source.merge(commits);
+async function touchedForeignStacks(context: JobContext, commits: { base: string; head: string }): Promise<Stack[]> {
+  const merge = await context.source.merge(commits);
   if ('conflicts' in merge) return [];
-  const [before, after] = await Promise.all([revisionAt(visit, commits.base), revisionOf(visit, merge.merged)]);
-  return touchedBetween(visit, { ...before, stacks: before.foreign }, { ...after, stacks: after.foreign });
+  const [before, after] = await Promise.all([revisionAt(context, commits.base), revisionOf(context, merge.merged)]);
+  return touchedBetween(context, { ...before, stacks: before.foreign }, { ...after, stacks: after.foreign });
 }
 
 /** The command that prints a stored plan whole. */
-export function showCommandFor({ store }: Visit, pullOrCommit: number | string): string {
+export function showCommandFor({ store }: JobContext, pullOrCommit: number | string): string {
   return `lockstep show ${pullOrCommit} ${stateOption(store)}`;
 }

@@ -5,27 +5,28 @@ import { branchTip } from '../../adapters/github/commits.ts';
 import { openPullRequests } from '../../adapters/github/pulls.ts';
 import type { RepositoryConfig } from '../../config/operator.ts';
 import { messageOf } from '../../model/errors.ts';
-import { messageFor, type Subject } from '../../store/job.ts';
-import type { Marker } from '../../store/schedule.ts';
+import type { JobKey } from '../../model/job-key.ts';
+import { messageFor } from '../../store/job.ts';
+import type { ScheduleEntry } from '../../store/schedule.ts';
 import { prefixOfRepository, Store } from '../../store/store.ts';
 import type { Services } from '../context.ts';
 
 const stuckAfterMs = 30 * 60_000;
 
-export type Sweeper = Pick<Services, 'config' | 'github' | 'storage' | 'queue' | 'log'>;
+export type ResyncServices = Pick<Services, 'config' | 'github' | 'storage' | 'queue' | 'log'>;
 
-type Send = (subjects: Subject[], ifDue?: true) => Promise<void>;
+type Send = (keys: JobKey[], ifDue?: true) => Promise<void>;
 
 /** Enqueues what is due, and what no webhook told of. When nothing is, it costs a few calls for each repository. */
-export async function sweep(services: Sweeper): Promise<void> {
+export async function resync(services: ResyncServices): Promise<void> {
   const delivery = `sweep-${randomUUID()}`;
   const log = services.log.with({ delivery });
   let stuck = 0;
   for (const settings of services.config.repositories) {
-    const send: Send = (subjects, ifDue) => {
-      const jobs = subjects.map((subject) => ({
+    const send: Send = (keys, ifDue) => {
+      const jobs = keys.map((key) => ({
         repository: settings.name,
-        subject,
+        key,
         delivery,
         receivedAt: Date.now(),
         hops: 0,
@@ -36,12 +37,12 @@ export async function sweep(services: Sweeper): Promise<void> {
     try {
       const repo = await services.github.repository(settings.name);
       const store = new Store(services.storage, prefixOfRepository(repo.id));
-      const markers = await store.agenda.list();
+      const entries = await store.schedule.list();
       stuck += distinct(
-        markers.filter(({ subject, since }) => subject.kind === 'stack' && since < store.clock() - stuckAfterMs),
+        entries.filter(({ key, since }) => key.kind === 'stack' && since < store.clock() - stuckAfterMs),
       ).length;
-      await send(distinct(markers.filter(({ at }) => at <= store.clock())), true);
-      await scheduleDrift(store, settings, markers, services.config.driftMinutes);
+      await send(distinct(entries.filter(({ at }) => at <= store.clock())), true);
+      await scheduleDrift(store, settings, entries, services.config.driftMinutes);
       await findMissed(repo, store, settings, send);
     } catch (error) {
       log.error('The sweep failed', { repository: settings.name, error: messageOf(error) });
@@ -51,21 +52,21 @@ export async function sweep(services: Sweeper): Promise<void> {
   log.measure('StuckStacks', stuck);
 }
 
-function distinct(markers: Marker[]): Subject[] {
-  return [...new Map(markers.map(({ subject }) => [JSON.stringify(subject), subject])).values()];
+function distinct(entries: ScheduleEntry[]): JobKey[] {
+  return [...new Map(entries.map(({ key }) => [JSON.stringify(key), key])).values()];
 }
 
 async function scheduleDrift(
   store: Store,
   { clusters }: RepositoryConfig,
-  markers: Marker[],
+  entries: ScheduleEntry[],
   minutes: number,
 ): Promise<void> {
-  const scheduled = markers.flatMap(({ subject }) => (subject.kind === 'drift' ? subject.cluster : []));
+  const scheduled = entries.flatMap(({ key }) => (key.kind === 'drift' ? key.cluster : []));
   const at = store.clock() + minutes * 60_000;
   for (const { name } of clusters) {
     if (minutes > 0 && !scheduled.includes(name))
-      await store.agenda.add({ kind: 'drift', cluster: name }, { at, since: at, failures: 0 });
+      await store.schedule.add({ kind: 'drift', cluster: name }, { at, since: at, failures: 0 });
   }
 }
 
@@ -74,14 +75,14 @@ async function findMissed(repo: Repository, store: Store, settings: RepositoryCo
     branchTip(repo, settings.branch),
     store.branch.read(),
     openPullRequests(repo, settings.branch),
-    store.sweep.edit({}),
+    store.resync.edit({}),
   ]);
   // A pull request whose webhook did come is enqueued too, once for each head, and its job then finds nothing to do.
   const moved = pulls.filter(({ number, head }) => known.content.heads?.[number] !== head);
   const heads = Object.fromEntries(pulls.map(({ number, head }) => [number, head]));
   const closed = Object.keys(known.content.heads ?? {}).filter((number) => !(number in heads));
   const numbers = [...moved.map(({ number }) => number), ...closed.map(Number)];
-  const subjects = numbers.map((number): Subject => ({ kind: 'pull', number }));
-  await send(tip && tip !== branch?.tip ? [{ kind: 'branch' }, ...subjects] : subjects);
+  const keys = numbers.map((number): JobKey => ({ kind: 'pull', number }));
+  await send(tip && tip !== branch?.tip ? [{ kind: 'branch' }, ...keys] : keys);
   if (!isDeepStrictEqual(heads, known.content.heads ?? {})) await known.save({ heads });
 }

@@ -1,4 +1,4 @@
-import { isSigned, subjectsOf } from '../../adapters/github/events.ts';
+import { isSigned, jobKeysOf } from '../../adapters/github/events.ts';
 import type { OperatorConfig } from '../../config/operator.ts';
 import { LockstepError, messageOf } from '../../model/errors.ts';
 import type { Log, Queue, Secret } from '../../ports/ports.ts';
@@ -35,10 +35,10 @@ export async function receiveWebhook(
     if (about instanceof LockstepError) return { status: 400, text: about.message };
     if (!about) return { status: 202, text: 'Nothing to do.' };
 
-    const { repository, subjects } = about;
-    const jobs = subjects.map((subject) => ({ repository, subject, delivery, receivedAt: Date.now(), hops: 0 }));
-    await queue.send(jobs.map((job) => messageFor(job, `${delivery}/${job.subject.kind}`)));
-    log.info('Enqueued', { event, repository, jobs: subjects.map(({ kind }) => kind).join() });
+    const { repository, keys } = about;
+    const jobs = keys.map((key) => ({ repository, key, delivery, receivedAt: Date.now(), hops: 0 }));
+    await queue.send(jobs.map((job) => messageFor(job, `${delivery}/${job.key.kind}`)));
+    log.info('Enqueued', { event, repository, jobs: keys.map(({ kind }) => kind).join() });
     return { status: 202, text: 'Enqueued.' };
   } catch (error) {
     log.error('A webhook was not enqueued', { event, error: messageOf(error) });
@@ -49,7 +49,7 @@ export async function receiveWebhook(
 
 function read(event: string, body: string, config: OperatorConfig) {
   try {
-    return subjectsOf(event, body, config);
+    return jobKeysOf(event, body, config);
   } catch (error) {
     if (error instanceof LockstepError) return error;
     throw error;

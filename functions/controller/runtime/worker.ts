@@ -1,19 +1,21 @@
 import { RateLimited } from '../../adapters/github/errors.ts';
 import { findRepository } from '../../config/operator.ts';
 import { timings } from '../../config/timings.ts';
-import { Source } from '../../git/reader.ts';
+import { GitReader } from '../../git/reader.ts';
 import { messageOf } from '../../model/errors.ts';
+import type { JobKey } from '../../model/job-key.ts';
+import { withoutRerun } from '../../model/job-key.ts';
 import { backoffMs } from '../../ports/retry.ts';
-import { jobFormat, type Subject, unasked } from '../../store/job.ts';
+import { jobCodec } from '../../store/job.ts';
 import { prefixOfRepository, Store } from '../../store/store.ts';
-import { mendBatch } from '../branch/late-merge.ts';
+import { relinkPush } from '../branch/late-merge.ts';
 import { followBranch } from '../branch/reconcile.ts';
-import { obeyComment } from '../commands/reconcile.ts';
-import { enqueue, type Limit, type Next, type Services, type Visit } from '../context.ts';
+import { handleComment } from '../commands/reconcile.ts';
+import { enqueue, type JobContext, type Limit, type Next, type Services } from '../context.ts';
 import { checkDrift } from '../drift/reconcile.ts';
 import { pressButton, reportCommit, rerunSuite } from '../publish/commit.ts';
-import { reviewMergeGroup } from '../pull-request/merge-queue.ts';
-import { visitPullRequest } from '../pull-request/reconcile.ts';
+import { planMergeGroup } from '../pull-request/merge-queue.ts';
+import { reconcilePullRequest } from '../pull-request/reconcile.ts';
 import { advanceStack } from '../stack/reconcile.ts';
 
 // Lambda breaks a chain of about 16 invocations. Past this, the sweep starts a new one.
@@ -26,80 +28,80 @@ const mostFailures = 20;
  * its group. It throws, and leaves the message to the queue, only if it cannot store that.
  */
 export async function runJob(services: Services, body: string, limit: Limit): Promise<void> {
-  const job = jobFormat.read(body, 'a queued job').content;
-  const { subject } = job;
-  const log = services.log.with({ delivery: job.delivery, repository: job.repository, ...subject });
+  const job = jobCodec.read(body, 'a queued job').content;
+  const { key } = job;
+  const log = services.log.with({ delivery: job.delivery, repository: job.repository, ...key });
   const settings = findRepository(services.config, job.repository);
   if (!settings) return log.info('The repository is no longer configured');
 
   const repo = await services.github.repository(settings.name);
   const store = new Store(services.storage, prefixOfRepository(repo.id));
-  const { agenda, clock } = store;
-  const markers = await agenda.list(subject);
-  if (job.ifDue && !markers.some(({ at }) => at <= clock() + timings.clockSkew)) return;
+  const { schedule, clock } = store;
+  const entries = await schedule.list(key);
+  if (job.ifDue && !entries.some(({ at }) => at <= clock() + timings.clockSkew)) return;
 
-  const failures = markers.length > 0 ? Math.min(...markers.map(({ failures }) => failures)) : 0;
-  const since = Math.min(clock(), ...markers.map(({ since }) => since));
+  const failures = entries.length > 0 ? Math.min(...entries.map(({ failures }) => failures)) : 0;
+  const since = Math.min(clock(), ...entries.map(({ since }) => since));
   const retryAt = clock() + backoffMs(failures, timings.firstRetry, timings.longestRetry);
   // Should this worker die, the sweep finds this marker, by when its lease has run out.
-  const will = await agenda.add(subject, {
+  const crashTimer = await schedule.add(key, {
     at: clock() + timings.lease + timings.clockSkew,
     since,
     failures: failures + 1,
   });
-  await agenda.remove(markers);
+  await schedule.remove(entries);
 
-  const isRepeat = markers.some(({ failures }) => failures > 0);
-  const source = new Source(repo);
-  const visit = { services, job, limit, settings, repo, source, store, log, failures, isRepeat, retryAt };
-  const next = await attempt(visit);
+  const isRepeat = entries.some(({ failures }) => failures > 0);
+  const source = new GitReader(repo);
+  const context = { services, job, limit, settings, repo, source, store, log, failures, isRepeat, retryAt };
+  const next = await attempt(context);
   if (next === 'retry') {
-    const isGivenUp = failures >= mostFailures && subject.kind !== 'stack' && subject.kind !== 'branch';
-    if (!isGivenUp) await agenda.add(subject, { at: retryAt, since, failures: failures + 1 });
+    const isGivenUp = failures >= mostFailures && key.kind !== 'stack' && key.kind !== 'branch';
+    if (!isGivenUp) await schedule.add(key, { at: retryAt, since, failures: failures + 1 });
   } else if (next instanceof RateLimited) {
-    await agenda.add(subject, { at: next.retryAt, since, failures: 0 });
+    await schedule.add(key, { at: next.retryAt, since, failures: 0 });
   } else if (next) {
-    await agenda.add(unasked(subject), { at: next.at, since: next.settled ? next.at : since, failures: 0 });
+    await schedule.add(withoutRerun(key), { at: next.at, since: next.settled ? next.at : since, failures: 0 });
   }
-  await agenda.remove([will]);
+  await schedule.remove([crashTimer]);
   const isDueNow = typeof next === 'object' && 'at' in next && next.at <= clock();
-  if (isDueNow && job.hops < mostHops) await enqueue(visit, [unasked(subject)], true);
+  if (isDueNow && job.hops < mostHops) await enqueue(context, [withoutRerun(key)], true);
 }
 
-async function attempt(visit: Visit): Promise<Next | RateLimited> {
-  const { log, job } = visit;
+async function attempt(context: JobContext): Promise<Next | RateLimited> {
+  const { log, job } = context;
   try {
-    const next = await dispatch(visit, job.subject);
+    const next = await dispatch(context, job.key);
     log.info('Job done');
     return next;
   } catch (error) {
-    log.error('Job failed', { error: messageOf(error), failures: visit.failures + 1 });
+    log.error('Job failed', { error: messageOf(error), failures: context.failures + 1 });
     log.measure('Failures', 1);
     return error instanceof RateLimited ? error : 'retry';
   }
 }
 
-function dispatch(visit: Visit, subject: Subject): Promise<Next> {
-  switch (subject.kind) {
+function dispatch(context: JobContext, key: JobKey): Promise<Next> {
+  switch (key.kind) {
     case 'pull':
-      return visitPullRequest(visit, subject.number, subject.replan);
+      return reconcilePullRequest(context, key.number, key.replan);
     case 'comment':
-      return obeyComment(visit, subject.number, subject.commentId);
+      return handleComment(context, key.number, key.commentId);
     case 'merge-group':
-      return reviewMergeGroup(visit, subject);
+      return planMergeGroup(context, key);
     case 'commit':
-      return reportCommit(visit, subject.commit, subject.rerun);
+      return reportCommit(context, key.commit, key.rerun);
     case 'suite':
-      return rerunSuite(visit, subject.commit);
+      return rerunSuite(context, key.commit);
     case 'button':
-      return pressButton(visit, subject);
+      return pressButton(context, key);
     case 'branch':
-      return followBranch(visit);
-    case 'batch':
-      return mendBatch(visit, subject.serial);
+      return followBranch(context);
+    case 'push':
+      return relinkPush(context, key.sequence);
     case 'stack':
-      return advanceStack(visit, subject.stack);
+      return advanceStack(context, key.stack);
     case 'drift':
-      return checkDrift(visit, subject.cluster);
+      return checkDrift(context, key.cluster);
   }
 }

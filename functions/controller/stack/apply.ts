@@ -5,13 +5,13 @@ import { action, type StackPlan } from '../../model/plan.ts';
 import type { Run } from '../../model/run.ts';
 import { approving, failedOutcome, type Outcome, recordHistory, runStack, summarize } from '../../stacks/apply.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
-import { type Target, targetOf } from '../../store/branch.ts';
+import { type PushRef, targetOf } from '../../store/branch.ts';
 import { type Claim, withClaim } from '../../store/claim.ts';
 import { LeaseBusy } from '../../store/lease.ts';
 import { finishedRuns, supersededBy } from '../../store/progress.ts';
 import { branchWatcher } from '../branch/reconcile.ts';
-import type { Next, Visit } from '../context.ts';
-import { planningTooLong, withUnsettled } from '../revisions.ts';
+import type { JobContext, Next } from '../context.ts';
+import { planningTooLong, withOutOfSync } from '../revisions.ts';
 import { describeOnce } from './declared-objects.ts';
 import { approvalsFor, openMerges } from './holds.ts';
 import type { StackJob } from './reconcile.ts';
@@ -20,15 +20,15 @@ const lookAtHeldMs = 3600_000;
 
 /** One run of one stack at one commit, under its lease. */
 export async function applyCommit(
-  visit: Visit,
+  context: JobContext,
   job: StackJob,
   workspace: Workspace,
   stack: Stack,
-  target: Target,
+  target: PushRef,
 ): Promise<Next> {
-  const { store, settings, log } = visit;
+  const { store, settings, log } = context;
   const merges = openMerges(job, target);
-  const isFirstRun = job.progress.last?.serial !== target.serial;
+  const isFirstRun = job.progress.last?.sequence !== target.sequence;
   const authors = merges.map(({ pull, author }) => (pull ? `${pull.mergedBy ?? author} (#${pull.number})` : author));
   const start = {
     commit: target.commit,
@@ -42,7 +42,7 @@ export async function applyCommit(
     const claimant = { name: `The service (commit ${target.commit.slice(0, 7)})`, repository: settings.name };
     outcome = await withClaim(store, stack.name, claimant, async (claim) => {
       await noteStart(job, target, start);
-      const ended = await runClaimed(visit, job, workspace, stack, target, claim);
+      const ended = await runClaimed(context, job, workspace, stack, target, claim);
       horizons = claim.state.pending.map(({ horizon }) => horizon);
       return ended;
     });
@@ -57,7 +57,7 @@ export async function applyCommit(
   const run = summarize(outcome, start, store.clock());
   const isFinished = run.status === 'applied' && run.health === 'healthy';
   const needsRetry = run.status === 'failed' || run.health === 'unhealthy';
-  await noteEnd(job, run, isFinished, needsRetry ? new Date(visit.retryAt).toISOString() : undefined);
+  await noteEnd(job, run, isFinished, needsRetry ? new Date(context.retryAt).toISOString() : undefined);
   if (isFirstRun || Object.keys(run.applied).length > 0) await recordHistory(store, outcome.result, run);
 
   log.info('Run ended', {
@@ -82,32 +82,32 @@ export async function applyCommit(
 }
 
 async function runClaimed(
-  visit: Visit,
+  context: JobContext,
   job: StackJob,
   workspace: Workspace,
   stack: Stack,
-  target: Target,
+  target: PushRef,
   claim: Claim,
 ): Promise<Outcome> {
-  const { store, limit } = visit;
+  const { store, limit } = context;
   // A stack with errors cannot have received an object: the plan that approved its delete would have said so.
-  const describeChanging = async (stacks: Stack[]) =>
+  const describeOutOfSync = async (stacks: Stack[]) =>
     (await describeOnce(workspace, target.commit, stacks)).filter(({ broken }) => !broken);
-  const changing = withUnsettled(visit, workspace, []);
+  const outOfSync = withOutOfSync(context, workspace, []);
   const approve = async ({ changes }: StackPlan) =>
-    approving(changes.some(({ needsApproval }) => needsApproval) ? await approvalsFor(visit, job, target) : []);
-  const watchBranch = branchWatcher(visit);
+    approving(changes.some(({ needsApproval }) => needsApproval) ? await approvalsFor(context, job, target) : []);
+  const watchBranch = branchWatcher(context);
   // Only what this job has not seen counts. A manual stack can be behind the branch for as long as people like.
-  const seen = targetOf(job.branch, stack.name)?.serial ?? 0;
+  const seen = targetOf(job.branch, stack.name)?.sequence ?? 0;
   const isOvertaken = async () => {
     watchBranch();
-    if ((targetOf(await store.branch.read(), stack.name)?.serial ?? 0) > seen) return true;
-    return target.serial < seen && ((await store.releases.read(stack.name))?.serial ?? 0) > target.serial;
+    if ((targetOf(await store.branch.read(), stack.name)?.sequence ?? 0) > seen) return true;
+    return target.sequence < seen && ((await store.approvals.read(stack.name))?.sequence ?? 0) > target.sequence;
   };
   const stopAt = limit.deadline - timings.windDown;
   const outcome = await runStack(workspace, stack, {
     claim,
-    neighbours: workspace.neighbours({ planned: [], changing, describeChanging })(stack.cluster),
+    siblings: workspace.siblings({ planned: [], outOfSync, describeOutOfSync })(stack.cluster),
     killedAt: limit.enforced ? limit.deadline : undefined,
     stopAt,
     signal: limit.signal,
@@ -124,17 +124,17 @@ async function runClaimed(
 /** A retry goes on showing why the last try failed. */
 function noteStart(
   job: StackJob,
-  { serial, commit }: Target,
+  { sequence, commit }: PushRef,
   start: Pick<Run, 'commit' | 'by' | 'startedAt'>,
 ): Promise<void> {
   const { last } = job.progress;
-  const next = job.progress.next && job.progress.next.serial > serial ? job.progress.next : undefined;
-  if (last?.serial === serial) return job.note({ next });
+  const next = job.progress.next && job.progress.next.sequence > sequence ? job.progress.next : undefined;
+  if (last?.sequence === sequence) return job.note({ next });
   const run: Run = { ...start, status: 'applying', health: 'unknown', applied: {}, held: [], errors: [] };
   return job.note({
-    last: { serial, commit, after: last?.serial ?? 0, run },
+    last: { sequence, commit, after: last?.sequence ?? 0, run },
     next,
-    superseded: supersededBy(job.progress, { serial, commit }),
+    superseded: supersededBy(job.progress, { sequence, commit }),
     earlier: finishedRuns(job.progress),
   });
 }
@@ -154,6 +154,6 @@ function noteEnd(job: StackJob, latest: Run, isFinished: boolean, retryAt: strin
   };
   return job.note({
     last: { ...last, run, retryAt },
-    finished: isFinished ? { serial: last.serial, commit: last.commit, run } : finished,
+    finished: isFinished ? { sequence: last.sequence, commit: last.commit, run } : finished,
   });
 }

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Stack } from '../../config/stacks.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
-import { type Batch, batchesOf, type Target, targetOf } from '../../store/branch.ts';
+import { type Push, type PushRef, pushesOf, targetOf } from '../../store/branch.ts';
 import { type Hold, isLastSuperseded, positionOf, type StackProgress, supersededBy } from '../../store/progress.ts';
 import { catchUp } from '../branch/reconcile.ts';
-import { type Next, type Visit, wake, wakeStacks } from '../context.ts';
-import { planningSignal, revisionAt, withUnsettled, workspaceOf } from '../revisions.ts';
+import { type JobContext, type Next, requeue, requeueStacks } from '../context.ts';
+import { planningSignal, revisionAt, withOutOfSync, workspaceOf } from '../revisions.ts';
 import { applyCommit } from './apply.ts';
 import { describeOnce } from './declared-objects.ts';
 import { holdOn, type Opened, openMerges, type Situation } from './holds.ts';
@@ -22,67 +22,67 @@ export interface StackJob extends Situation {
 }
 
 /** Brings one stack to the newest commit that touches it, or says why not. */
-export async function advanceStack(visit: Visit, name: string): Promise<Next> {
-  await catchUp(visit);
-  const job = await openStackJob(visit, name);
+export async function advanceStack(context: JobContext, name: string): Promise<Next> {
+  await catchUp(context);
+  const job = await openStackJob(context, name);
   const target = targetOf(job.branch, name);
   if (!target) return undefined;
-  await noteRepeatedFailure(visit, job, target);
-  const opened = await open(visit, name, target);
+  await noteRepeatedFailure(context, job, target);
+  const opened = await open(context, name, target);
   if (!opened) return undefined;
 
   const asked = opened.stack.apply === 'manual' ? lastAskedFor(job) : target;
-  if (asked?.serial === target.serial) return start(visit, job, opened, target);
+  if (asked?.sequence === target.sequence) return start(context, job, opened, target);
 
-  const next = asked && (await carryThrough(visit, job, asked));
+  const next = asked && (await carryThrough(context, job, asked));
   // Whatever holds the earlier commit is the news, and the newer one is not offered yet.
-  if (asked && job.progress.next?.serial === asked.serial) return next;
-  const hold = await holdOn(visit, { ...job, release: { ...target, destructions: [] } }, opened, target);
-  const waiting = await wait(visit, job, target, hold ?? (await manualHold(visit, job, opened, target)));
+  if (asked && job.progress.next?.sequence === asked.sequence) return next;
+  const hold = await holdOn(context, { ...job, approval: { ...target, destructiveChanges: [] } }, opened, target);
+  const waiting = await wait(context, job, target, hold ?? (await manualHold(context, job, opened, target)));
   return next ?? waiting;
 }
 
 /** A manual stack goes as far as the newest commit that a person asked for. */
-function lastAskedFor({ release, progress }: StackJob): Target | undefined {
-  if ((release?.serial ?? 0) > (progress.last?.serial ?? 0)) return release;
+function lastAskedFor({ approval, progress }: StackJob): PushRef | undefined {
+  if ((approval?.sequence ?? 0) > (progress.last?.sequence ?? 0)) return approval;
   return isLastSuperseded(progress) ? undefined : progress.last;
 }
 
-async function carryThrough(visit: Visit, job: StackJob, asked: Target): Promise<Next> {
-  const isFinished = asked.serial === job.progress.finished?.serial;
-  if (isFinished && !(await visit.store.states.read(job.name))?.pending.length) return undefined;
-  const opened = await open(visit, job.name, asked);
-  return opened && start(visit, job, opened, asked);
+async function carryThrough(context: JobContext, job: StackJob, asked: PushRef): Promise<Next> {
+  const isFinished = asked.sequence === job.progress.finished?.sequence;
+  if (isFinished && !(await context.store.states.read(job.name))?.pending.length) return undefined;
+  const opened = await open(context, job.name, asked);
+  return opened && start(context, job, opened, asked);
 }
 
-async function openStackJob(visit: Visit, name: string): Promise<StackJob> {
-  const { store } = visit;
+async function openStackJob(context: JobContext, name: string): Promise<StackJob> {
+  const { store } = context;
   // Progress is read before the branch. So a worker that froze with an old commit cannot note it as started.
   const draft = await store.progress.edit(name, {});
-  const [branch, release] = await Promise.all([store.branch.read(), store.releases.read(name)]);
-  const batches = batchesOf(branch, name);
-  const tell = (moved: Batch[]) =>
-    wake(
-      visit,
-      moved.flatMap((batch) =>
-        reportsOf({ ...batch, merges: batch.merges.filter(({ stacks }) => stacks.includes(name)) }),
+  const [branch, approval] = await Promise.all([store.branch.read(), store.approvals.read(name)]);
+  const pushes = pushesOf(branch, name);
+  const tell = (moved: Push[]) =>
+    requeue(
+      context,
+      moved.flatMap((push) =>
+        reportsOf({ ...push, merges: push.merges.filter(({ stacks }) => stacks.includes(name)) }),
       ),
     );
-  if (visit.isRepeat) {
+  if (context.isRepeat) {
     // At once, because a try that ends on a rate limit or a busy lease leaves no sign of the one that failed.
     const { last, finished } = draft.content;
-    const toldUpTo = Math.min(last?.after ?? 0, finished?.serial ?? 0);
-    await tell(batches.filter(({ serial }) => serial > toldUpTo).slice(-mostReportsRepeated));
+    const toldUpTo = Math.min(last?.after ?? 0, finished?.sequence ?? 0);
+    await tell(pushes.filter(({ sequence }) => sequence > toldUpTo).slice(-mostReportsRepeated));
   }
 
   const job: StackJob = {
     name,
     branch,
-    release,
+    approval,
     progress: draft.content,
     async note(changes) {
       await draft.save(changes);
-      const moved = batches.filter((batch) => hasMoved(batch, job.progress, draft.content));
+      const moved = pushes.filter((push) => hasMoved(push, job.progress, draft.content));
       job.progress = draft.content;
       await tell(moved);
     },
@@ -90,48 +90,53 @@ async function openStackJob(visit: Visit, name: string): Promise<StackJob> {
   return job;
 }
 
-function hasMoved({ serial }: Target, before: StackProgress, after: StackProgress): boolean {
-  const at = (progress: StackProgress) => positionOf(progress, serial, { stack: '', cluster: '' });
+function hasMoved({ sequence }: PushRef, before: StackProgress, after: StackProgress): boolean {
+  const at = (progress: StackProgress) => positionOf(progress, sequence, { stack: '', cluster: '' });
   const [was, is] = [at(before), at(after)];
   // What an earlier run applied keeps that run's report, whatever later runs do.
   const isPast = was.progress.status === 'applied' && is.progress.status === 'applied' && !is.target;
   return !isPast && !isDeepStrictEqual(was, is);
 }
 
-async function open(visit: Visit, name: string, { commit }: Target): Promise<Opened | undefined> {
-  const workspace = workspaceOf(visit, await revisionAt(visit, commit));
+async function open(context: JobContext, name: string, { commit }: PushRef): Promise<Opened | undefined> {
+  const workspace = workspaceOf(context, await revisionAt(context, commit));
   const stack = workspace.find(name);
   return stack && { workspace, stack };
 }
 
-async function start(visit: Visit, job: StackJob, { workspace, stack }: Opened, target: Target): Promise<Next> {
-  const hold = await holdOn(visit, job, { workspace, stack }, target);
+async function start(context: JobContext, job: StackJob, { workspace, stack }: Opened, target: PushRef): Promise<Next> {
+  const hold = await holdOn(context, job, { workspace, stack }, target);
   // Nobody goes back to an unfinished run, so its reports end here. Those of a paused stack show the pause.
   const superseded = hold?.status === 'paused' ? job.progress.superseded : supersededBy(job.progress, target);
-  if (hold) return wait(visit, job, target, hold, superseded);
-  const finishedBefore = job.progress.finished?.serial;
-  const next = await applyCommit(visit, job, workspace, stack, target);
-  if (job.progress.finished?.serial !== finishedBefore) await wakeDependents(visit, workspace, stack);
+  if (hold) return wait(context, job, target, hold, superseded);
+  const finishedBefore = job.progress.finished?.sequence;
+  const next = await applyCommit(context, job, workspace, stack, target);
+  if (job.progress.finished?.sequence !== finishedBefore) await requeueDependents(context, workspace, stack);
   return next;
 }
 
 async function wait(
-  { store }: Visit,
+  { store }: JobContext,
   job: StackJob,
-  { serial, commit }: Target,
+  { sequence, commit }: PushRef,
   hold: Hold,
   superseded = job.progress.superseded,
 ): Promise<Next> {
-  await job.note({ next: { serial, commit, hold }, superseded });
+  await job.note({ next: { sequence, commit, hold }, superseded });
   if (hold.status === 'off') return undefined;
   const at = store.clock() + (hold.status === 'waiting' ? lookAgainMs.waiting : lookAgainMs.forPerson);
   return hold.status === 'manual' ? { at, settled: true } : { at };
 }
 
-async function manualHold(visit: Visit, job: StackJob, { workspace, stack }: Opened, target: Target): Promise<Hold> {
-  const changing = withUnsettled(visit, workspace, []);
-  const describeChanging = (stacks: Stack[]) => describeOnce(workspace, target.commit, stacks);
-  const plan = await workspace.planOne(stack, { changing, describeChanging, signal: planningSignal(visit) });
+async function manualHold(
+  context: JobContext,
+  job: StackJob,
+  { workspace, stack }: Opened,
+  target: PushRef,
+): Promise<Hold> {
+  const outOfSync = withOutOfSync(context, workspace, []);
+  const describeOutOfSync = (stacks: Stack[]) => describeOnce(workspace, target.commit, stacks);
+  const plan = await workspace.planOne(stack, { outOfSync, describeOutOfSync, signal: planningSignal(context) });
   const pulls = openMerges(job, target).flatMap(({ pull }) => pull?.number ?? []);
   return {
     status: 'manual',
@@ -141,12 +146,12 @@ async function manualHold(visit: Visit, job: StackJob, { workspace, stack }: Ope
   };
 }
 
-async function wakeDependents(visit: Visit, { stacks }: Workspace, { name }: Stack): Promise<void> {
+async function requeueDependents(context: JobContext, { stacks }: Workspace, { name }: Stack): Promise<void> {
   const dependents = stacks.filter(({ dependsOn }) => dependsOn.includes(name));
   if (dependents.length === 0) return;
-  const unsettled = await visit.store.agenda.unsettledStacks();
-  await wakeStacks(
-    visit,
+  const unsettled = await context.store.schedule.outOfSyncStacks();
+  await requeueStacks(
+    context,
     dependents.map(({ name }) => name).filter((each) => unsettled.has(each)),
   );
 }

@@ -6,7 +6,7 @@ import type { Health, StackResult } from '../../model/run.ts';
 import type { Log } from '../../ports/ports.ts';
 import type { Claim } from '../../store/claim.ts';
 import { readinessOf } from '../health/readiness.ts';
-import { Ledger } from '../inventory.ts';
+import { Inventory } from '../inventory.ts';
 import { planStack, type Work } from '../plan/plan.ts';
 import type { PlanRequest } from '../plan/request.ts';
 import { Interrupted } from './context.ts';
@@ -21,9 +21,9 @@ export interface ApplyOptions {
   horizon: number;
   waitForHealth: boolean;
   /** Ends all work, with an `Interrupted` as its reason. The cluster must heed the same signal. */
-  halt: AbortSignal;
+  abort: AbortSignal;
   /** Ends only the waits. */
-  impatience?: AbortSignal;
+  abortWaits?: AbortSignal;
   /** Sees the fresh plan before anything is written, and says which of its deletes and replaces may go ahead. */
   approve(plan: StackPlan): Promise<(change: Change) => boolean>;
 }
@@ -38,18 +38,18 @@ export interface Outcome {
 
 /** Plans again under the claim and carries that plan out. Whatever fails, state gets only what the cluster confirmed. */
 export async function applyStack(request: Omit<PlanRequest, 'state'>, options: ApplyOptions): Promise<Outcome> {
-  const { claim, clock, halt, waitForHealth } = options;
-  const ledger = new Ledger(claim.state, clock());
+  const { claim, clock, abort, waitForHealth } = options;
+  const inventory = new Inventory(claim.state, clock());
   const { plan, work } = await planStack({ ...request, state: claim.state });
   const untouched = unapplied(plan);
-  const isApproved = work && !halt.aborted && (await options.approve(plan));
-  if (halt.aborted) return { result: { ...untouched, errors: [] }, interruption: halt.reason.message };
+  const isApproved = work && !abort.aborted && (await options.approve(plan));
+  if (abort.aborted) return { result: { ...untouched, errors: [] }, interruption: abort.reason.message };
   if (!work || !isApproved) return { result: untouched };
 
-  const impatience = AbortSignal.any([halt, options.impatience ?? halt]);
-  const context = { ...work, ledger, clock, log: options.log, halt, impatience };
+  const abortWaits = AbortSignal.any([abort, options.abortWaits ?? abort]);
+  const context = { ...work, inventory, clock, log: options.log, abort, abortWaits };
   const executor = new Executor(context, claim, isApproved);
-  settle(ledger, work, clock());
+  settle(inventory, work, clock());
 
   const errors = [...plan.errors];
   let interruption: string | undefined;
@@ -58,7 +58,7 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
     await executor.begin(options.horizon);
     const steps = stepsFor(work, {
       waitForHealth,
-      isRollingOut: ({ change }) => ledger.entry(change)?.rollout !== undefined,
+      isRollingOut: ({ change }) => inventory.entry(change)?.rollout !== undefined,
     });
     isFinished = true;
     for (const step of steps) isFinished &&= await executor.run(step);
@@ -73,16 +73,16 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
       errors.push(...problemsOf(error).filter(({ message }) => errors.every((each) => each.message !== message))),
     );
 
-  const { attempts, ailments } = executor;
+  const { attempts, healthErrors } = executor;
   const { results, failures } = attempts;
-  const isSound = errors.length + failures.length === 0;
-  const waited = interruption ? 'progressing' : isFinished && isSound ? 'healthy' : 'unknown';
-  const health: Health = ailments.length > 0 ? 'unhealthy' : waitForHealth ? waited : 'unknown';
+  const hasNoErrors = errors.length + failures.length === 0;
+  const waited = interruption ? 'progressing' : isFinished && hasNoErrors ? 'healthy' : 'unknown';
+  const health: Health = healthErrors.length > 0 ? 'unhealthy' : waitForHealth ? waited : 'unknown';
   const changes = work.tasks.map((task) => ({ ...task.change, result: results.get(task) ?? 'skipped' }));
   return {
-    result: { ...plan, changes, errors: [...errors, ...failures, ...ailments], health },
+    result: { ...plan, changes, errors: [...errors, ...failures, ...healthErrors], health },
     interruption,
-    isOnlyUnhealthy: isSound,
+    isOnlyUnhealthy: hasNoErrors,
   };
 }
 
@@ -91,26 +91,26 @@ export function unapplied(plan: StackPlan): StackResult {
 }
 
 /** Brings state in line with what the plan read. */
-function settle(ledger: Ledger, { standings, tasks }: Work, now: number): void {
+function settle(inventory: Inventory, { observedObjects, tasks }: Work, now: number): void {
   const typeOf = new Map(tasks.map(({ type, change }) => [keyOf(change), type]));
-  for (const [key, standing] of standings) {
-    const { id, entry } = standing;
-    if (standing.found === 'ours' && standing.pending) {
-      const isSame = entry?.uid === standing.live.object.metadata.uid;
-      const isReady = readinessOf(standing.live.object).state === 'ready';
+  for (const [key, observed] of observedObjects) {
+    const { id, entry } = observed;
+    if (observed.found === 'ours' && observed.pending) {
+      const isSame = entry?.uid === observed.live.object.metadata.uid;
+      const isReady = readinessOf(observed.live.object).state === 'ready';
       // A read does not say which manifest was applied, so the entry gets no digests, and takes a dry run to pass.
-      ledger.record(standing.live, {
+      inventory.record(observed.live, {
         generatedFrom: entry?.generatedFrom,
-        decrypted: standing.decrypted.length > 0 ? standing.decrypted : undefined,
+        decrypted: observed.decrypted.length > 0 ? observed.decrypted : undefined,
         hookRun: isSame ? entry?.hookRun : undefined,
         rollout: isReady ? undefined : ((isSame ? entry?.rollout : undefined) ?? { since: now }),
       });
-    } else if (standing.found === 'nothing' || standing.found === 'unowned') {
+    } else if (observed.found === 'nothing' || observed.found === 'unowned') {
       // The uid is gone. The entry still serves where it says that this very manifest was applied: a finished Job is
       // then not run again, and a refused repair holds nothing else back.
       const type = typeOf.get(key);
-      const stillServes = type === 'keep' || type === 'forget' || (standing.declared && type === undefined);
-      if (!stillServes) ledger.drop(id);
+      const stillServes = type === 'keep' || type === 'forget' || (observed.declared && type === undefined);
+      if (!stillServes) inventory.drop(id);
     }
   }
 }

@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
-import { isRefusal, Unreachable } from '../../kubernetes/failures.ts';
+import { isStatusError, Unreachable } from '../../kubernetes/failures.ts';
 import { LockstepError, type Problem } from '../../model/errors.ts';
 import { keyOf, nameOf } from '../../model/object.ts';
 import type { Result } from '../../model/run.ts';
 import { LeaseLost } from '../../store/lease.ts';
-import { explainRefusal, problemAt, summarizeRefusal } from '../status-errors.ts';
+import { explainStatusError, problemAt, summarizeStatusError } from '../status-errors.ts';
 import { isDeclaration, type Task } from '../task.ts';
 import type { Context } from './context.ts';
 
@@ -55,7 +55,7 @@ export class Attempts {
   }
 
   /** A write of the task may still land, or it stopped half way and may have left an object that no entry names. */
-  isUnsettled(task: Task): boolean {
+  mustStayPending(task: Task): boolean {
     const { inDoubt, touched } = this.#context.planning.cluster;
     const key = keyOf(task.change);
     return inDoubt.has(key) || (this.#broken.has(task) && touched.has(key));
@@ -65,11 +65,11 @@ export class Attempts {
     const about = (message: string) => [
       isDeclaration(task) ? problemAt(task.declared, message) : { message: `${nameOf(task.change)}: ${message}` },
     ];
-    if (isRefusal(error)) {
-      if (isDeclaration(task)) return explainRefusal(task.declared, error);
-      const live = task.type === 'forget' ? task.marked?.live : task.live;
-      const sensitivity = this.#context.standings.get(keyOf(task.change))?.sensitivity;
-      return about(summarizeRefusal(error, !live || !sensitivity || sensitivity.guards(live.object)));
+    if (isStatusError(error)) {
+      if (isDeclaration(task)) return explainStatusError(task.declared, error);
+      const live = task.type === 'forget' ? task.labelled?.live : task.live;
+      const sensitivity = this.#context.observedObjects.get(keyOf(task.change))?.sensitivity;
+      return about(summarizeStatusError(error, !live || !sensitivity || sensitivity.guards(live.object)));
     }
     const endsRun = error instanceof Unreachable || error instanceof LeaseLost;
     return error instanceof LockstepError && !endsRun ? about(error.message) : undefined;

@@ -25,14 +25,14 @@ export function isSilent({ id, resource }: Declared, object: KubeObject): boolea
 }
 
 /** Readiness, where the object alone does not tell it. */
-export async function judge(context: Context, watched: Watched, isFirstLook: boolean): Promise<Readiness> {
+export async function checkHealth(context: Context, watched: Watched, isFirstLook: boolean): Promise<Readiness> {
   const { task, last } = watched;
-  if (watched.goneAt !== undefined) return judgeVanished(context, watched, watched.goneAt);
+  if (watched.goneAt !== undefined) return checkVanished(context, watched, watched.goneAt);
   if (task.type === 'hook' && textAt(last, 'status', 'phase') === 'Running')
     return { state: 'progressing', why: 'it has not finished' };
 
-  const { planning, ledger, clock } = context;
-  const since = ledger.entry(task.change)?.rollout?.since;
+  const { planning, inventory, clock } = context;
+  const since = inventory.entry(task.change)?.rollout?.since;
   const isEarly =
     since !== undefined && (isFirstLook || clock() - since < Math.min(newsMs, planning.stack.healthTimeout * 500));
   if (isEarly && isSilent(task.declared, last)) {
@@ -46,7 +46,7 @@ export async function judge(context: Context, watched: Watched, isFirstLook: boo
 }
 
 /** A Job's TTL can remove it while nobody looks, and then only its events say how it ended. */
-async function judgeVanished({ planning }: Context, { last, isReliedOn }: Watched, goneAt: number): Promise<Readiness> {
+async function checkVanished({ planning }: Context, { last, isReliedOn }: Watched, goneAt: number): Promise<Readiness> {
   if (!hasTtl(last)) return { state: 'failed', why: 'it was deleted while Lockstep waited for it' };
   const events = await eventsOf(planning.cluster, last);
   const find = (reason: RegExp) => events.find((event) => reason.test(textAt(event, 'reason') ?? ''));

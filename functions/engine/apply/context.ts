@@ -1,6 +1,6 @@
 import type { Clock } from '../../config/timings.ts';
 import type { Log } from '../../ports/ports.ts';
-import type { Ledger } from '../inventory.ts';
+import type { Inventory } from '../inventory.ts';
 import type { Work } from '../plan/plan.ts';
 
 /** The run was asked to stop: by a pause, its deadline, a newer commit or Ctrl-C. Nothing has failed. */
@@ -10,11 +10,11 @@ export class Interrupted extends Error {
 
 /** What every step of one apply shares. */
 export interface Context extends Work {
-  ledger: Ledger;
+  inventory: Inventory;
   clock: Clock;
   log: Log;
   /** Ends all work. */
-  halt: AbortSignal;
+  abort: AbortSignal;
   /** Ends a wait for health. */
-  impatience: AbortSignal;
+  abortWaits: AbortSignal;
 }

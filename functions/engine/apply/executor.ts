@@ -18,7 +18,7 @@ import { write } from './write.ts';
 /** Runs steps, and keeps the ledger true at every moment, so that it may be stopped at any. */
 export class Executor {
   readonly attempts: Attempts;
-  readonly ailments: Problem[] = [];
+  readonly healthErrors: Problem[] = [];
   readonly #context: Context;
   readonly #claim: Claim;
   /** The tasks that send requests. */
@@ -33,7 +33,8 @@ export class Executor {
     this.#byDeclared = new Map(context.tasks.filter(isDeclaration).map((task) => [task.declared, task]));
     this.attempts = new Attempts(context);
     for (const task of context.tasks) {
-      const isIdle = task.type === 'keep' || task.type === 'linger' || (task.type === 'hook' && task.due.length === 0);
+      const isIdle =
+        task.type === 'keep' || task.type === 'terminating' || (task.type === 'hook' && task.due.length === 0);
       if (isIdle) this.attempts.results.set(task, 'applied');
       else if (task.change.needsApproval && !isApproved(task.change)) this.attempts.results.set(task, 'held');
     }
@@ -42,7 +43,7 @@ export class Executor {
 
   /** Records every object as pending before any request for it is sent. */
   async begin(horizon: number): Promise<void> {
-    for (const { change } of this.#due) this.#context.ledger.intend(change, horizon);
+    for (const { change } of this.#due) this.#context.inventory.markPending(change, horizon);
     if (this.#due.length > 0) await this.#save([]);
   }
 
@@ -81,9 +82,9 @@ export class Executor {
 
   /** No more requests will be sent for `finished`. Those of them that are in no doubt stop being pending. */
   #save(finished: Task[]): Promise<void> {
-    const { ledger, identity, round } = this.#context;
-    for (const task of finished) if (!this.attempts.isUnsettled(task)) ledger.close(task.change);
-    return this.#claim.save({ cluster: identity, hooks: round, ...ledger.snapshot() });
+    const { inventory, identity, round } = this.#context;
+    for (const task of finished) if (!this.attempts.mustStayPending(task)) inventory.close(task.change);
+    return this.#claim.save({ cluster: identity, hooks: round, ...inventory.snapshot() });
   }
 
   /** The rejection of an unchanged object lets the run go on, and so it must hold back its own dependents. */
@@ -132,7 +133,7 @@ export class Executor {
       const live = this.#written.get(task) ?? (task.type === 'keep' ? task.live : undefined);
       if (live) return [{ task, last: live.object, isReliedOn }];
       // A Job that its TTL removed before any run saw it finish.
-      const entry = task.type === 'keep' ? this.#context.ledger.entry(task.change) : undefined;
+      const entry = task.type === 'keep' ? this.#context.inventory.entry(task.change) : undefined;
       if (!entry?.rollout) return [];
       const { object } = task.declared;
       const last = { ...object, metadata: { ...object.metadata, uid: entry.uid, resourceVersion: '' } };
@@ -152,8 +153,8 @@ export class Executor {
     return this.attempts.results.get(task) === 'applied' || (task.type === 'put' && task.onlyRepairs);
   }
 
-  #note(ailments: Problem[]): boolean {
-    this.ailments.push(...ailments);
-    return ailments.length === 0;
+  #note(healthErrors: Problem[]): boolean {
+    this.healthErrors.push(...healthErrors);
+    return healthErrors.length === 0;
   }
 }

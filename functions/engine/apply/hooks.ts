@@ -11,11 +11,11 @@ import { put, replace, untilGone } from './write.ts';
 
 /** Writes a hook and waits for it to finish. Gives the cause if it fails. One that an earlier job began is not begun again. */
 export async function runHook(context: Context, task: RunHook, phase: Phase): Promise<Problem[]> {
-  const { ledger, planning, clock, round } = context;
+  const { inventory, planning, clock, round } = context;
   const { declared, change, hook } = task;
   const hookRun = `${round?.id}/${phase}`;
   let live = await readObject(planning.cluster, declared);
-  const entry = ledger.entry(change);
+  const entry = inventory.entry(change);
   const isBegun = entry?.hookRun === hookRun && entry.uid === live?.object.metadata.uid && !entry.rollout?.failed;
 
   if (!live || !isBegun) {
@@ -28,7 +28,7 @@ export async function runHook(context: Context, task: RunHook, phase: Phase): Pr
       ? replace(context, { declared, live })
       : put(context, { declared, live, adopting }));
     const decrypted = declared.manifest.decrypted && decryptedPatterns(declared.manifest);
-    ledger.record(live, { hookRun, decrypted, rollout: runsToCompletion(change) ? { since: clock() } : undefined });
+    inventory.record(live, { hookRun, decrypted, rollout: runsToCompletion(change) ? { since: clock() } : undefined });
   }
   const problems = runsToCompletion(change)
     ? await awaitHealth(context, [{ task, last: live.object, isReliedOn: true }])
@@ -38,13 +38,13 @@ export async function runHook(context: Context, task: RunHook, phase: Phase): Pr
 }
 
 export async function discardHook(context: Context, task: RunHook): Promise<void> {
-  const { ledger, planning } = context;
+  const { inventory, planning } = context;
   const { declared, change } = task;
   if (!isDisposable(task)) return;
   const live = (await readObject(planning.cluster, declared))?.object;
-  if (live && live.metadata.uid === ledger.entry(change)?.uid) {
+  if (live && live.metadata.uid === inventory.entry(change)?.uid) {
     await deleteRevision(context, declared.resource, live, 'Background');
     await untilGone(context, declared.resource, live);
   }
-  ledger.drop(change);
+  inventory.drop(change);
 }

@@ -3,14 +3,14 @@ import { onLatestRevision, readObject } from '../../kubernetes/read.ts';
 import { prunePolicyOf } from '../../model/annotations.ts';
 import { LockstepError } from '../../model/errors.ts';
 import type { LiveObject } from '../../model/object.ts';
-import { whyLingering } from '../health/readiness.ts';
-import { ownerOf, unmark } from '../owner-labels.ts';
+import { whyTerminating } from '../health/readiness.ts';
+import { ownerOf, removeOwnerLabels } from '../owner-labels.ts';
 import { weighContents } from '../plan/contents.ts';
 import type { Delete, Forget } from '../task.ts';
 import type { Context } from './context.ts';
 
 export async function remove(context: Context, task: Delete): Promise<void> {
-  const { planning, ledger } = context;
+  const { planning, inventory } = context;
   const { change, resource, live } = task;
   // The wait for health may have been long.
   if ((await weighContents(planning, task, [])).type !== 'delete') {
@@ -21,13 +21,13 @@ export async function remove(context: Context, task: Delete): Promise<void> {
   await deleteRevision(context, resource, live.object, 'Background');
 
   const left = (await readObject(planning.cluster, { resource, id: change }))?.object;
-  if (left?.metadata.uid === live.object.metadata.uid) change.notes.push(whyLingering(left));
-  else ledger.drop(change);
+  if (left?.metadata.uid === live.object.metadata.uid) change.notes.push(whyTerminating(left));
+  else inventory.drop(change);
 }
 
-export async function forget({ planning, ledger }: Context, { change, marked }: Forget): Promise<void> {
-  if (marked) await unmark(planning.cluster, marked.resource, marked.live.object, planning.owner.id);
-  ledger.drop(change);
+export async function forget({ planning, inventory }: Context, { change, labelled }: Forget): Promise<void> {
+  if (labelled) await removeOwnerLabels(planning.cluster, labelled.resource, labelled.live.object, planning.owner.id);
+  inventory.drop(change);
 }
 
 /** Deletes this uid, unless it was given away or protected after it was planned. */

@@ -11,11 +11,11 @@ import {
   type Delete,
   type Forget,
   isDeclaration,
-  type Linger,
   type Put,
   type Replace,
   type RunHook,
   type Task,
+  type Terminating,
 } from '../task.ts';
 
 export type Step =
@@ -29,7 +29,7 @@ export type Step =
   /** Later steps run only if all of these were applied. */
   | { do: 'confirm'; tasks: Declaration[] }
   | { do: 'remove'; tasks: (Delete | Forget)[] }
-  | { do: 'await-gone'; tasks: (Delete | Linger)[] };
+  | { do: 'await-gone'; tasks: (Delete | Terminating)[] };
 
 interface StepOptions {
   waitForHealth: boolean;
@@ -50,7 +50,7 @@ export function stepsFor({ tasks, order }: Work, { waitForHealth, isRollingOut }
   const steps: Step[] = [
     ...writeSteps(tasksOf(order.foundation), []),
     ...phaseSteps(hooks, 'pre'),
-    ...order.batches.flatMap(({ objects, after }) => writeSteps(tasksOf(objects), tasksOf(after))),
+    ...order.groups.flatMap(({ objects, after }) => writeSteps(tasksOf(objects), tasksOf(after))),
     { do: 'confirm', tasks: hooks.some(({ due }) => due.length > 0) ? ordinary : [] },
     { do: 'end-phase', phase: 'sync', hooks: dueIn(hooks, 'sync') },
     ...phaseSteps(hooks, 'post'),
@@ -60,17 +60,17 @@ export function stepsFor({ tasks, order }: Work, { waitForHealth, isRollingOut }
     { do: 'confirm', tasks: declarations },
     ...removalSteps(tasks),
     ...ifWaiting(
-      { do: 'await-gone', tasks: tasks.filter((task) => task.type === 'delete' || task.type === 'linger') },
+      { do: 'await-gone', tasks: tasks.filter((task) => task.type === 'delete' || task.type === 'terminating') },
       { do: 'wait', tasks: ordinary.filter((task) => !rollouts.has(task)) },
     ),
   ];
   return steps.filter((step) => !('tasks' in step) || step.tasks.length > 0);
 }
 
-function writeSteps(batch: Declaration[], after: Declaration[]): Step[] {
-  const tasks = batch.filter((task) => task.type === 'put' || task.type === 'replace');
+function writeSteps(group: Declaration[], after: Declaration[]): Step[] {
+  const tasks = group.filter((task) => task.type === 'put' || task.type === 'replace');
   const hooks = dueIn(
-    batch.filter((task) => task.type === 'hook'),
+    group.filter((task) => task.type === 'hook'),
     'sync',
   );
   if (tasks.length + hooks.length === 0) return [];
@@ -95,9 +95,9 @@ function dueIn(hooks: RunHook[], phase: Phase): RunHook[] {
 
 // An operator must outlive its custom resources to clear their finalizers, so each group is gone before the next goes.
 function removalSteps(tasks: Task[]): Step[] {
-  const deletes = tasks.filter((task) => task.type === 'delete' || task.type === 'linger');
+  const deletes = tasks.filter((task) => task.type === 'delete' || task.type === 'terminating');
   // A Namespace or CRD goes last of all, whatever its wave.
-  const rankOf = ({ change, live }: Delete | Linger) =>
+  const rankOf = ({ change, live }: Delete | Terminating) =>
     tierOf(change) === 0 ? Number.MIN_SAFE_INTEGER : (waveOf(live.object) || 0) * 10 + tierOf(change);
   const groups = [...groupBy(deletes, rankOf)].sort(([a], [b]) => b - a).map(([, group]) => group);
   return [

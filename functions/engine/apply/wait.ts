@@ -4,11 +4,11 @@ import { keyOf, type LiveObject, nameOf } from '../../model/object.ts';
 import { backoffMs, sleep } from '../../ports/retry.ts';
 import { scrub } from '../fields/sensitive.ts';
 import { diagnose } from '../health/diagnosis.ts';
-import { whyLingering } from '../health/readiness.ts';
+import { whyTerminating } from '../health/readiness.ts';
 import { selectorFor } from '../owner-labels.ts';
 import { problemAt } from '../status-errors.ts';
-import { type Declaration, type Delete, isDeclaration, type Linger } from '../task.ts';
-import { judge, type Watched } from './check-health.ts';
+import { type Declaration, type Delete, isDeclaration, type Terminating } from '../task.ts';
+import { checkHealth, type Watched } from './check-health.ts';
 import type { Context } from './context.ts';
 
 /** For an object that no run is rolling out, and that may only be scaling or restarting. */
@@ -18,7 +18,7 @@ const tellEveryMs = 10_000;
 
 /** Waits until each object is healthy, has failed or has had its time. Polls with one list for each kind. */
 export async function awaitHealth(context: Context, watched: Watched[]): Promise<Problem[]> {
-  const { planning, ledger, clock } = context;
+  const { planning, inventory, clock } = context;
   const timeoutMs = planning.stack.healthTimeout * 1000;
   const graceEnd = clock() + Math.min(graceMs, timeoutMs);
   const problems: Problem[] = [];
@@ -28,16 +28,16 @@ export async function awaitHealth(context: Context, watched: Watched[]): Promise
     const waiting: typeof open = [];
     for (const each of open) {
       const { task, last, goneAt, hasFailed } = each;
-      const readiness = await judge(context, each, polls === 0);
-      const since = ledger.entry(task.change)?.rollout?.since;
+      const readiness = await checkHealth(context, each, polls === 0);
+      const since = inventory.entry(task.change)?.rollout?.since;
       const isLate =
         polls > 0 && goneAt === undefined && clock() > (since === undefined ? graceEnd : since + timeoutMs);
       // A failure is believed the second time, because a controller can be a moment late in clearing the one before.
       const isFailed = readiness.state === 'failed' && hasFailed;
       if (readiness.state === 'ready') {
-        ledger.remark(task.change, { rollout: undefined });
+        inventory.remark(task.change, { rollout: undefined });
       } else if (isFailed || isLate) {
-        if (since !== undefined) ledger.remark(task.change, { rollout: { since, failed: true } });
+        if (since !== undefined) inventory.remark(task.change, { rollout: { since, failed: true } });
         problems.push(await explain(context, task, last, readiness.why));
       } else {
         waiting.push({ ...each, hasFailed: readiness.state === 'failed' });
@@ -49,7 +49,7 @@ export async function awaitHealth(context: Context, watched: Watched[]): Promise
       toldAt = Date.now();
     }
 
-    await sleep(backoffMs(polls, 50, 2000), context.impatience);
+    await sleep(backoffMs(polls, 50, 2000), context.abortWaits);
     const found = await readObjects(
       planning.cluster,
       waiting.map(({ task }) => task.declared),
@@ -66,26 +66,26 @@ export async function awaitHealth(context: Context, watched: Watched[]): Promise
 
 /** Waits until each deleted uid is gone, and only then drops it from state. */
 export async function awaitGone(
-  { planning, ledger, impatience }: Context,
-  tasks: (Delete | Linger)[],
+  { planning, inventory, abortWaits }: Context,
+  tasks: (Delete | Terminating)[],
 ): Promise<Problem[]> {
   const giveUpAt = Date.now() + Math.min(longestDeleteMs, planning.stack.healthTimeout * 1000);
-  let open = tasks.filter(({ change }) => ledger.entry(change));
+  let open = tasks.filter(({ change }) => inventory.entry(change));
   for (let polls = 0; open.length > 0; polls++) {
-    await sleep(backoffMs(polls, 50, 2000), impatience);
+    await sleep(backoffMs(polls, 50, 2000), abortWaits);
     const found = await readObjects(
       planning.cluster,
       open.map(({ resource, change }) => ({ resource, id: change })),
     );
-    const lingering = open.flatMap((task) => {
+    const terminating = open.flatMap((task) => {
       const live = found.get(keyOf(task.change))?.object;
       if (live && live.metadata.uid === task.change.uid) return [{ task, live }];
-      ledger.drop(task.change);
+      inventory.drop(task.change);
       return [];
     });
     if (Date.now() > giveUpAt)
-      return lingering.map(({ task, live }) => ({ message: `${nameOf(task.change)}: ${whyLingering(live)}` }));
-    open = lingering.map(({ task }) => task);
+      return terminating.map(({ task, live }) => ({ message: `${nameOf(task.change)}: ${whyTerminating(live)}` }));
+    open = terminating.map(({ task }) => task);
   }
   return [];
 }

@@ -1,16 +1,16 @@
 import type { Confirmed } from '../../kubernetes/cluster.ts';
 import type { Resource } from '../../kubernetes/discovery.ts';
-import { isRefusal, isWebhookDown, type Refusal } from '../../kubernetes/failures.ts';
+import { isStatusError, isWebhookDown, type StatusError } from '../../kubernetes/failures.ts';
 import { readObject } from '../../kubernetes/read.ts';
 import { LockstepError } from '../../model/errors.ts';
 import { idOf, type LiveObject } from '../../model/object.ts';
 import { backoffMs, sleep } from '../../ports/retry.ts';
-import { managedFieldsAfterRewrite, mayRewriteHelp, routeFor, withManagers } from '../apply-strategy.ts';
+import { managedFieldsAfterRewrite, mayRewriteHelp, strategyFor, withManagers } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
 import { liveDigestOf } from '../digests.ts';
 import { decryptedPatterns } from '../fields/sensitive.ts';
-import { readinessOf, whyLingering } from '../health/readiness.ts';
-import { ownerOf, withMarks } from '../owner-labels.ts';
+import { readinessOf, whyTerminating } from '../health/readiness.ts';
+import { ownerOf, withOwnerLabels } from '../owner-labels.ts';
 import { whyNotReplaceable } from '../plan/contents.ts';
 import { checkReplacement, replacementFor } from '../plan/replacement.ts';
 import { isAwaitingController, prerequisiteOf } from '../prerequisites.ts';
@@ -27,16 +27,16 @@ const podsMs = 120_000;
 
 /** Writes an object that is no hook, and records what the cluster confirmed. */
 export async function write(context: Context, task: Put | Replace): Promise<Confirmed> {
-  const { ledger, clock } = context;
+  const { inventory, clock } = context;
   const { declared, change } = task;
   const confirmed = await (task.type === 'put' ? put(context, task) : replace(context, task));
   const isReady = readinessOf(confirmed.object).state === 'ready' && !isSilent(declared, confirmed.object);
   const isNewRollout = change.action !== 'unchanged' && !isReady;
-  ledger.record(confirmed, {
+  inventory.record(confirmed, {
     digests: { manifest: declared.digest, live: liveDigestOf(declared, confirmed.object) },
     generatedFrom: declared.manifest.generatedFrom,
     decrypted: declared.manifest.decrypted && decryptedPatterns(declared.manifest),
-    rollout: isNewRollout ? { since: clock() } : ledger.entry(change)?.rollout,
+    rollout: isNewRollout ? { since: clock() } : inventory.entry(change)?.rollout,
   });
   return confirmed;
 }
@@ -48,13 +48,13 @@ export async function put(context: Context, task: Pick<Put, 'declared' | 'live' 
 
   for (let conflicts = 0; ; conflicts++) {
     try {
-      return await patiently(context, declared, () =>
+      return await retryUntilReady(context, declared, () =>
         live ? update(context, declared, live, adopting) : create(context, declared),
       );
     } catch (error) {
-      if (!isRefusal(error, 409) || conflicts === mostConflicts) throw error;
+      if (!isStatusError(error, 409) || conflicts === mostConflicts) throw error;
     }
-    await sleep(backoffMs(conflicts, 10), context.halt);
+    await sleep(backoffMs(conflicts, 10), context.abort);
     live = await readAgain(context, declared, live);
   }
 }
@@ -68,9 +68,9 @@ export async function replace(
   const obstacle = await whyNotReplaceable(context.planning, live.object);
   if (obstacle) throw new LockstepError(`It is not replaced: ${obstacle}`);
   const replacement = replacementFor(declared, live.object, owner);
-  await patiently(context, declared, async () => {
-    const refusal = await checkReplacement(context.planning, replacement);
-    if (refusal) throw refusal;
+  await retryUntilReady(context, declared, async () => {
+    const statusError = await checkReplacement(context.planning, replacement);
+    if (statusError) throw statusError;
   });
   // A new Job must not run beside the pods of the old one.
   await deleteRevision(
@@ -80,12 +80,12 @@ export async function replace(
     declared.id.kind === 'Job' ? 'Foreground' : 'Background',
   );
   await untilGone(context, declared.resource, live.object);
-  context.ledger.drop(declared.id);
-  return patiently(context, declared, () => cluster.write({ verb: 'apply', ...replacement }));
+  context.inventory.drop(declared.id);
+  return retryUntilReady(context, declared, () => cluster.write({ verb: 'apply', ...replacement }));
 }
 
 function create({ planning: { cluster, owner } }: Context, { resource, object }: Declared): Promise<Confirmed> {
-  return cluster.write({ verb: 'apply', resource, object: withMarks(object, owner) });
+  return cluster.write({ verb: 'apply', resource, object: withOwnerLabels(object, owner) });
 }
 
 async function update(
@@ -97,7 +97,7 @@ async function update(
   const { resource, served, id } = declared;
   // The plan could only read it at an older version of its CRD.
   const live = served ? read : ((await cluster.get(resource, id))?.object ?? read);
-  const { manifest, merged, rewrite } = routeFor(
+  const { manifest, merged, rewrite } = strategyFor(
     declared,
     await withManagers(cluster, resource, live),
     owner,
@@ -118,7 +118,11 @@ async function update(
     resource,
     object: { apiVersion: object.apiVersion, kind: object.kind, metadata },
   });
-  return cluster.write({ verb: 'apply', resource, object: routeFor(declared, released.object, owner, false).manifest });
+  return cluster.write({
+    verb: 'apply',
+    resource,
+    object: strategyFor(declared, released.object, owner, false).manifest,
+  });
 }
 
 async function readAgain(
@@ -133,33 +137,33 @@ async function readAgain(
 }
 
 /** What could not be checked in the plan is checked now. What it needed is written, and may take a moment to work. */
-async function patiently<T>(context: Context, declared: Declared, attempt: () => Promise<T>): Promise<T> {
+async function retryUntilReady<T>(context: Context, declared: Declared, attempt: () => Promise<T>): Promise<T> {
   const since = Date.now();
   for (let retries = 0; ; retries++) {
     try {
       return await attempt();
     } catch (error) {
-      if (!isRefusal(error) || Date.now() - since >= patienceFor(context, declared, error)) throw error;
+      if (!isStatusError(error) || Date.now() - since >= timeoutFor(context, declared, error)) throw error;
     }
-    await sleep(backoffMs(retries, 50, 2000), context.halt);
+    await sleep(backoffMs(retries, 50, 2000), context.abort);
   }
 }
 
-function patienceFor({ tasks, planning }: Context, declared: Declared, refusal: Refusal): number {
-  if (isWebhookDown(refusal)) return Math.min(podsMs, planning.stack.healthTimeout * 1000);
-  const isNeeded = prerequisiteOf(declared, refusal);
+function timeoutFor({ tasks, planning }: Context, declared: Declared, statusError: StatusError): number {
+  if (isWebhookDown(statusError)) return Math.min(podsMs, planning.stack.healthTimeout * 1000);
+  const isNeeded = prerequisiteOf(declared, statusError);
   const isJustWritten = () =>
     tasks.some((task) => isDeclaration(task) && task.change.action !== 'unchanged' && isNeeded?.(task.declared.object));
-  return isAwaitingController(refusal) || !declared.served || isJustWritten() ? settlingMs : 0;
+  return isAwaitingController(statusError) || !declared.served || isJustWritten() ? settlingMs : 0;
 }
 
-export async function untilGone({ planning, halt }: Context, resource: Resource, old: LiveObject): Promise<undefined> {
+export async function untilGone({ planning, abort }: Context, resource: Resource, old: LiveObject): Promise<undefined> {
   const giveUpAt = Date.now() + Math.min(podsMs / 2, planning.stack.healthTimeout * 1000);
   for (let polls = 0; ; polls++) {
     const live = (await readObject(planning.cluster, { resource, id: idOf(old) }))?.object;
     if (live?.metadata.uid !== old.metadata.uid) return undefined;
     if (Date.now() > giveUpAt)
-      throw new LockstepError(`${whyLingering(live)} It can be created again only once it is gone.`);
-    await sleep(backoffMs(polls, 50, 2000), halt);
+      throw new LockstepError(`${whyTerminating(live)} It can be created again only once it is gone.`);
+    await sleep(backoffMs(polls, 50, 2000), abort);
   }
 }

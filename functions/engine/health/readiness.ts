@@ -8,16 +8,16 @@ const ready: Readiness = { state: 'ready' };
 const progressing = (why: string): Readiness => ({ state: 'progressing', why });
 const failed = (why: string): Readiness => ({ state: 'failed', why });
 
-type Judge = (object: KubeObject) => Readiness;
+type HealthCheck = (object: KubeObject) => Readiness;
 
 /** Whether an object has reached what its spec asks for. What would never get there by itself counts as ready. */
 export function readinessOf(object: KubeObject): Readiness {
-  if (object.metadata.deletionTimestamp && !hasTtl(object)) return failed(whyLingering(object));
-  const judge = judges[typeOf(object)] ?? (isBuiltIn(idOf(object)) ? undefined : byConditions);
-  if (!judge) return ready;
+  if (object.metadata.deletionTimestamp && !hasTtl(object)) return failed(whyTerminating(object));
+  const checkHealth = healthChecks[typeOf(object)] ?? (isBuiltIn(idOf(object)) ? undefined : byConditions);
+  if (!checkHealth) return ready;
   const observed = numberAt(object, 'status', 'observedGeneration');
   const isUnseen = observed === undefined ? object.apiVersion.startsWith('apps/') : isStale(object, observed);
-  return isUnseen ? progressing('its controller has not seen the change yet') : judge(object);
+  return isUnseen ? progressing('its controller has not seen the change yet') : checkHealth(object);
 }
 
 /** Such a Job deletes itself once it has finished. */
@@ -25,14 +25,14 @@ export function hasTtl(object: KubeObject): boolean {
   return typeOf(object) === 'Job.batch' && valueAt(object, 'spec', 'ttlSecondsAfterFinished') !== undefined;
 }
 
-export function whyLingering(object: KubeObject): string {
+export function whyTerminating(object: KubeObject): string {
   const finalizers = [...listAt(object, 'metadata', 'finalizers'), ...listAt(object, 'spec', 'finalizers')];
   return finalizers.length > 0
     ? `It is being deleted, and waits for the finalizer ${finalizers.join(', ')}.`
     : 'It is being deleted.';
 }
 
-const deployment: Judge = (object) => {
+const deployment: HealthCheck = (object) => {
   if (valueAt(object, 'spec', 'paused')) return ready;
   const wanted = replicasOf(object);
   const old = count(object, 'replicas') - count(object, 'updatedReplicas');
@@ -46,7 +46,7 @@ const deployment: Judge = (object) => {
     : rollout;
 };
 
-const statefulSet: Judge = (object) => {
+const statefulSet: HealthCheck = (object) => {
   if (waitsForDeletes(object)) return ready;
   const wanted = replicasOf(object);
   const partition = numberAt(object, 'spec', 'updateStrategy', 'rollingUpdate', 'partition') ?? 0;
@@ -57,7 +57,7 @@ const statefulSet: Judge = (object) => {
   );
 };
 
-const daemonSet: Judge = (object) => {
+const daemonSet: HealthCheck = (object) => {
   if (waitsForDeletes(object)) return ready;
   const wanted = count(object, 'desiredNumberScheduled');
   return (
@@ -67,9 +67,10 @@ const daemonSet: Judge = (object) => {
   );
 };
 
-const replicaSet: Judge = (object) => shortfall(object, 'availableReplicas', replicasOf(object), 'available') ?? ready;
+const replicaSet: HealthCheck = (object) =>
+  shortfall(object, 'availableReplicas', replicasOf(object), 'available') ?? ready;
 
-const job: Judge = (object) => {
+const job: HealthCheck = (object) => {
   const failure = condition(object, 'Failed', 'True');
   if (failure) return failed(`it failed: ${reasonIn(failure)}`);
   return condition(object, 'Complete', 'True') || valueAt(object, 'spec', 'suspend')
@@ -77,31 +78,31 @@ const job: Judge = (object) => {
     : progressing('it has not finished');
 };
 
-const pod: Judge = (object) => {
+const pod: HealthCheck = (object) => {
   const phase = textAt(object, 'status', 'phase');
   if (phase === 'Failed') return failed('it failed');
   return phase === 'Succeeded' || condition(object, 'Ready', 'True') ? ready : progressing('it is not ready');
 };
 
-const claim: Judge = (object) => {
+const claim: HealthCheck = (object) => {
   const phase = textAt(object, 'status', 'phase');
   if (phase === 'Lost') return failed('its volume is lost');
   return phase === 'Bound' ? ready : progressing('it is not bound to a volume');
 };
 
-const definition: Judge = (object) => {
+const definition: HealthCheck = (object) => {
   const clash = condition(object, 'NamesAccepted', 'False');
   if (clash) return failed(reasonIn(clash));
   return condition(object, 'Established', 'True') ? ready : progressing('it is not served yet');
 };
 
-const apiService: Judge = (object) =>
+const apiService: HealthCheck = (object) =>
   condition(object, 'Available', 'True')
     ? ready
     : progressing(`it is not available: ${reasonIn(condition(object, 'Available'))}`);
 
 /** The convention of kstatus. A resource that reports nothing is taken to be ready. */
-const byConditions: Judge = (object) => {
+const byConditions: HealthCheck = (object) => {
   const readiness = condition(object, 'Ready');
   if (isStale(object, numberAt(readiness, 'observedGeneration')))
     return progressing('its controller has not seen the change yet');
@@ -112,7 +113,7 @@ const byConditions: Judge = (object) => {
   return busy ? progressing(`it is not ready: ${reasonIn(busy)}`) : ready;
 };
 
-const judges: Record<string, Judge> = {
+const healthChecks: Record<string, HealthCheck> = {
   'Deployment.apps': deployment,
   'StatefulSet.apps': statefulSet,
   'DaemonSet.apps': daemonSet,

@@ -3,25 +3,25 @@ import { listAt, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Declared } from '../declared.ts';
 import { managersOf } from '../fields/managers.ts';
-import type { Standing } from './observe.ts';
+import type { ObservedObject } from './observe.ts';
 import type { Planning } from './request.ts';
 
 /** Why another stack keeps this one from having the object, if one does. */
 export async function rivalClaim(
-  { stack, neighbours }: Planning,
+  { stack, siblings }: Planning,
   { id }: Declared,
-  standing: Standing,
+  observed: ObservedObject,
 ): Promise<string | undefined> {
   const declaredTwice = (other: string) =>
     `it is declared by the stacks ${stack.name} and ${other}. Remove it from one of them.`;
-  const rival = (await neighbours.planned()).stackOf(id, stack.name);
+  const rival = (await siblings.planned()).stackOf(id, stack.name);
   if (rival) return declaredTwice(rival);
-  if (standing.found !== 'theirs') return undefined;
+  if (observed.found !== 'theirs') return undefined;
 
-  const { owner } = standing;
-  const declarations = await neighbours.owner(owner);
+  const { owner } = observed;
+  const declarations = await siblings.owner(owner);
   if (declarations?.stackOf(id, stack.name)) return declaredTwice(owner.stack);
-  if (declarations?.neighbours.some(({ broken }) => broken)) {
+  if (declarations?.siblings.some(({ broken }) => broken)) {
     return `it belongs to the stack ${owner.stack}, which has errors and may still declare it. Mend that stack first.`;
   }
   if (declarations) return undefined;

@@ -31,7 +31,7 @@ export async function weighContents(planning: Planning, task: Delete, staying: O
     return {
       type: 'forget',
       change: { ...rest, action: 'forget', fields: [], warnings: [warning] },
-      marked: { resource, live },
+      labelled: { resource, live },
     };
   }
   const takesAlong = [...groupBy(contents, ({ kind }) => kind)].map(([kind, { length }]) => ({ kind, count: length }));

@@ -1,90 +1,90 @@
 import pLimit from 'p-limit';
 import { concurrency } from '../../kubernetes/api.ts';
-import type { Refusal } from '../../kubernetes/failures.ts';
+import type { StatusError } from '../../kubernetes/failures.ts';
 import { mayBeReplaced, replaceAnnotation, unheededDirectives } from '../../model/annotations.ts';
 import type { Problem } from '../../model/errors.ts';
 import type { ObjectId } from '../../model/object.ts';
 import type { Change, FieldChange } from '../../model/plan.ts';
 import { type Declared, hasSecrets } from '../declared.ts';
 import { holdsSecretsOf, isAsLastWritten, liveDigestOf } from '../digests.ts';
-import { hasTtl, whyLingering } from '../health/readiness.ts';
+import { hasTtl, whyTerminating } from '../health/readiness.ts';
 import { holdsData } from '../prerequisites.ts';
 import { problemAt, stepsOf } from '../status-errors.ts';
 import { changeOf, type Declaration } from '../task.ts';
 import { otherClaims, rivalClaim } from './claims.ts';
 import { whyNotReplaceable } from './contents.ts';
 import { describeChange, restartsPods, withUnknowns } from './describe.ts';
-import { isEdited, type Standing } from './observe.ts';
+import { isEdited, type ObservedObject } from './observe.ts';
 import { type Preview, previewCreate, previewUpdate } from './preview.ts';
 import type { Planning } from './request.ts';
 
-export type Verdict =
+export type Proposal =
   /** With a refusal, the task stands only if the same change supplies what the server missed. */
-  { task: Declaration; refusal?: Refusal } | { problem: Problem; onlyRepairs: boolean };
+  { task: Declaration; statusError?: StatusError } | { problem: Problem; onlyRepairs: boolean };
 
 /** In the order of `declared`. */
 export async function planDeclarations(
   planning: Planning,
   declared: Declared[],
-  standingOf: (id: ObjectId) => Standing,
-): Promise<Verdict[]> {
-  const others = await planning.neighbours.planned();
+  observedOf: (id: ObjectId) => ObservedObject,
+): Promise<Proposal[]> {
+  const others = await planning.siblings.planned();
   const limit = pLimit(concurrency);
-  const verdicts = declared.map((each) => {
-    const standing = standingOf(each.id);
-    const kept = others.stackOf(each.id, planning.stack.name) ? undefined : keepUntouched(each, standing);
-    return kept ?? limit(planDeclaration, planning, each, standing);
+  const proposals = declared.map((each) => {
+    const observed = observedOf(each.id);
+    const kept = others.stackOf(each.id, planning.stack.name) ? undefined : keepUntouched(each, observed);
+    return kept ?? limit(planDeclaration, planning, each, observed);
   });
-  return Promise.all(verdicts).finally(() => limit.clearQueue());
+  return Promise.all(proposals).finally(() => limit.clearQueue());
 }
 
 /** Most objects are as the last apply left them, in Git and in the cluster. They cost no call. */
-function keepUntouched(declared: Declared, standing: Standing): Verdict | undefined {
-  if (standing.found !== 'ours' || !standing.entry || standing.pending) return undefined;
-  const { live, entry } = standing;
+function keepUntouched(declared: Declared, observed: ObservedObject): Proposal | undefined {
+  if (observed.found !== 'ours' || !observed.entry || observed.pending) return undefined;
+  const { live, entry } = observed;
   const { uid, deletionTimestamp } = live.object.metadata;
   if (deletionTimestamp || !isAsLastWritten(declared, live.object, entry)) return undefined;
   return { task: { type: 'keep', change: changeOf(declared.id, { action: 'unchanged', uid }), declared, live } };
 }
 
-async function planDeclaration(planning: Planning, declared: Declared, standing: Standing): Promise<Verdict> {
-  const { entry } = standing;
-  const rival = await rivalClaim(planning, declared, standing);
+async function planDeclaration(planning: Planning, declared: Declared, observed: ObservedObject): Promise<Proposal> {
+  const { entry } = observed;
+  const rival = await rivalClaim(planning, declared, observed);
   if (rival) return { problem: problemAt(declared, rival), onlyRepairs: false };
 
-  const live = standing.found === 'nothing' ? undefined : standing.live;
+  const live = observed.found === 'nothing' ? undefined : observed.live;
   const base = changeOf(declared.id, { action: 'unchanged', uid: live?.object.metadata.uid });
   const leaving = live?.object.metadata.deletionTimestamp && live.object;
-  const onlyRepairs = isAsLastApplied(declared, standing);
+  const onlyRepairs = isAsLastApplied(declared, observed);
   if (onlyRepairs && (!live || leaving) && hasTtl(declared.object) && !entry?.rollout?.failed) {
     return { task: { type: 'keep', change: { ...base, notes: ['It ran, and its TTL removed it.'] }, declared } };
   }
 
-  const cause = causeOf(planning, standing, onlyRepairs);
+  const cause = causeOf(planning, observed, onlyRepairs);
   const warnings = unheededDirectives(declared.object).map((directive) => `Lockstep does not follow ${directive}.`);
   const change: Change = { ...base, cause, source: declared.manifest.placeOf(), warnings };
   const put = { type: 'put', declared, live, onlyRepairs, adopting: false } as const;
 
   if (!live || leaving) {
     const preview = leaving ? undefined : await previewCreate(planning, declared);
-    const notes = leaving ? [`${whyLingering(leaving)} It is created again once it is gone.`] : [];
+    const notes = leaving ? [`${whyTerminating(leaving)} It is created again once it is gone.`] : [];
     const fields = describeChange(undefined, declared.object, declared.sensitivity);
     return withPreview({ ...put, change: { ...change, action: 'create', fields, notes } }, preview);
   }
 
-  const adopting = standing.found !== 'ours';
+  const adopting = observed.found !== 'ours';
   const preview = await previewUpdate(planning, declared, live.object, adopting);
   const after = withUnknowns(preview.after, [declared.object, live.object]);
-  const fields = describeChange(live.object, after, standing.sensitivity);
-  const notes = standing.found === 'theirs' ? [`It moves here from the stack ${standing.owner.stack}.`] : [];
+  const fields = describeChange(live.object, after, observed.sensitivity);
+  const notes = observed.found === 'theirs' ? [`It moves here from the stack ${observed.owner.stack}.`] : [];
   const edit = { ...change, fields, notes, warnings: [...warnings, ...(adopting ? otherClaims(live.object) : [])] };
 
   if (preview.verdict === 'immutable') {
     const culprit = culpritOf(preview.fields, fields);
     if (!mayBeReplaced(declared.object)) {
-      const wayOut = `Undo the change, or add the annotation ${replaceAnnotation}: allow to delete the object and create it anew.`;
+      const remedy = `Undo the change, or add the annotation ${replaceAnnotation}: allow to delete the object and create it anew.`;
       return {
-        problem: problemAt(declared, `${culprit} cannot change once the object exists. ${wayOut}`, culprit),
+        problem: problemAt(declared, `${culprit} cannot change once the object exists. ${remedy}`, culprit),
         onlyRepairs,
       };
     }
@@ -98,7 +98,7 @@ async function planDeclaration(planning: Planning, declared: Declared, standing:
     if (holdsData(declared.id)) edit.warnings.push('All that it holds is lost.');
     return {
       task: { type: 'replace', change: { ...edit, action: 'replace', needsApproval: true }, declared, live },
-      refusal: preview.refusal,
+      statusError: preview.statusError,
     };
   }
 
@@ -108,8 +108,8 @@ async function planDeclaration(planning: Planning, declared: Declared, standing:
   return withPreview({ ...put, adopting, change: adopting || fields.length > 0 ? changed : base }, preview);
 }
 
-function withPreview(task: Declaration, preview: Preview | undefined): Verdict {
-  if (preview?.verdict === 'refused') return { task, refusal: preview.refusal };
+function withPreview(task: Declaration, preview: Preview | undefined): Proposal {
+  if (preview?.verdict === 'refused') return { task, statusError: preview.statusError };
   if (preview?.verdict === 'unserved')
     task.change.notes.push('Not checked yet: its CustomResourceDefinition comes with this change.');
   if (preview?.verdict === 'accepted') {
@@ -119,19 +119,19 @@ function withPreview(task: Declaration, preview: Preview | undefined): Verdict {
   return { task };
 }
 
-function causeOf({ baseline }: Planning, standing: Standing, onlyRepairs: boolean): Change['cause'] {
-  if (baseline && isEdited(standing)) return 'edit';
+function causeOf({ baseline }: Planning, observed: ObservedObject, onlyRepairs: boolean): Change['cause'] {
+  if (baseline && isEdited(observed)) return 'edit';
   if (onlyRepairs) return 'drift';
   return baseline ? 'backlog' : 'edit';
 }
 
 /** Whether Git still says what was last applied. */
-function isAsLastApplied(declared: Declared, standing: Standing): boolean {
-  const digests = standing.entry?.digests;
+function isAsLastApplied(declared: Declared, observed: ObservedObject): boolean {
+  const digests = observed.entry?.digests;
   if (digests?.manifest !== declared.digest) return false;
-  if (standing.found !== 'ours') return true;
+  if (observed.found !== 'ours') return true;
   // No digest covers a secret value. One that differs was changed in Git, unless someone has touched the live object.
-  const live = standing.live.object;
+  const live = observed.live.object;
   return holdsSecretsOf(declared, live) || digests.live !== liveDigestOf(declared, live);
 }
 

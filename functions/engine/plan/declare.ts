@@ -132,10 +132,10 @@ class Kinds {
   }
 
   async arriving(object: KubeObject): Promise<Kind | undefined> {
-    const { neighbours, stack } = this.#planning;
+    const { siblings, stack } = this.#planning;
     const type = { ...splitApiVersion(object.apiVersion), kind: object.kind };
     const isIt = (crd: KubeObject) => defines(crd, type);
-    const crd = this.#crds.find(isIt) ?? (await neighbours.changing()).objects(stack.name).find(isIt);
+    const crd = this.#crds.find(isIt) ?? (await siblings.outOfSync()).objects(stack.name).find(isIt);
     const version = listAt(crd, 'spec', 'versions').find((each) => textAt(each, 'name') === type.version);
     const plural = textAt(crd, 'spec', 'names', 'plural');
     if (!plural || valueAt(version, 'served') !== true) return undefined;

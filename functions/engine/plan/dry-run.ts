@@ -1,15 +1,15 @@
 import type { Write } from '../../kubernetes/cluster.ts';
-import { isRefusal, type Refusal } from '../../kubernetes/failures.ts';
+import { isStatusError, type StatusError } from '../../kubernetes/failures.ts';
 import type { Declared } from '../declared.ts';
 import type { Planning } from './request.ts';
 
 /** A refusal is an answer too. Only a failure to get one throws. */
 export function dryRun({ cluster }: Planning, write: Write) {
-  return cluster.preview(write).catch(keepRefusal);
+  return cluster.preview(write).catch(keepStatusError);
 }
 
-export function keepRefusal(error: unknown): Refusal {
-  if (isRefusal(error)) return error;
+export function keepStatusError(error: unknown): StatusError {
+  if (isStatusError(error)) return error;
   throw error;
 }
 
@@ -17,7 +17,7 @@ export function keepRefusal(error: unknown): Refusal {
 export async function checkCreate(
   planning: Planning,
   { resource, object }: Pick<Declared, 'resource' | 'object'>,
-): Promise<Refusal | undefined> {
+): Promise<StatusError | undefined> {
   const answer = await dryRun(planning, { verb: 'create', resource, object });
-  return isRefusal(answer) && answer.status !== 409 ? answer : undefined;
+  return isStatusError(answer) && answer.status !== 409 ? answer : undefined;
 }

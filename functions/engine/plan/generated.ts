@@ -1,20 +1,20 @@
 import { type ObjectId, typeOf } from '../../model/object.ts';
 import type { Declaration, Removal } from '../task.ts';
 import { describeChange } from './describe.ts';
-import type { Standing } from './observe.ts';
+import type { ObservedObject } from './observe.ts';
 
 /** A generated ConfigMap or Secret whose successor is declared goes without approval, and the two read as one diff. */
 export function linkGenerations(
   declarations: Declaration[],
   removals: Removal[],
-  standingOf: (id: ObjectId) => Standing,
+  observedOf: (id: ObjectId) => ObservedObject,
 ): void {
   const lineOf = (id: ObjectId, stem: string | undefined) => stem && `${typeOf(id)}/${id.namespace}/${stem}`;
   const successors = new Map(
     declarations.map((task) => [lineOf(task.change, task.declared.manifest.generatedFrom), task]),
   );
   for (const removal of removals) {
-    const line = lineOf(removal.change, standingOf(removal.change).entry?.generatedFrom);
+    const line = lineOf(removal.change, observedOf(removal.change).entry?.generatedFrom);
     const successor = line && successors.get(line);
     if (removal.type !== 'delete' || !successor) continue;
     delete removal.change.needsApproval;
@@ -30,7 +30,7 @@ export function linkGenerations(
     const fields = describeChange(
       before,
       declared.object,
-      standingOf(removal.change).sensitivity.with(declared.sensitivity),
+      observedOf(removal.change).sensitivity.with(declared.sensitivity),
     );
     Object.assign(change, { predecessor: removal.change.name, fields });
     removal.change.successor = change.name;

@@ -10,54 +10,54 @@ import { type Hook, hookOf, isSkipped, phases, phasesOf } from '../hooks.ts';
 import { problemAt } from '../status-errors.ts';
 import { changeOf, type Declaration, isRecreated, isSubstantial, type RunHook } from '../task.ts';
 import { rivalClaim } from './claims.ts';
-import type { Verdict } from './declaration.ts';
+import type { Proposal } from './declaration.ts';
 import { describeChange } from './describe.ts';
 import { checkCreate } from './dry-run.ts';
-import { isEdited, type Standing } from './observe.ts';
+import { isEdited, type ObservedObject } from './observe.ts';
 import { releaseOf } from './releases.ts';
 import type { Planning } from './request.ts';
 
 /** `others` are the verdicts on the objects that are no hooks. */
 export async function planHooks(
   planning: Planning,
-  all: Map<string, Standing>,
-  others: Verdict[],
-): Promise<{ round?: HookRound; verdicts: Verdict[] }> {
-  const standings = [...all.values()];
-  const hooks = standings.flatMap((standing) =>
-    standing.declared?.hook ? { standing, declared: standing.declared, hook: standing.declared.hook } : [],
+  all: Map<string, ObservedObject>,
+  others: Proposal[],
+): Promise<{ round?: HookRound; proposals: Proposal[] }> {
+  const observedObjects = [...all.values()];
+  const hooks = observedObjects.flatMap((observed) =>
+    observed.declared?.hook ? { observed, declared: observed.declared, hook: observed.declared.hook } : [],
   );
-  if (hooks.length === 0) return { verdicts: [] };
+  if (hooks.length === 0) return { proposals: [] };
   const round = roundFor(
     planning,
-    standings,
-    others.flatMap((verdict) => ('task' in verdict ? verdict.task : [])),
+    observedObjects,
+    others.flatMap((proposal) => ('task' in proposal ? proposal.task : [])),
   );
-  const cause = !planning.baseline || standings.some(isEdited) ? 'edit' : 'backlog';
-  const verdicts = await pMap(hooks, (hook) => planHook(planning, hook, round, cause), { concurrency });
-  return { round, verdicts };
+  const cause = !planning.baseline || observedObjects.some(isEdited) ? 'edit' : 'backlog';
+  const proposals = await pMap(hooks, (hook) => planHook(planning, hook, round, cause), { concurrency });
+  return { round, proposals };
 }
 
 /** Hooks run once for each output of a stack. This is the round that is open, or else the one that would begin. */
-function roundFor({ state }: Planning, standings: Standing[], others: Declaration[]): HookRound {
-  const digests = standings.flatMap(({ declared }) => declared?.digest ?? []).sort();
+function roundFor({ state }: Planning, observedObjects: ObservedObject[], others: Declaration[]): HookRound {
+  const digests = observedObjects.flatMap(({ declared }) => declared?.digest ?? []).sort();
   const output = shortHash(digests.join());
   const last = state?.hooks;
   const isOpen = last !== undefined && last.done.length < phases.length;
   // No digest covers a secret value.
   const isEdit = (task: Declaration) =>
     task.type === 'replace' || (task.type === 'put' && !task.onlyRepairs && task.change.action === 'update');
-  const isStaleHook = (each: Standing) =>
+  const isStaleHook = (each: ObservedObject) =>
     each.found === 'ours' &&
     each.declared?.hook &&
     phasesOf(each.declared.hook, false).length > 0 &&
     !holdsSecretsOf(each.declared, each.live.object);
   const editsSecret =
     others.some((task) => isEdit(task) && task.declared.sensitivity.guards(task.declared.object)) ||
-    standings.some(isStaleHook);
+    observedObjects.some(isStaleHook);
   if (last?.output === output && (isOpen || !editsSecret)) return last;
 
-  const manifests = standings.flatMap(({ declared }) => (declared?.hook ? declared.digest : []));
+  const manifests = observedObjects.flatMap(({ declared }) => (declared?.hook ? declared.digest : []));
   const round = {
     manifests,
     id: randomBytes(6).toString('hex'),
@@ -66,7 +66,7 @@ function roundFor({ state }: Planning, standings: Standing[], others: Declaratio
     done: [],
   };
   if (last) return round;
-  const isInstalled = standings.some(
+  const isInstalled = observedObjects.some(
     (each) =>
       each.declared && !each.declared.hook && each.found !== 'nothing' && (each.id.namespace !== '' || releaseOf(each)),
   );
@@ -78,18 +78,18 @@ function roundFor({ state }: Planning, standings: Standing[], others: Declaratio
 
 async function planHook(
   planning: Planning,
-  { declared, hook, standing }: { declared: Declared; hook: Hook; standing: Standing },
+  { declared, hook, observed }: { declared: Declared; hook: Hook; observed: ObservedObject },
   round: HookRound,
   cause: Change['cause'],
-): Promise<Verdict> {
+): Promise<Proposal> {
   const due = phasesOf(hook, round.install).filter((phase) => !round.done.includes(phase));
-  const live = standing.found === 'nothing' ? undefined : standing.live;
+  const live = observed.found === 'nothing' ? undefined : observed.live;
   const what = `A ${hook.events.join(', ')} hook.`;
   const change = changeOf(declared.id, { action: 'unchanged', uid: live?.object.metadata.uid, notes: [what] });
   const task: RunHook = { type: 'hook', change, declared, hook, due, live };
   if (due.length === 0) return { task };
 
-  const rival = await rivalClaim(planning, declared, standing);
+  const rival = await rivalClaim(planning, declared, observed);
   if (rival) return { problem: problemAt(declared, rival), onlyRepairs: false };
   const isAsLastRun =
     planning.state?.hooks?.manifests.includes(declared.digest) && !declared.sensitivity.guards(declared.object);
@@ -97,7 +97,7 @@ async function planHook(
     action: !live ? 'create' : isRecreated(task) ? 'replace' : 'update',
     cause,
     source: declared.manifest.placeOf(),
-    fields: isAsLastRun ? [] : describeChange(standing.earlier?.object, declared.object, standing.sensitivity),
+    fields: isAsLastRun ? [] : describeChange(observed.earlier?.object, declared.object, observed.sensitivity),
     notes: [
       `${what} It runs because the stack's output changes.`,
       ...(isAsLastRun ? ['Its own manifest is as before.'] : []),
@@ -106,7 +106,7 @@ async function planHook(
   // Calling an object a hook must not be a way to destroy it unseen.
   if (live && !hookOf(live.object) && (isRecreated(task) || hook.deleteOnSuccess))
     Object.assign(change, { action: 'replace', needsApproval: true });
-  return { task, refusal: declared.served ? await checkCreate(planning, declared) : undefined };
+  return { task, statusError: declared.served ? await checkCreate(planning, declared) : undefined };
 }
 
 export function skippedHooks(manifests: Manifest[]): string[] {

@@ -10,8 +10,8 @@ import { planDeclarations } from './declaration.ts';
 import { declare } from './declare.ts';
 import { linkGenerations } from './generated.ts';
 import { planHooks, skippedHooks } from './hooks.ts';
-import { type Standing, survey } from './observe.ts';
-import { settleVerdicts } from './proposals.ts';
+import { type ObservedObject, observe } from './observe.ts';
+import { settleProposals } from './proposals.ts';
 import { releasesLeftBehind } from './releases.ts';
 import { checkEmptiness, planRemovals } from './removals.ts';
 import type { Planning, PlanRequest } from './request.ts';
@@ -19,7 +19,7 @@ import type { Planning, PlanRequest } from './request.ts';
 export interface Work {
   planning: Planning;
   identity: ClusterIdentity;
-  standings: Map<string, Standing>;
+  observedObjects: Map<string, ObservedObject>;
   tasks: Task[];
   /** Of all that is declared, also of a rejected object, which has no task. */
   order: Order;
@@ -69,18 +69,18 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
   const isComplete = plan.errors.length === 0;
   const baseline =
     planning.baseline && (await declare({ ...planning, stack: planning.baseline.stack }, planning.baseline.manifests));
-  const standings = await survey(planning, declared, baseline?.declared ?? []);
-  const standingOf = (id: ObjectId) => standings.get(keyOf(id)) as Standing;
+  const observedObjects = await observe(planning, declared, baseline?.declared ?? []);
+  const observedOf = (id: ObjectId) => observedObjects.get(keyOf(id)) as ObservedObject;
 
   const ordinary = declared.filter(({ hook }) => !hook);
-  const verdicts = await planDeclarations(planning, ordinary, standingOf);
-  const hooks = await planHooks(planning, standings, verdicts);
-  const { removals, problems } = await planRemovals(planning, isComplete ? [...standings.values()] : []);
+  const proposals = await planDeclarations(planning, ordinary, observedOf);
+  const hooks = await planHooks(planning, observedObjects, proposals);
+  const { removals, problems } = await planRemovals(planning, isComplete ? [...observedObjects.values()] : []);
   if (isComplete && declared.length === 0) plan.warnings.push(...(await checkEmptiness(planning, removals)));
 
-  const { declarations, blocking, harmless } = await settleVerdicts(
+  const { declarations, blocking, harmless } = await settleProposals(
     planning,
-    [...verdicts, ...hooks.verdicts],
+    [...proposals, ...hooks.proposals],
     removals,
   );
   const order = orderWrites(declared);
@@ -88,14 +88,16 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
   const isBlocked = plan.errors.length > 0;
   plan.errors.push(...harmless, ...problems);
 
-  linkGenerations(declarations, removals, standingOf);
+  linkGenerations(declarations, removals, observedOf);
   const tasks = [...declarations, ...removals];
   plan.changes = tasks.map(({ change }) => change);
   const remarks = hasChanges(plan)
-    ? [...skippedHooks(rendering.manifests), ...(await releasesLeftBehind(planning, standings))]
+    ? [...skippedHooks(rendering.manifests), ...(await releasesLeftBehind(planning, observedObjects))]
     : [];
   plan.warnings.push(...remarks);
-  return isBlocked ? undefined : { planning, identity, standings, tasks, order, round: structuredClone(hooks.round) };
+  return isBlocked
+    ? undefined
+    : { planning, identity, observedObjects, tasks, order, round: structuredClone(hooks.round) };
 }
 
 function assertSameCluster({ state, stack }: PlanRequest, identity: ClusterIdentity): void {

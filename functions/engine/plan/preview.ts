@@ -1,10 +1,10 @@
-import { isRefusal, isSchemaMismatch, type Refusal } from '../../kubernetes/failures.ts';
+import { isSchemaMismatch, isStatusError, type StatusError } from '../../kubernetes/failures.ts';
 import type { KubeObject, LiveObject } from '../../model/object.ts';
-import { mayRewriteHelp, routeFor, withManagers } from '../apply-strategy.ts';
+import { mayRewriteHelp, strategyFor, withManagers } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
-import { withMarks } from '../owner-labels.ts';
+import { withOwnerLabels } from '../owner-labels.ts';
 import { prerequisiteOf } from '../prerequisites.ts';
-import { dryRun, keepRefusal } from './dry-run.ts';
+import { dryRun, keepStatusError } from './dry-run.ts';
 import { checkReplacement, replacementFor, soundsImmutable, staysHeadless, withDefaults } from './replacement.ts';
 import type { Planning } from './request.ts';
 
@@ -12,29 +12,29 @@ import type { Planning } from './request.ts';
 export type Preview = { after: KubeObject } & (
   | { verdict: 'accepted'; warnings: string[] }
   | { verdict: 'unserved' }
-  | { verdict: 'refused'; refusal: Refusal }
+  | { verdict: 'refused'; statusError: StatusError }
   /**
    * The object is valid, but the live one cannot be turned into it. `fields` are as the server names them.
    * With a `refusal`, the new object lacks something that the same change may bring.
    */
-  | { verdict: 'immutable'; fields: string[]; refusal?: Refusal }
+  | { verdict: 'immutable'; fields: string[]; statusError?: StatusError }
 );
 
 export async function previewCreate(planning: Planning, declared: Declared): Promise<Preview> {
   const after = declared.object;
   if (!declared.served) return { verdict: 'unserved', after };
-  const object = withMarks(after, planning.owner);
+  const object = withOwnerLabels(after, planning.owner);
   const answer = await dryRun(planning, { verb: 'apply', resource: declared.resource, object });
-  if (!isRefusal(answer)) return { verdict: 'accepted', warnings: answer.warnings, after };
+  if (!isStatusError(answer)) return { verdict: 'accepted', warnings: answer.warnings, after };
 
   // The server stops at a missing Namespace before it validates. Elsewhere it still finds the manifest's own faults.
   if (/^namespaces ".*" not found/.test(answer.message)) {
     const elsewhere = { ...object, metadata: { ...object.metadata, namespace: 'default' } };
     const trial = await dryRun(planning, { verb: 'create', resource: declared.resource, object: elsewhere });
-    if (isRefusal(trial, 422) && trial.causes.some(({ field }) => field))
-      return { verdict: 'refused', refusal: trial, after };
+    if (isStatusError(trial, 422) && trial.causes.some(({ field }) => field))
+      return { verdict: 'refused', statusError: trial, after };
   }
-  return { verdict: 'refused', refusal: await withAllUnknownFields(planning, declared, answer), after };
+  return { verdict: 'refused', statusError: await withAllUnknownFields(planning, declared, answer), after };
 }
 
 export async function previewUpdate(
@@ -45,25 +45,25 @@ export async function previewUpdate(
 ): Promise<Preview> {
   const { cluster, owner } = planning;
   const { resource } = declared;
-  if (!declared.served) return { verdict: 'unserved', after: routeFor(declared, read, owner, adopting).merged };
+  if (!declared.served) return { verdict: 'unserved', after: strategyFor(declared, read, owner, adopting).merged };
 
   for (let live = read, tries = 1; ; tries++) {
-    const managed = await withManagers(cluster, resource, live).catch(keepRefusal);
-    if (isRefusal(managed)) return { verdict: 'refused', refusal: managed, after: declared.object };
-    const { manifest, merged, rewrite } = routeFor(declared, managed, owner, adopting);
+    const managed = await withManagers(cluster, resource, live).catch(keepStatusError);
+    if (isStatusError(managed)) return { verdict: 'refused', statusError: managed, after: declared.object };
+    const { manifest, merged, rewrite } = strategyFor(declared, managed, owner, adopting);
     // Only an apply checks a manifest as an apply does: an update lets a duplicate list key pass.
     const { resourceVersion: _precondition, ...metadata } = manifest.metadata;
     let answer = await dryRun(planning, { verb: 'apply', resource, object: { ...manifest, metadata } });
-    const isMisshapen = isRefusal(answer) && /typed patch object/.test(answer.message);
+    const isMisshapen = isStatusError(answer) && /typed patch object/.test(answer.message);
     if (rewrite ? !isMisshapen : mayRewriteHelp(answer))
       answer = await dryRun(planning, { verb: 'update', resource, object: merged });
 
-    if (isRefusal(answer, 409) && tries < 5) {
+    if (isStatusError(answer, 409) && tries < 5) {
       live = (await cluster.get(resource, declared.id))?.object ?? live;
-    } else if (isRefusal(answer)) {
+    } else if (isStatusError(answer)) {
       const blamed = answer.causes.map(({ field }) => field);
       if (soundsImmutable(declared, answer)) return previewReplace(planning, declared, live, merged, blamed);
-      return { verdict: 'refused', refusal: await withAllUnknownFields(planning, declared, answer), after: merged };
+      return { verdict: 'refused', statusError: await withAllUnknownFields(planning, declared, answer), after: merged };
     } else {
       if (staysHeadless(declared, live, adopting))
         return previewReplace(planning, declared, live, merged, ['spec.clusterIP']);
@@ -81,20 +81,22 @@ async function previewReplace(
   fields: string[],
 ): Promise<Preview> {
   const replacement = replacementFor(declared, live, planning.owner);
-  const refusal = await checkReplacement(planning, replacement);
-  const lacksSomething = refusal && [403, 404].includes(refusal.status) && prerequisiteOf(declared, refusal);
-  if (refusal && !lacksSomething) return { verdict: 'refused', refusal, after: merged };
-  return { verdict: 'immutable', fields, refusal, after: (await withDefaults(planning, replacement)) ?? merged };
+  const statusError = await checkReplacement(planning, replacement);
+  const lacksSomething =
+    statusError && [403, 404].includes(statusError.status) && prerequisiteOf(declared, statusError);
+  if (statusError && !lacksSomething) return { verdict: 'refused', statusError, after: merged };
+  return { verdict: 'immutable', fields, statusError, after: (await withDefaults(planning, replacement)) ?? merged };
 }
 
 /** An apply names one unknown field of each map, and a strict create names them all. */
 async function withAllUnknownFields(
   planning: Planning,
   { resource, object }: Declared,
-  refusal: Refusal,
-): Promise<Refusal> {
-  const faults = refusal.message.split('\n').filter((line) => /(\): |^ +)\./.test(line));
-  if (!isSchemaMismatch(refusal) || !faults.every((line) => line.endsWith('not declared in schema'))) return refusal;
+  statusError: StatusError,
+): Promise<StatusError> {
+  const faults = statusError.message.split('\n').filter((line) => /(\): |^ +)\./.test(line));
+  if (!isSchemaMismatch(statusError) || !faults.every((line) => line.endsWith('not declared in schema')))
+    return statusError;
   const strict = await dryRun(planning, { verb: 'create', resource, object });
-  return isRefusal(strict, 400) && strict.message.includes('unknown field') ? strict : refusal;
+  return isStatusError(strict, 400) && strict.message.includes('unknown field') ? strict : statusError;
 }

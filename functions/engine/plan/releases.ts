@@ -3,13 +3,16 @@ import { concurrency } from '../../kubernetes/api.ts';
 import { coreResource } from '../../kubernetes/discovery.ts';
 import { unlessForbidden } from '../../kubernetes/failures.ts';
 import { annotationOf } from '../../model/annotations.ts';
-import type { Standing } from './observe.ts';
+import type { ObservedObject } from './observe.ts';
 import type { Planning } from './request.ts';
 
 /** What Helm still believes after its release was adopted. */
-export async function releasesLeftBehind({ cluster }: Planning, standings: Map<string, Standing>): Promise<string[]> {
-  const adopted = [...standings.values()].flatMap(
-    (standing) => (standing.found === 'unowned' && releaseOf(standing)) || [],
+export async function releasesLeftBehind(
+  { cluster }: Planning,
+  observedObjects: Map<string, ObservedObject>,
+): Promise<string[]> {
+  const adopted = [...observedObjects.values()].flatMap(
+    (observed) => (observed.found === 'unowned' && releaseOf(observed)) || [],
   );
   const warn = async ({ name, namespace }: { name: string; namespace: string }) => {
     const labelSelector = `owner=helm,name=${name}`;
@@ -27,10 +30,10 @@ export async function releasesLeftBehind({ cluster }: Planning, standings: Map<s
   return (await pMap(distinct.values(), warn, { concurrency })).flat();
 }
 
-export function releaseOf(standing: Standing): { name: string; namespace: string } | undefined {
-  if (standing.found === 'nothing') return undefined;
+export function releaseOf(observed: ObservedObject): { name: string; namespace: string } | undefined {
+  if (observed.found === 'nothing') return undefined;
   const [name, namespace] = ['name', 'namespace'].map((key) =>
-    annotationOf(standing.live.object, `meta.helm.sh/release-${key}`),
+    annotationOf(observed.live.object, `meta.helm.sh/release-${key}`),
   );
   return name && namespace && /^[\w.-]+$/.test(name + namespace) ? { name, namespace } : undefined;
 }

@@ -1,43 +1,46 @@
 import { pruneAnnotation, prunePolicyOf } from '../../model/annotations.ts';
 import type { Problem } from '../../model/errors.ts';
 import { nameOf } from '../../model/object.ts';
-import { whyLingering } from '../health/readiness.ts';
+import { whyTerminating } from '../health/readiness.ts';
 import { holdsData } from '../prerequisites.ts';
 import { changeOf, type Forget, type Removal } from '../task.ts';
 import { describeDelete } from './describe.ts';
-import type { Standing } from './observe.ts';
+import type { ObservedObject } from './observe.ts';
 import { isWithinReach, type Planning } from './request.ts';
 
 /** Plans one object that state knows and Git no longer declares. Undefined if nothing of ours is left of it. */
-export async function planRemoval(planning: Planning, standing: Standing): Promise<Removal | Problem | undefined> {
-  const { id, entry } = standing;
-  const forget = (reason: string, marked?: Forget['marked']): Forget => {
+export async function planRemoval(
+  planning: Planning,
+  observed: ObservedObject,
+): Promise<Removal | Problem | undefined> {
+  const { id, entry } = observed;
+  const forget = (reason: string, labelled?: Forget['labelled']): Forget => {
     const change = changeOf(id, { action: 'forget', uid: entry?.uid, notes: [reason] });
-    return { type: 'forget', change, marked };
+    return { type: 'forget', change, labelled };
   };
-  if (!entry && standing.found !== 'ours') return undefined;
+  if (!entry && observed.found !== 'ours') return undefined;
   if (!isWithinReach(planning, id)) return forget('The repository may no longer reach it, so it is left as it is.');
-  if (standing.found === 'nothing') return undefined;
-  if (standing.found === 'theirs') return forget(`It now belongs to the stack ${standing.owner.stack}.`);
-  if (standing.found === 'unowned') return forget('Someone else has recreated it, so it stays.');
+  if (observed.found === 'nothing') return undefined;
+  if (observed.found === 'theirs') return forget(`It now belongs to the stack ${observed.owner.stack}.`);
+  if (observed.found === 'unowned') return forget('Someone else has recreated it, so it stays.');
 
-  const { resource, live } = standing;
+  const { resource, live } = observed;
   const { uid, deletionTimestamp } = live.object.metadata;
   if (deletionTimestamp) {
     return {
-      type: 'linger',
-      change: changeOf(id, { action: 'unchanged', uid, warnings: [whyLingering(live.object)] }),
+      type: 'terminating',
+      change: changeOf(id, { action: 'unchanged', uid, warnings: [whyTerminating(live.object)] }),
       resource,
       live,
     };
   }
 
-  const changing = await planning.neighbours.changing();
-  const heir = changing.stackOf(id, planning.stack.name);
-  if (heir) return forget(`It moves to the stack ${heir}.`, { resource, live });
+  const outOfSync = await planning.siblings.outOfSync();
+  const newOwner = outOfSync.stackOf(id, planning.stack.name);
+  if (newOwner) return forget(`It moves to the stack ${newOwner}.`, { resource, live });
 
   // A pending write may have changed the policy since state recorded it. Where the two differ, the safer one counts.
-  const policies = [prunePolicyOf(live.object), ...(entry?.uid === uid && !standing.pending ? [entry.prune] : [])];
+  const policies = [prunePolicyOf(live.object), ...(entry?.uid === uid && !observed.pending ? [entry.prune] : [])];
   if (policies.includes('keep'))
     return forget(`It stays, because it is marked with ${pruneAnnotation}: keep or the like.`, { resource, live });
   if (holdsData(id) && !policies.every((policy) => policy === 'allow')) {
@@ -47,14 +50,14 @@ export async function planRemoval(planning: Planning, standing: Standing): Promi
     });
   }
 
-  const unread = changing.neighbours.find(({ name, broken }) => broken && name !== planning.stack.name);
+  const unread = outOfSync.siblings.find(({ name, broken }) => broken && name !== planning.stack.name);
   if (unread) {
     return {
       message: `${nameOf(id)} is not deleted, because it may have moved to the stack ${unread.name}. Mend that stack's errors first.`,
     };
   }
   const approval = entry?.hookRun && !holdsData(id) ? { notes: ['It was a hook.'] } : { needsApproval: true as const };
-  const fields = describeDelete(live.object, standing.sensitivity);
+  const fields = describeDelete(live.object, observed.sensitivity);
   return {
     type: 'delete',
     change: changeOf(id, { action: 'delete', uid, fields, ...approval }),

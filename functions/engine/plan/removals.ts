@@ -4,7 +4,7 @@ import { LockstepError, type Problem } from '../../model/errors.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Removal } from '../task.ts';
 import { weighContents } from './contents.ts';
-import type { Standing } from './observe.ts';
+import type { ObservedObject } from './observe.ts';
 import { planRemoval } from './removal.ts';
 import type { Planning } from './request.ts';
 
@@ -13,21 +13,21 @@ const mostNamed = 5;
 /** Plans all that state knows and Git no longer declares. */
 export async function planRemovals(
   planning: Planning,
-  standings: Standing[],
+  observedObjects: ObservedObject[],
 ): Promise<{ removals: Removal[]; problems: Problem[] }> {
-  const planOne = async (standing: Standing) => {
-    const outcome = await planRemoval(planning, standing);
-    if (outcome && 'type' in outcome && outcome.type !== 'linger')
-      outcome.change.cause = !planning.baseline || standing.earlier ? 'edit' : 'backlog';
+  const planOne = async (observed: ObservedObject) => {
+    const outcome = await planRemoval(planning, observed);
+    if (outcome && 'type' in outcome && outcome.type !== 'terminating')
+      outcome.change.cause = !planning.baseline || observed.earlier ? 'edit' : 'backlog';
     return outcome ? [outcome] : [];
   };
-  const undeclared = standings.filter(({ declared }) => !declared);
+  const undeclared = observedObjects.filter(({ declared }) => !declared);
   if (undeclared.length === 0) return { removals: [], problems: [] };
   const outcomes = (await pMap(undeclared, planOne, { concurrency })).flat();
   const tasks = outcomes.filter((outcome) => 'type' in outcome);
   const staying = [
-    ...standings.flatMap(({ id, declared }) => (declared ? id : [])),
-    ...tasks.flatMap((task) => (task.type === 'forget' && task.marked ? task.change : [])),
+    ...observedObjects.flatMap(({ id, declared }) => (declared ? id : [])),
+    ...tasks.flatMap((task) => (task.type === 'forget' && task.labelled ? task.change : [])),
   ];
   const weigh = (task: Removal) => (task.type === 'delete' ? weighContents(planning, task, staying) : task);
   return {
@@ -38,24 +38,24 @@ export async function planRemovals(
 
 /** A stack that renders nothing is more often a mistake than a wish. Throws if objects would go, and else warns. */
 export async function checkEmptiness(
-  { stack, rendering, neighbours, state }: Planning,
+  { stack, rendering, siblings, state }: Planning,
   removals: Removal[],
 ): Promise<string[]> {
   if (stack.allowEmpty) return [];
   const why = rendering.folderGone
     ? `The folder ${stack.path} does not exist`
     : `The stack ${stack.name} declares no objects`;
-  const heirs = await neighbours.changing();
-  const isOurs = (task: Removal) => task.type === 'delete' || (task.type === 'forget' && task.marked);
+  const newOwners = await siblings.outOfSync();
+  const isOurs = (task: Removal) => task.type === 'delete' || (task.type === 'forget' && task.labelled);
   const lost = removals
-    .filter((task) => isOurs(task) && !heirs.stackOf(task.change, stack.name))
+    .filter((task) => isOurs(task) && !newOwners.stackOf(task.change, stack.name))
     .map(({ change }) => nameOf(change));
   if (lost.length > 0) {
     const names =
       lost.slice(0, mostNamed).join(', ') + (lost.length > mostNamed ? ` and ${lost.length - mostNamed} more` : '');
-    const wayOut =
+    const remedy =
       "If you mean that, set allowEmpty: true on the stack's entry in lockstep.yaml, or pass --allow-empty to the CLI.";
-    throw new LockstepError(`${why}, so all that it holds would be removed: ${names}. ${wayOut}`);
+    throw new LockstepError(`${why}, so all that it holds would be removed: ${names}. ${remedy}`);
   }
   if (rendering.folderGone && !state?.cluster)
     throw new LockstepError(`${why}. Correct the path of the stack ${stack.name}.`);

@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { isRefusal, type Refusal } from '../../kubernetes/failures.ts';
+import { isStatusError, type StatusError } from '../../kubernetes/failures.ts';
 import { formatJson, objectAt, parseJson, textAt, valueAt } from '../../model/json.ts';
 import { isBuiltIn, type KubeObject, type LiveObject, typeOf } from '../../model/object.ts';
 import type { Declared } from '../declared.ts';
 import { belowPath } from '../fields/field-set.ts';
 import { fieldsOf, isOurs, managersOf } from '../fields/managers.ts';
-import { type Owner, withMarks } from '../owner-labels.ts';
+import { type Owner, withOwnerLabels } from '../owner-labels.ts';
 import { checkCreate, dryRun } from './dry-run.ts';
 import type { Planning } from './request.ts';
 
@@ -18,10 +18,10 @@ export interface Replacement extends Pick<Declared, 'resource' | 'object'> {
 const immutableWording =
   /immutable|(cannot|can not|may not|must not|can't)( be)? (change|modif|updat|less)|updates to .* are forbidden|only supported for|read-only/i;
 
-export function soundsImmutable({ id }: Declared, refusal: Refusal): boolean {
+export function soundsImmutable({ id }: Declared, statusError: StatusError): boolean {
   // A CRD's rules word it as they like. One that refuses an update and would accept a create is such a rule.
-  if (refusal.status === 422) return !isBuiltIn(id) || immutableWording.test(refusal.message);
-  return /admission webhook/.test(refusal.message) && immutableWording.test(refusal.message);
+  if (statusError.status === 422) return !isBuiltIn(id) || immutableWording.test(statusError.message);
+  return /admission webhook/.test(statusError.message) && immutableWording.test(statusError.message);
 }
 
 /** The server accepts a dropped `clusterIP: None`, and keeps it. */
@@ -37,13 +37,15 @@ export function staysHeadless({ id, object }: Declared, live: LiveObject, adopti
 export function replacementFor({ object, resource }: Declared, old: LiveObject, owner: Owner): Replacement {
   const replicas = resource.scalable ? valueAt(old, 'spec', 'replicas') : undefined;
   const scaled = replicas === undefined ? object : { ...object, spec: { replicas, ...objectAt(object, 'spec') } };
-  return { resource, object: withMarks(scaled, owner), old };
+  return { resource, object: withOwnerLabels(scaled, owner), old };
 }
 
 /** Why the server would refuse it even once the old object is gone. */
-export async function checkReplacement(planning: Planning, replacement: Replacement): Promise<Refusal | undefined> {
-  const refusal = await checkCreate(planning, replacement);
-  return refusal && !collidesWith(refusal, replacement.old) && !isOverQuota(refusal) ? refusal : undefined;
+export async function checkReplacement(planning: Planning, replacement: Replacement): Promise<StatusError | undefined> {
+  const statusError = await checkCreate(planning, replacement);
+  return statusError && !collidesWith(statusError, replacement.old) && !isOverQuota(statusError)
+    ? statusError
+    : undefined;
 }
 
 /** The server shows the new object with its defaults only under a free name, which has the same length. */
@@ -55,18 +57,18 @@ export async function withDefaults(
   const alias = `x${randomBytes(name.length).toString('hex')}`.slice(0, Math.max(name.length, 8));
   const twin = { ...object, metadata: { ...object.metadata, name: alias } };
   const answer = await dryRun(planning, { verb: 'create', resource, object: twin });
-  if (isRefusal(answer)) return undefined;
+  if (isStatusError(answer)) return undefined;
   const renamed = objectAt(parseJson(formatJson(answer.object).replaceAll(alias, name)));
   return { ...object, ...renamed, metadata: { ...objectAt(renamed, 'metadata'), name } };
 }
 
 // The old object still counts against the quota, and will not once it is gone.
-function isOverQuota({ message }: Refusal): boolean {
+function isOverQuota({ message }: StatusError): boolean {
   return message.includes('exceeded quota');
 }
 
 /** Whether all that the server refused is a port or an address that this object holds. */
-export function collidesWith({ causes }: Refusal, live: LiveObject): boolean {
+export function collidesWith({ causes }: StatusError, live: LiveObject): boolean {
   const held = formatJson(live.spec).split(/[^\w.:]+|(?<="):/);
   const isOwn = (message: string) => message.split(/[^\w.]+/).some((word) => /^\d/.test(word) && held.includes(word));
   return causes.length > 0 && causes.every(({ message }) => message.includes('already allocated') && isOwn(message));

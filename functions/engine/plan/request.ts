@@ -6,14 +6,14 @@ import { matchesWildcard } from '../../model/field-pattern.ts';
 import { type Manifest, type ObjectId, typeOf } from '../../model/object.ts';
 import type { StackState } from '../../store/stack-state.ts';
 import type { Owner } from '../owner-labels.ts';
-import type { Neighbours } from '../siblings.ts';
+import type { Siblings } from '../siblings.ts';
 
 export interface PlanRequest {
   stack: Stack;
   rendering: Rendering;
   state: StackState | undefined;
   cluster: Cluster;
-  neighbours: Neighbours;
+  siblings: Siblings;
   /** Patterns of the only namespaces that the operator lets the stack reach. */
   namespaces?: string[];
   /** For a pull request: what the base branch declares. It tells the pull request's edits from earlier merges. */

@@ -2,7 +2,7 @@ import { apiVersionOf, type Resource } from '../../kubernetes/discovery.ts';
 import { type Json, listAt, textAt, valueAt } from '../../model/json.ts';
 
 /** What a stack's cluster is, as far as a chart can ask. */
-export interface Target {
+export interface ClusterApis {
   version: string | undefined;
   resources: Resource[];
   /** The names of the CRDs that the stack itself has applied. */
@@ -14,7 +14,7 @@ export function apiNames(resources: Resource[]): string[] {
   return [...new Set(resources.flatMap((each) => [apiVersionOf(each), `${apiVersionOf(each)}/${each.kind}`]))].sort();
 }
 
-export function withoutOwnCrds({ resources, ownCrds }: Target): Resource[] {
+export function withoutOwnCrds({ resources, ownCrds }: ClusterApis): Resource[] {
   return resources.filter(({ plural, group }) => !ownCrds.includes(`${plural}.${group}`));
 }
 

@@ -57,9 +57,9 @@ export async function surveyRelease(survey: Survey, stack: Stack, folder: string
   };
 }
 
-export function checkReleaseName(name: string, place: Place, wayOut: string): void {
+export function checkReleaseName(name: string, place: Place, remedy: string): void {
   if (name.length <= 53 && name.split('.').every((part) => /^[a-z\d]([a-z\d-]*[a-z\d])?$/.test(part))) return;
-  const message = `"${name}" cannot name a release, which takes up to 53 lower-case letters, digits, "-" and ".". ${wayOut}`;
+  const message = `"${name}" cannot name a release, which takes up to 53 lower-case letters, digits, "-" and ".". ${remedy}`;
   throw new BadInput({ message, ...place });
 }
 

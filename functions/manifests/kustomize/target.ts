@@ -14,7 +14,7 @@ interface Mention {
   place(): Place;
 }
 
-interface Target {
+interface KustomizeRoot {
   type: 'file' | 'folder';
   path: string;
   /** The path with its links followed. */
@@ -28,7 +28,7 @@ export async function findTarget(
   survey: Survey,
   remotes: Remotes | undefined,
   { folder, written, role, place }: Mention,
-): Promise<Target | undefined> {
+): Promise<KustomizeRoot | undefined> {
   const refuse = (message: string) => void survey.errors.push({ message, ...place() });
   const takesFolder = role === 'resource' || role === 'plugin';
   const local = pathFrom(folder, written);

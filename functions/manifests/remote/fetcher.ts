@@ -153,8 +153,8 @@ export function userFetcher(offline = false): Fetcher {
 
 export function bodyOf({ status, bytes }: Fetched, url: URL): Buffer {
   if (status === 200) return bytes;
-  const wayOut = [401, 403].includes(status) ? 'Check the address, and that Lockstep may read it' : 'Check the address';
-  throw new LockstepError(`${describeUrl(url)} answered with status ${status}. ${wayOut}.`);
+  const remedy = [401, 403].includes(status) ? 'Check the address, and that Lockstep may read it' : 'Check the address';
+  throw new LockstepError(`${describeUrl(url)} answered with status ${status}. ${remedy}.`);
 }
 
 export function isLoopback({ hostname }: URL): boolean {

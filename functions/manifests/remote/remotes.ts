@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import pLimit from 'p-limit';
-import type { Checkout, Entry } from '../../model/checkout.ts';
+import type { Checkout, FileEntry } from '../../model/checkout.ts';
 import { describePlace, LockstepError, type Place, type Problem } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
 import { BadInput } from '../bad-input.ts';
@@ -13,7 +13,7 @@ import { type Address, parseAddress } from './address.ts';
 import { describeUrl, Offline } from './fetcher.ts';
 import { pinBase, pinFile } from './pin.ts';
 
-interface Source {
+interface RemoteSource {
   /** Equal for two sources only if they hold the same files. */
   id: string;
   /** Followed by a path, it names one of the source's files for people. */
@@ -28,7 +28,7 @@ interface Source {
 export class Remotes {
   readonly #survey: Survey;
   readonly #tools: Tools;
-  readonly #sources = new Map<string, Promise<Source>>();
+  readonly #sources = new Map<string, Promise<RemoteSource>>();
   readonly #mounts = new Map<string, { name: string; place: Place }>();
   readonly #notes = new Set<string>();
   readonly #limit = pLimit(4);
@@ -88,7 +88,7 @@ export class Remotes {
     };
   }
 
-  async #fetch(address: Address): Promise<Source> {
+  async #fetch(address: Address): Promise<RemoteSource> {
     const { fetcher, repositories } = this.#tools;
     if (this.#survey.overLimit) throw new LockstepError(tooMany);
     if (address.type === 'file') {
@@ -111,12 +111,12 @@ export class Remotes {
 
 const tooMany = `The stack fetches too much. It may name ${limits.remotesInStack} remote bases and files. Split it.`;
 
-function singleFile(url: URL, bytes: Buffer): Omit<Source, 'note'> {
+function singleFile(url: URL, bytes: Buffer): Omit<RemoteSource, 'note'> {
   // kustomize would take an empty file for no objects, and they would plan as deletes.
   if (bytes.toString().trim() === '') throw new LockstepError(`${describeUrl(url)} is empty. Check the address.`);
   // A generator takes its key from the file's name.
   const path = /\/(\w[\w.-]{0,200})$/.exec(url.pathname)?.[1] ?? 'file';
-  const entry: Entry = { path, type: 'file', size: bytes.length };
+  const entry: FileEntry = { path, type: 'file', size: bytes.length };
   const checkout: Checkout = {
     children: async () => [entry],
     read: async () => bytes,

@@ -6,13 +6,13 @@ import { capitalize, count } from '../text.ts';
 import { type Block, fitting, fold, frameBytes, join, type Section } from './fit.ts';
 import { code } from './syntax.ts';
 
-interface Doomed {
+interface Destroyed {
   stack: string;
   change: ObjectId & Pick<Change, 'action' | 'takesAlong'>;
 }
 
 /** Objects of one kind that go from one stack and namespace. */
-type Batch = Group<Doomed>;
+type SameKind = Group<Destroyed>;
 
 const mostUnfolded = 20;
 const unfoldedBytes = 1500;
@@ -26,12 +26,12 @@ const inFull = (text: string) => code(text, Number.POSITIVE_INFINITY);
  * Names deletes and replaces, compactly when there are many, and reports which it named.
  * `describeRest` gets the count of those that did not fit.
  */
-export function destructionList(
+export function destructiveChangeList(
   intro: string,
-  all: readonly Doomed[],
+  all: readonly Destroyed[],
   describeRest: (rest: string) => string,
 ): Section {
-  const isWide = ({ change }: Doomed) => Boolean(change.takesAlong?.length);
+  const isWide = ({ change }: Destroyed) => Boolean(change.takesAlong?.length);
   const widestFirst = all.toSorted((a, b) => Number(isWide(b)) - Number(isWide(a)));
   const lines = gather(widestFirst, all.length > mostUnfolded ? mostInLine : 1);
   return (room) => {
@@ -50,12 +50,12 @@ export function destructionList(
 }
 
 /** Each line holds the batches that differ only in their stack and namespace. */
-function gather(all: readonly Doomed[], namesInBatch: number): Group<Batch>[] {
-  const what = ({ change }: Doomed) => [change.action, change.group, change.kind, change.takesAlong];
-  const batches = groupsOf(all, (one) => JSON.stringify([what(one), one.stack, one.change.namespace])).flatMap(
-    (batch) => chunks(batch, namesInBatch),
+function gather(all: readonly Destroyed[], namesInGroup: number): Group<SameKind>[] {
+  const what = ({ change }: Destroyed) => [change.action, change.group, change.kind, change.takesAlong];
+  const groups = groupsOf(all, (one) => JSON.stringify([what(one), one.stack, one.change.namespace])).flatMap((group) =>
+    chunks(group, namesInGroup),
   );
-  const alike = groupsOf(batches, (batch) => JSON.stringify([what(batch[0]), batch.map(({ change }) => change.name)]));
+  const alike = groupsOf(groups, (group) => JSON.stringify([what(group[0]), group.map(({ change }) => change.name)]));
   return alike.flatMap((line) => chunks(line, mostInLine));
 }
 
@@ -64,20 +64,20 @@ function chunks<T>(items: readonly T[], size: number): Group<T>[] {
   return groupsOf(items, () => String(Math.floor(position++ / size)));
 }
 
-function describeLine(batches: Group<Batch>): Block {
-  const [batch] = batches;
-  const [{ change }] = batch;
-  const sameNamespace = batches.every(([other]) => other.change.namespace === change.namespace);
+function describeLine(groups: Group<SameKind>): Block {
+  const [group] = groups;
+  const [{ change }] = group;
+  const sameNamespace = groups.every(([other]) => other.change.namespace === change.namespace);
   const title = (name: string) =>
     inFull(nameOf({ ...change, namespace: sameNamespace ? change.namespace : '*', name }));
-  const places = batches.map(([one]) => (sameNamespace ? one.stack : `${one.stack} (${one.change.namespace})`));
-  const names = batch.map((one) => one.change.name);
+  const places = groups.map(([one]) => (sameNamespace ? one.stack : `${one.stack} (${one.change.namespace})`));
+  const names = group.map((one) => one.change.name);
   const parts = [
-    `- **${capitalize(change.action)}** ${title(batch.length > 1 ? '…' : change.name)} in ${words(places)}`,
-    batch.length > 1 ? `: ${words(names)}` : '',
+    `- **${capitalize(change.action)}** ${title(group.length > 1 ? '…' : change.name)} in ${words(places)}`,
+    group.length > 1 ? `: ${words(names)}` : '',
     change.takesAlong?.length ? `, which ${describeTakenAlong(change.takesAlong, (kind) => code(kind))}` : '',
   ];
-  return { text: parts.join(''), named: batches.flat().map((one) => one.change) };
+  return { text: parts.join(''), named: groups.flat().map((one) => one.change) };
 }
 
 /** Many names share one span, which saves two bytes on each. */

@@ -3,15 +3,15 @@ import type { StackPlan } from '../../model/plan.ts';
 import { causedBy, isDangerous, type StackChange, tally, visibleChanges } from '../outline.ts';
 import { count, number } from '../text.ts';
 import { changeList } from './changes.ts';
-import { destructionList } from './destructive-changes.ts';
+import { destructiveChangeList } from './destructive-changes.ts';
 import { list, type Section, share } from './fit.ts';
 import { describePause, errorsOf, findingList, warningsOf } from './problems.ts';
 import { stackTable } from './table.ts';
 
-export type ReviewedStack = StackPlan & { optional?: true; apply?: 'auto' | 'manual' | 'off' };
+export type PlannedStack = StackPlan & { optional?: true; apply?: 'auto' | 'manual' | 'off' };
 
 interface Plan {
-  stacks: readonly ReviewedStack[];
+  stacks: readonly PlannedStack[];
   errors?: readonly Problem[];
   warnings?: readonly string[];
 }
@@ -19,11 +19,11 @@ interface Plan {
 /** Only a pull request's own plan can be approved by merging. */
 type Occasion = 'pull request' | 'command';
 
-export function isExcused({ optional, unreachable }: ReviewedStack): boolean {
+export function isExcused({ optional, unreachable }: PlannedStack): boolean {
   return Boolean(optional && unreachable);
 }
 
-export function hasFailed(stack: ReviewedStack): boolean {
+export function hasFailed(stack: PlannedStack): boolean {
   return stack.errors.length > 0 && !isExcused(stack);
 }
 
@@ -63,7 +63,7 @@ function dangerSection(changes: readonly StackChange[], occasion: Occasion): Sec
   if (dangerous.length === 0) return () => ({ text: '' });
   const heading = '#### ⚠️ Deletes and replaces';
   const unnamed = (rest: string) => `**Not named here: ${rest} to delete or replace.**`;
-  if (occasion === 'command') return destructionList(heading, dangerous, unnamed);
+  if (occasion === 'command') return destructiveChangeList(heading, dangerous, unnamed);
 
   const own = dangerous.filter(({ change }) => change.cause === 'edit');
   const others = dangerous.filter(({ change }) => change.cause !== 'edit');
@@ -73,8 +73,8 @@ function dangerSection(changes: readonly StackChange[], occasion: Occasion): Sec
     'Not caused by this pull request, so merging does not approve these. They will be held, unless an earlier merge approved them:';
   return share([
     heading,
-    { section: destructionList('Merging approves these:', own, unapproved), rank: 0, floor: 2000 },
-    { section: destructionList(heldIntro, others, unnamed), rank: 1, floor: 2000 },
+    { section: destructiveChangeList('Merging approves these:', own, unapproved), rank: 0, floor: 2000 },
+    { section: destructiveChangeList(heldIntro, others, unnamed), rank: 1, floor: 2000 },
   ]);
 }
 
@@ -96,7 +96,7 @@ function diffSection(changes: readonly StackChange[], occasion: Occasion): Secti
 }
 
 /** The stacks that need a look come first. */
-function planTable(stacks: readonly ReviewedStack[]): Section {
+function planTable(stacks: readonly PlannedStack[]): Section {
   const rows = stacks.map((plan) => {
     const changes = visibleChanges([plan]);
     const concerns = [hasFailed(plan), changes.some(({ change }) => isDangerous(change)), changes.length > 0, true];
@@ -117,7 +117,7 @@ function planTable(stacks: readonly ReviewedStack[]): Section {
   );
 }
 
-function describeStack(stack: ReviewedStack, changes: readonly StackChange[]): string {
+function describeStack(stack: PlannedStack, changes: readonly StackChange[]): string {
   const facts = [
     hasFailed(stack) && `**${stack.unreachable ? 'Not reached' : count(stack.errors.length, 'error')}**`,
     isExcused(stack) && 'Not reached (optional)',

@@ -1,9 +1,9 @@
 import { groupsOf } from '../../model/group-by.ts';
-import type { Health, Progress } from '../../model/run.ts';
+import type { Health, StackStatus } from '../../model/run.ts';
 import { tallyDone } from '../outline.ts';
 import { byUrgency } from '../status.ts';
 import { capitalize, count, few, number, time } from '../text.ts';
-import { destructionList } from './destructive-changes.ts';
+import { destructiveChangeList } from './destructive-changes.ts';
 import { list, type Section, share } from './fit.ts';
 import { planSection } from './plan.ts';
 import { describePause, errorsOf, findingList } from './problems.ts';
@@ -11,9 +11,9 @@ import { cellCode, code, command, commit } from './syntax.ts';
 import { stackTable } from './table.ts';
 
 /** A pull request takes commands. A commit's check has a button instead. */
-type Release = 'comment' | 'button';
+type ApprovalChannel = 'comment' | 'button';
 
-const statusWords: Record<Progress['status'], string> = {
+const statusWords: Record<StackStatus['status'], string> = {
   queued: 'queued',
   applying: 'applying',
   applied: 'applied',
@@ -35,18 +35,18 @@ const healthWords: Record<Health, string> = {
 };
 
 /** Where each stack stands, why, and what a person can do about it. */
-export function progressSection(unsorted: readonly Progress[], release: Release): Section {
+export function progressSection(unsorted: readonly StackStatus[], channel: ApprovalChannel): Section {
   const progress = byUrgency(unsorted);
   const runs = progress.flatMap((one) => ('run' in one ? { name: one.stack, ...one.run } : []));
   const held = runs.flatMap(({ name, held }) => held.map((change) => ({ stack: name, change })));
   const plans = progress.flatMap((one) => (one.status === 'manual' ? one.plan : []));
   const steps = list(
     '#### What happens next',
-    progress.flatMap((one) => nextStep(one, release) ?? []),
+    progress.flatMap((one) => nextStep(one, channel) ?? []),
     (step) => ({ text: `- ${step}` }),
     (rest) => `Not shown here: the next step for ${count(rest.length, 'more stack')}.`,
   );
-  const heldList = destructionList(
+  const heldList = destructiveChangeList(
     '#### ⚠️ Held\n\nNo merged plan approved these, so they have not been done:',
     held,
     (rest) => `**Not named here: ${rest} held.**`,
@@ -61,8 +61,8 @@ export function progressSection(unsorted: readonly Progress[], release: Release)
   ]);
 }
 
-function statusTable(progress: readonly Progress[]): Section {
-  const healthOf = (one: Progress) => ('run' in one ? healthWords[one.run.health] : '');
+function statusTable(progress: readonly StackStatus[]): Section {
+  const healthOf = (one: StackStatus) => ('run' in one ? healthWords[one.run.health] : '');
   const counted = (words: string[]) =>
     groupsOf(words.filter(Boolean), String)
       .map((all) => `${number(all.length)} ${all[0].toLowerCase()}`)
@@ -75,7 +75,7 @@ function statusTable(progress: readonly Progress[]): Section {
   );
 }
 
-function describeStatus(progress: Progress): string {
+function describeStatus(progress: StackStatus): string {
   const word = capitalize(statusWords[progress.status]);
   const done = 'run' in progress && tallyDone(progress.run.applied);
   switch (progress.status) {
@@ -96,13 +96,13 @@ function describeStatus(progress: Progress): string {
   }
 }
 
-function nextStep(progress: Progress, release: Release): string | undefined {
+function nextStep(progress: StackStatus, channel: ApprovalChannel): string | undefined {
   const stack = code(progress.stack);
-  const act = release === 'comment' ? `comment ${command('apply', progress.stack)}` : "press this check's button";
+  const act = channel === 'comment' ? `comment ${command('apply', progress.stack)}` : "press this check's button";
   switch (progress.status) {
     case 'failed': {
       const retry = progress.retryAt ? `is tried again at ${time(progress.retryAt)}` : 'has no retry scheduled';
-      return `${stack} ${retry}. To try now, merge a fix or ${release === 'comment' ? act : 're-run this check'}.`;
+      return `${stack} ${retry}. To try now, merge a fix or ${channel === 'comment' ? act : 're-run this check'}.`;
     }
     case 'applied':
       return progress.retryAt && `${stack} is checked again at ${time(progress.retryAt)}.`;
@@ -111,7 +111,7 @@ function nextStep(progress: Progress, release: Release): string | undefined {
     case 'rewritten':
       return `${stack} is held because the branch was force-pushed: its tip does not descend from the last commit applied. To apply it anyway, ${act}.`;
     case 'paused':
-      return describePause(progress.stack, progress.pause, release === 'button' ? ' on a pull request' : '');
+      return describePause(progress.stack, progress.pause, channel === 'button' ? ' on a pull request' : '');
     case 'waiting':
       return `${stack} is applied once ${few(progress.on, 5, (name) => code(name))} ${progress.on.length === 1 ? 'is' : 'are'} applied and healthy.`;
     case 'manual': {

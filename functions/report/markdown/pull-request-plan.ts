@@ -1,4 +1,4 @@
-import type { Review } from '../../model/pull-request-plan.ts';
+import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { causedBy, countsOf, isDangerous, type StackChange, stacksOf, tally, visibleChanges } from '../outline.ts';
 import { outOf } from '../status.ts';
 import { count, number } from '../text.ts';
@@ -6,18 +6,18 @@ import { list, type Section, share } from './fit.ts';
 import { hasFailed, isExcused, planSection } from './plan.ts';
 import { code, command, commit } from './syntax.ts';
 
-type Planned = Extract<Review, { outcome: 'planned' }>;
+type Planned = Extract<PullRequestPlan, { outcome: 'planned' }>;
 
-export interface Verdict {
+export interface PlanConclusion {
   conclusion: 'success' | 'failure' | 'action_required';
   /** Holds only our own words and numbers. */
   title: string;
 }
 
-export function verdictOf(review: Review): Verdict {
-  if (review.outcome === 'fork') return { conclusion: 'action_required', title: 'Not planned yet' };
-  if (review.outcome === 'conflict') return { conclusion: 'failure', title: 'Merge conflict' };
-  const { stacks, errors, warnings, outOfDate } = review;
+export function conclusionOf(plan: PullRequestPlan): PlanConclusion {
+  if (plan.outcome === 'fork') return { conclusion: 'action_required', title: 'Not planned yet' };
+  if (plan.outcome === 'conflict') return { conclusion: 'failure', title: 'Merge conflict' };
+  const { stacks, errors, warnings, outOfDate } = plan;
   if (outOfDate) return { conclusion: 'action_required', title: 'The plan is out of date' };
   const failed = stacks.filter(hasFailed).length;
   if (failed > 0) return { conclusion: 'failure', title: `Plan failed in ${outOf(failed, stacks.length)}` };
@@ -41,30 +41,30 @@ export function verdictOf(review: Review): Verdict {
 }
 
 /** Everything below the verdict. */
-export function reviewSection(review: Review): Section {
-  const head = commit(review.head);
-  if (review.outcome === 'fork') {
+export function pullRequestPlanSection(plan: PullRequestPlan): Section {
+  const head = commit(plan.head);
+  if (plan.outcome === 'fork') {
     return share([
       'This pull request comes from a fork. A plan sends its manifests to the cluster and shows live objects, so Lockstep waits to be asked.',
       `Someone with write access can read commit ${head} and then comment ${command('plan')}. That plans this commit and no later one.`,
     ]);
   }
-  if (review.outcome === 'conflict') {
+  if (plan.outcome === 'conflict') {
     const paths = list(
       'Both changed:',
-      review.paths,
+      plan.paths,
       (path) => ({ text: `- ${code(path)}` }),
       (rest) => `Not shown here: ${count(rest.length, 'more file')}.`,
     );
     return share([
-      `Commit ${head} conflicts with the base branch at ${commit(review.base)}, so there is nothing to plan. Merge or rebase, and push again.`,
+      `Commit ${head} conflicts with the base branch at ${commit(plan.base)}, so there is nothing to plan. Merge or rebase, and push again.`,
       { section: paths, rank: 0, floor: 0 },
     ]);
   }
   return share([
-    introOf(review),
-    { section: planSection(review, 'pull request'), rank: 0, floor: 0 },
-    `<sub>Planned commit ${head} on top of the base branch at ${commit(review.base)}.</sub>`,
+    introOf(plan),
+    { section: planSection(plan, 'pull request'), rank: 0, floor: 0 },
+    `<sub>Planned commit ${head} on top of the base branch at ${commit(plan.base)}.</sub>`,
   ]);
 }
 

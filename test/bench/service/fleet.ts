@@ -50,11 +50,11 @@ export async function settleFleet(site: Site, count: number): Promise<Member[]> 
       store.states.write(name, { ...state, owner: name, objects: [] }),
     ]);
   await pMap(dropped, copy, { concurrency: 8 });
-  const markers = (await store.agenda.list()).filter(({ subject }) => isDropped(subject));
-  await pMap(markers, (marker) => store.agenda.remove([marker]), { concurrency: 16 });
+  const entries = (await store.schedule.list()).filter(({ key }) => isDropped(key));
+  await pMap(entries, (marker) => store.schedule.remove([marker]), { concurrency: 16 });
 
   site.aroundJobs((_, run) => run(lockstep.services));
-  await lockstep.sweep();
+  await lockstep.resync();
   if (repo.checks()[0]?.conclusion !== 'success') throw new Error('The fleet did not come to rest.');
   return applied;
 }

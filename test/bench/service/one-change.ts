@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import pLimit from 'p-limit';
-import { sweep } from '../../../functions/controller/runtime/resync.ts';
+import { resync } from '../../../functions/controller/runtime/resync.ts';
 import type { Call } from '../../sandbox/fault-proxy.ts';
 import { filesOf, type Member, settleFleet } from './fleet.ts';
 import type { Site } from './site.ts';
@@ -30,8 +30,8 @@ export async function changeOneOf(site: Site, count: number, kinds: readonly Wor
     const meter = meterOn(site, workers);
     for (const member of members) changes.push({ workers, ...(await change(site, meter, member, workers)) });
     // The first sweep may have pull requests to tick off.
-    await meter.costOf(() => sweep(meter.services()));
-    idle.push(await meter.costOf(() => sweep(meter.services())));
+    await meter.costOf(() => resync(meter.services()));
+    idle.push(await meter.costOf(() => resync(meter.services())));
   }
   return { changes, idle };
 }
@@ -45,7 +45,7 @@ async function change(site: Site, meter: ReturnType<typeof meterOn>, member: Mem
   });
   const merge = await meter.costOf(() => pull.merge());
 
-  const planned = (await lockstep.store.pulls.read(String(pull.number))).review.stacks.map(({ name }) => name);
+  const planned = (await lockstep.store.pulls.read(String(pull.number))).plan.stacks.map(({ name }) => name);
   const live = Object.entries(await site.settings()).filter(([name]) => name.startsWith(`${member.name}-`));
   const isApplied =
     planned.includes(member.name) &&

@@ -103,7 +103,7 @@ describe('S3', () => {
 });
 
 describe('a folder', () => {
-  const embedded = new URL('../../../functions/platform/embedded', import.meta.url);
+  const adapters = new URL('../../../functions/adapters/local', import.meta.url);
   const inAnotherProcess = (code) => run(process.execPath, ['--import=tsx', '--input-type=module'], { stdin: code });
 
   test('only a write that takes effect leaves anything behind', async ({ folder }) => {
@@ -134,7 +134,7 @@ describe('a folder', () => {
 
   test('processes that count together lose no step', async ({ folder }) => {
     const count = `
-      import { folderBlobs } from '${embedded}/blobs.ts';
+      import { folderBlobs } from '${adapters}/blobs.ts';
       const blobs = folderBlobs(${JSON.stringify(folder.path)});
       for (let steps = 0; steps < 100; ) {
         const blob = await blobs.get('count');
@@ -146,7 +146,7 @@ describe('a folder', () => {
 
   test('a writer that was killed blocks nobody for long', async ({ folder }) => {
     const dying = inAnotherProcess(`
-      import { withFileLock } from '${embedded}/file-lock.ts';
+      import { withFileLock } from '${adapters}/file-lock.ts';
       await withFileLock(${JSON.stringify(folder.file('k'))}, () => process.kill(process.pid, 'SIGKILL'));`);
     await expect(dying).rejects.toThrow();
     expect(await readdir(folder.path)).toEqual(['k~lock']);
@@ -161,11 +161,11 @@ describe('a folder', () => {
     const blobs = folderBlobs(folder.path);
     await blobs.put('k', 'start');
     let overtaking: Promise<unknown> | undefined;
-    await withFileLock(file, async (desk) => {
-      await writeFile(`${desk}/new`, `${await folder.read('k')}, frozen`);
+    await withFileLock(file, async (lockFolder) => {
+      await writeFile(`${lockFolder}/new`, `${await folder.read('k')}, frozen`);
       overtaking ??= blobs.put('k', 'overtaken');
       await overtaking;
-      await rename(`${desk}/new`, file);
+      await rename(`${lockFolder}/new`, file);
     });
     expect(await folder.read('k')).toBe('overtaken, frozen');
   });

@@ -126,7 +126,7 @@ export const test = base
       lambda,
       vault,
       store: new Store(storage, prefixOfRepository(repo.id)),
-      sweep: service.sweep,
+      resync: service.resync,
       run: (...args: string[]) => cli([...args, '--deployment', name], { cwd: folder.path }),
       async settle() {
         await github.webhooks.delivered();

@@ -43,7 +43,7 @@ test('an incident is handled from a laptop while GitHub is down', async ({ ready
   expect(github.calls).toHaveLength(callsBefore);
 
   recover();
-  await ready.sweep();
+  await ready.resync();
   await ready.settle();
   expect((await cluster.get('configmap/greeting')).data.text).toBe('merged');
   const after = byName(await ready.run('status', '--json')).shop;

@@ -18,7 +18,7 @@ describe.concurrent('a delete or replace is held', () => {
 
     const unrelated = await world.merge({ ...withoutOne, fixed: 'b', two: 'a' });
     await world.settle();
-    await world.sweep(61 * minute);
+    await world.resync(61 * minute);
     expect(await world.judge.live()).toEqual({ ...start, fixed: 'a', two: 'a' });
 
     await unrelated.say('/lockstep apply', { as: 'reader' });
@@ -40,7 +40,7 @@ describe.concurrent('a delete or replace is held', () => {
     await sleep(1001 - (Date.now() % 1000));
     comment.release();
     await planning;
-    expect(namesOf((await world.store.pulls.read(String(pull.number))).shown.destructions)).toEqual(['one']);
+    expect(namesOf((await world.store.pulls.read(String(pull.number))).shown.destructiveChanges)).toEqual(['one']);
 
     await world.settle();
     expect(await heldBy(world)).toEqual(['one']);
@@ -60,8 +60,8 @@ describe.concurrent('a delete or replace is held', () => {
     const pull = await world.repo.openPullRequest(world.filesFor(withoutOne));
     await world.settle();
     await world.cluster.must('DELETE', `${world.judge.path}/one`);
-    await world.store.agenda.wake({ kind: 'stack', stack: 'shop' }, world.store.clock());
-    await world.sweep();
+    await world.store.schedule.makeDue({ kind: 'stack', stack: 'shop' }, world.store.clock());
+    await world.resync();
     await pull.merge();
     await world.settle();
     expect(await heldBy(world)).toEqual(['one']);
@@ -73,7 +73,7 @@ test.concurrent('after a force-push nothing is applied until a person says so', 
   lab.github.app.events.push('check_run');
   await world.push({ ...start, one: 'b' }, { force: true });
   await world.settle();
-  await world.sweep(25 * 60 * minute);
+  await world.resync(25 * 60 * minute);
   expect(await world.judge.live()).toEqual(start);
   const [check] = world.repo.checks();
   expect(check.conclusion).toBe('action_required');

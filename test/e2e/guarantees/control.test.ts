@@ -48,7 +48,7 @@ test('the service waits for a CLI that holds the lease', async ({ repo, cluster,
   expect(await lockstep.store.states.read('shop')).toBeUndefined();
 
   await lease.release();
-  await lockstep.sweep({ afterMinutes: 1 });
+  await lockstep.resync({ afterMinutes: 1 });
   expect(namesOf(await lockstep.confirmedObjects('shop'))).toEqual(['one']);
 });
 
@@ -70,7 +70,7 @@ test('a pause stops a running apply while GitHub is down', async ({ github, repo
 
   endOutage();
   await cluster.releaseSlowPods();
-  await lockstep.sweep({ afterMinutes: 5 });
+  await lockstep.resync({ afterMinutes: 5 });
   expect(await cluster.get('configmap/old')).toBeDefined();
   const other = await repo.openPullRequest({ 'shop/more.yaml': yaml(configMap('more')) });
   await lockstep.settle();
@@ -97,12 +97,12 @@ test('a hotfix takes over from the service and pauses it, and resume shows what 
   const hotfix = await project.run('apply', '--yes', ...state);
   expect(hotfix).toMatchObject({ status: 0, stderr: expect.stringContaining('it is now paused') });
   await repo.push(shop(cluster, web('web:2')));
-  await lockstep.sweep({ afterMinutes: 5 });
+  await lockstep.resync({ afterMinutes: 5 });
   expect(await imageOf(cluster)).toBe('web:hotfix');
 
   await project.declare(web('web:2'));
   const resumed = await project.run('resume', 'shop', '--yes', ...state);
   expect(resumed).toMatchObject({ status: 0, stdout: expect.stringMatching(/web:hotfix.* → .*web:2/) });
-  await lockstep.sweep();
+  await lockstep.resync();
   expect(await imageOf(cluster)).toBe('web:2');
 });

@@ -19,17 +19,17 @@ describe.concurrent('a failure', () => {
     await world.settle();
     const pauses = [];
     for (let tries = 0; tries < 3; tries++) {
-      const [{ at }] = await world.store.agenda.list({ kind: 'stack', stack: 'shop' });
+      const [{ at }] = await world.store.schedule.list({ kind: 'stack', stack: 'shop' });
       const { finishedAt } = await lastRun(world);
       pauses.push(at - Date.parse(finishedAt));
-      await world.sweep(at - world.store.clock() + 1);
+      await world.resync(at - world.store.clock() + 1);
       expect((await lastRun(world)).finishedAt).not.toBe(finishedAt);
     }
     expect(pauses).toEqual(pauses.toSorted((a, b) => a - b));
     expect(pauses[2]).toBeGreaterThan(2 * pauses[0]);
 
     const failed = await lastRun(world);
-    await world.sweep(minute);
+    await world.resync(minute);
     expect(await lastRun(world)).toEqual(failed);
 
     await world.merge({ ...start, two: 'a' });
@@ -94,7 +94,7 @@ describe.concurrent('the sweep', () => {
     await world.merge(edited);
     const open = await world.repo.openPullRequest(world.filesFor({ ...edited, two: 'a' }));
     world.webhooks = [];
-    await world.sweep();
+    await world.resync();
     await world.judge.checkConverged();
     expect(open.comments()[0].body).toContain('two');
   });
@@ -107,29 +107,29 @@ describe.concurrent('the sweep', () => {
     expect(namesOf((await world.judge.state()).pending)).toEqual(['one']);
 
     world.loseQueue();
-    await world.sweep(2 * minute);
+    await world.resync(2 * minute);
     expect(await world.judge.live()).toEqual(edited);
     expect(world.repo.checks()).toMatchObject([{ conclusion: 'success' }]);
   });
 
   test('finishes the check of a plan whose worker died', async ({ world }) => {
-    await world.sweep();
+    await world.resync();
     const pull = await world.repo.openPullRequest(world.filesFor(edited));
     world.once('pull job: kubernetes dry-run', world.befall('kill'));
-    await world.sweep();
+    await world.resync();
     expect(pull.checks()).toMatchObject([{ status: 'in_progress' }]);
 
     world.loseQueue();
-    await world.sweep(2 * minute);
+    await world.resync(2 * minute);
     expect(pull.checks()).toMatchObject([{ conclusion: 'success' }]);
   });
 
   test('costs five reads when nothing is due, and starts no job', async ({ world }) => {
     await world.repo.openPullRequest(world.filesFor(edited));
-    await world.sweep();
+    await world.resync();
     const calls = [];
     world.rule = ({ name }) => void calls.push(name);
-    await world.sweep(minute);
+    await world.resync(minute);
     expect(calls.sort()).toEqual([
       expect.stringMatching(/^sweep job: github read/),
       expect.stringMatching(/^sweep job: github read/),
@@ -194,7 +194,7 @@ describe.concurrent('a run', () => {
     expect(await world.judge.check()).toEqual({ one: 'delete' });
 
     world.rule = undefined;
-    await world.sweep(pastHorizon);
+    await world.resync(pastHorizon);
     await world.judge.checkConverged();
   });
 });

@@ -9,7 +9,7 @@ const leaseRunsOut = 2 * minute;
 /** The object is ours, and stays until a person has seen its delete. */
 async function expectHeldUntilReleased(world, pull, name) {
   expect(await world.judge.check()).toEqual({ [name]: 'delete' });
-  await world.sweep(pastHorizon);
+  await world.resync(pastHorizon);
   const state = await world.judge.state();
   expect(namesOf(state.objects)).toContain(name);
   expect(state.pending).toEqual([]);
@@ -33,7 +33,7 @@ describe.concurrent('late writes', () => {
 
     expect(await update.land()).toEqual([200]);
     expect(await world.judge.check()).toEqual({ one: 'update' });
-    await world.sweep(pastHorizon);
+    await world.resync(pastHorizon);
     await world.judge.checkConverged();
   });
 
@@ -43,7 +43,7 @@ describe.concurrent('late writes', () => {
     await world.settle();
     const removal = await world.merge(start);
     await world.settle();
-    await world.sweep(leaseRunsOut);
+    await world.resync(leaseRunsOut);
     expect(await lastRun(world)).toMatchObject({ commit: world.repo.tip(), status: 'applied' });
 
     expect(await world.land()).toEqual([201]);
@@ -73,12 +73,12 @@ describe.concurrent('late writes', () => {
     await world.settle();
     await world.merge(start);
     await world.settle();
-    await world.sweep(leaseRunsOut);
+    await world.resync(leaseRunsOut);
     expect(await lastRun(world)).toMatchObject({ commit: world.repo.tip(), status: 'applied' });
 
     expect(await world.land()).toEqual([200]);
     expect(await world.judge.check()).toEqual({ one: 'create' });
-    await world.sweep(pastHorizon);
+    await world.resync(pastHorizon);
     await world.judge.checkConverged();
   });
 
@@ -102,12 +102,12 @@ describe.concurrent('late writes', () => {
     await world.deliver();
 
     world.rule = ({ kind }) => (kind === 'kubernetes write' ? refuse(403) : undefined);
-    await world.sweep(pastHorizon);
+    await world.resync(pastHorizon);
     expect((await world.judge.state()).pending).toEqual([]);
     expect(await world.judge.check()).toEqual({ one: 'update' });
 
     world.rule = undefined;
-    await world.sweep(pastHorizon);
+    await world.resync(pastHorizon);
     await world.judge.checkConverged();
   });
 
@@ -118,7 +118,7 @@ describe.concurrent('late writes', () => {
     await world.settle();
     await world.merge({ ...start, one: 'c' });
     await world.settle();
-    await world.sweep(leaseRunsOut);
+    await world.resync(leaseRunsOut);
     expect(await world.judge.live()).toMatchObject({ one: 'c' });
     return world.judge.state();
   }
@@ -131,7 +131,7 @@ describe.concurrent('late writes', () => {
     await world.thaw();
     expect(await world.judge.live()).toMatchObject({ one: 'c' });
     expect((await world.judge.state()).objects).toEqual(objects);
-    await world.sweep(pastHorizon);
+    await world.resync(pastHorizon);
     await world.judge.checkConverged();
   });
 
@@ -149,7 +149,7 @@ describe.concurrent('late writes', () => {
     expect(await world.judge.state()).toEqual(successors);
     expect(await world.judge.check()).toEqual({ one: 'update' });
 
-    await world.sweep(pastHorizon);
+    await world.resync(pastHorizon);
     await world.judge.checkConverged();
   });
 });

@@ -70,7 +70,7 @@ test('merges refresh an open plan, then mark it out of date, and it mends itself
   await team.land(note(4));
   expect(checkOn(pull)).toMatchObject({ conclusion: 'action_required', title: 'The plan is out of date' });
 
-  await lockstep.sweep({ afterMinutes: 61 });
+  await lockstep.resync({ afterMinutes: 61 });
   expect(checkOn(pull)).toMatchObject({ conclusion: 'success', title: '1 to update in 1 stack' });
 });
 
@@ -124,7 +124,7 @@ test('a plan that was asked for is repeated once for its backlog, and again for 
   const pull = await team.open({ 'shop/more.yaml': yaml(configMap('more')) });
   await team.say(pull, '/lockstep plan');
   expect(commentOn(pull)).toContain('Earlier merges');
-  for (const _ of [1, 2]) await lockstep.sweep({ afterMinutes: 3 });
+  for (const _ of [1, 2]) await lockstep.resync({ afterMinutes: 3 });
   expect(pull.checks({ all: true })).toHaveLength(3);
 
   await team.push(entries({ name: 'live', path: 'shop', cluster: 'production', dependsOn: ['shop'] }));

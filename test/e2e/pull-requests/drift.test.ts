@@ -14,9 +14,9 @@ test('each drifted cluster has one issue, which is closed when the drift is gone
     'lockstep.yaml': stacksFile(cluster.namespace, 'shop', 'blog', { name: 'live', cluster: 'production' }),
     ...Object.assign({}, ...['shop', 'blog', 'live'].map((stack) => settings(stack, { v: '1' }))),
   });
-  const anHourLater = () => lockstep.sweep({ afterMinutes: 61 });
+  const anHourLater = () => lockstep.resync({ afterMinutes: 61 });
   const issueOf = (name) => repo.issues().find(({ title }) => title === `Lockstep: Drift in cluster ${name}`);
-  await lockstep.sweep();
+  await lockstep.resync();
   await anHourLater();
   expect(repo.issues()).toEqual([]);
 

@@ -10,7 +10,7 @@ test('a revert is seen while rollouts take up every worker', async ({ repo, clus
   for (const name of names) await expect.poll(() => lockstep.confirmedObjects(name)).toHaveLength(1);
 
   await repo.push(all('web:1'));
-  await lockstep.sweep({ afterMinutes: 0.25 });
+  await lockstep.resync({ afterMinutes: 0.25 });
   expect(checkOn(repo).title).toBe('Applied and healthy in 4 stacks');
   expect(lockstep.logs.filter((line) => line.includes('Job failed'))).toEqual([]);
 });
@@ -32,7 +32,7 @@ test('a merge that GitHub ties to its pull request late is reported there, and i
   expect(checkOn(repo).title).toBe('Held for approval in 1 stack');
 
   repo.hidePullsOfCommits(0);
-  await lockstep.sweep({ afterMinutes: 1 });
+  await lockstep.resync({ afterMinutes: 1 });
   expect(await team.dataOf('old')).toBeUndefined();
   expect(commentOn(pull)).toContain('Applied and healthy');
   expect(checkOn(repo).conclusion).toBe('success');

@@ -28,8 +28,8 @@ test('5xx answers, rate limits, ended tokens, pages and a deleted comment are su
   await pull.deleteComment(byLockstep(pull)[0]);
   github.failNext({ match: /POST .*comments/, resetIn: 600 });
   await team.settled(pull.push(settings('shop', { v: 'two' })));
-  await lockstep.sweep();
-  await lockstep.sweep({ afterMinutes: 11 });
+  await lockstep.resync();
+  await lockstep.resync({ afterMinutes: 11 });
   expect(commentOn(pull)).toContain('v: two');
   expect(pull.checks({ all: true })).toMatchObject([{ conclusion: 'success' }]);
 
@@ -39,7 +39,7 @@ test('5xx answers, rate limits, ended tokens, pages and a deleted comment are su
   expect(await team.dataOf('shop')).toEqual({ v: 'two' });
   expect(commentOn(pull)).not.toContain('Applied');
   lift();
-  await lockstep.sweep({ afterMinutes: 20 });
+  await lockstep.resync({ afterMinutes: 20 });
   expect(commentOn(pull)).toContain('Applied and healthy');
   expect(checkOn(repo).conclusion).toBe('success');
   expect(repo.deployments()).toHaveLength(1);
@@ -58,7 +58,7 @@ test('a secondary rate limit on any write delays it, and loses none', async ({
   async function outlast(action) {
     refused.clear();
     const result = await team.settled(action());
-    for (let known = 0; refused.size > known; await lockstep.sweep({ afterMinutes: 2 })) known = refused.size;
+    for (let known = 0; refused.size > known; await lockstep.resync({ afterMinutes: 2 })) known = refused.size;
     return result;
   }
 

@@ -123,7 +123,7 @@ test('renaming the repository deletes nothing, and its state carries on under th
   const [{ uid }] = await lockstep.confirmedObjects('shop');
   repo.rename('example/store');
   await team.land(settings('shop', { v: '2' }));
-  await lockstep.sweep();
+  await lockstep.resync();
   expect(await team.dataOf('shop')).toEqual({ v: '2' });
 
   const renamed = await startLockstep({ github, repo, cluster, aws });

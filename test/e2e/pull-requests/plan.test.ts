@@ -58,7 +58,7 @@ test('a plan keeps apart its own changes, drift, and earlier merges', async ({ c
   expect(sectionOf(commentOn(pull), 'Paused')).toContain('/lockstep resume shop');
 
   await team.say(first, '/lockstep resume');
-  await lockstep.sweep({ afterMinutes: 3 });
+  await lockstep.resync({ afterMinutes: 3 });
   expect(commentOn(pull)).toContain('Lockstep: 1 to update in 1 stack');
   expect(names('Earlier merges')).toBeUndefined();
 });

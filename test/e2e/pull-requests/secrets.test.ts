@@ -63,8 +63,8 @@ test('a planted secret is in no comment, check, issue, log or stored object', as
   await team.settled(rejected.close());
 
   await team.editByHand('link', { dsn: `${mark}by-hand` });
-  await lockstep.sweep();
-  await lockstep.sweep({ afterMinutes: 61 });
+  await lockstep.resync();
+  await lockstep.resync({ afterMinutes: 61 });
   expect(repo.issues()[0].body).toContain('(sensitive)');
 
   const denied = await propose(login('four'));

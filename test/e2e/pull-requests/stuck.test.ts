@@ -25,12 +25,12 @@ describe.concurrent('an apply says that it failed', () => {
     for (const _ of [1, 2, 3, 4]) {
       expect(commentOn(pull)).toMatch(/Lockstep: (Applying|Queued)/);
       world.loseQueue();
-      await world.sweep(30 * minute);
+      await world.resync(30 * minute);
     }
     expect(commentOn(pull)).toMatch(/Apply failed[\s\S]*several tries/);
 
     world.rule = undefined;
-    await world.sweep(30 * minute);
+    await world.resync(30 * minute);
     expect(commentOn(pull)).toContain('Applied and healthy');
   });
 });

@@ -43,7 +43,7 @@ test('an unknown repository gets nothing, and neither does a known one without t
 
   await repo.uninstall();
   await team.land(files);
-  await lockstep.sweep();
+  await lockstep.resync();
   expect(lockstep.logs.join()).toContain('not installed on example/shop');
   expect(github.calls.filter(({ line }) => !line.startsWith('GET '))).toEqual([]);
   expect(await team.dataOf('shop')).toBeUndefined();

@@ -4,12 +4,12 @@ import { describe, expect, test } from 'vitest';
 import {
   commitCheckId,
   isSigned,
+  jobKeysOf,
   mergeGroupCheckId,
   pullCheckId,
-  subjectsOf,
 } from '../../../functions/adapters/github/events.ts';
 import { operatorConfig } from '../../../functions/config/operator.ts';
-import { subject } from '../../../functions/store/job.ts';
+import { jobKey } from '../../../functions/model/job-key.ts';
 
 const clusters = [{ name: 'staging' }];
 const config = operatorConfig.parse({
@@ -26,10 +26,10 @@ const config = operatorConfig.parse({
 const recorded = (event) => examples.find(({ name }) => name === event).examples;
 
 /** The subjects of a recorded payload, after an edit. */
-function subjects(event, action, edit = (_payload) => {}) {
+function keys(event, action, edit = (_payload) => {}) {
   const payload = structuredClone(recorded(event).find((example) => example.action === action));
   edit(payload);
-  return subjectsOf(event, JSON.stringify(payload), config)?.subjects;
+  return jobKeysOf(event, JSON.stringify(payload), config)?.keys;
 }
 
 describe('a signature', () => {
@@ -65,27 +65,27 @@ test.each([
 ])('every recorded %s payload is handled or ignored', (event, expected) => {
   expect(recorded(event).length).toBeGreaterThan(0);
   const handled = recorded(event).flatMap((payload) => {
-    const found = subjectsOf(event, JSON.stringify(payload), config)?.subjects ?? [];
-    return found.map((each) => `${payload.action ?? payload.ref}: ${subject.parse(each).kind}`);
+    const found = jobKeysOf(event, JSON.stringify(payload), config)?.keys ?? [];
+    return found.map((each) => `${payload.action ?? payload.ref}: ${jobKey.parse(each).kind}`);
   });
   expect([...new Set(handled)].sort()).toEqual(expected);
 });
 
 test('a repository is named as it is configured, and an unknown one gets nothing', () => {
   const [payload] = recorded('pull_request');
-  expect(subjectsOf('pull_request', JSON.stringify(payload), config).repository).toBe('codertocat/hello-world');
+  expect(jobKeysOf('pull_request', JSON.stringify(payload), config).repository).toBe('codertocat/hello-world');
   const unknown = { ...payload, repository: { full_name: 'outsider/hello-world' } };
-  expect(subjectsOf('pull_request', JSON.stringify(unknown), config)).toBeUndefined();
+  expect(jobKeysOf('pull_request', JSON.stringify(unknown), config)).toBeUndefined();
 });
 
 test('a body that is not JSON says how to set the webhook up', () => {
-  expect(() => subjectsOf('push', 'payload=%7B%7D', config)).toThrow('application/json');
+  expect(() => jobKeysOf('push', 'payload=%7B%7D', config)).toThrow('application/json');
 });
 
 test('a merge also names the branch, and only an edit of the base matters', () => {
   const pull = { kind: 'pull', number: 2 };
   const change = (action, fields, pullFields = {}) =>
-    subjects('pull_request', action, (payload) => {
+    keys('pull_request', action, (payload) => {
       Object.assign(payload, fields);
       Object.assign(payload.pull_request, pullFields);
     });
@@ -97,15 +97,15 @@ test('a merge also names the branch, and only an edit of the base matters', () =
 
 test("other branches and another branch's merge queue are ignored", () => {
   for (const ref of ['refs/heads/next', 'refs/tags/master', 'refs/heads/gh-readonly-queue/master/pr-2-abc']) {
-    expect(subjects('push', undefined, (payload) => Object.assign(payload, { ref }))).toBeUndefined();
+    expect(keys('push', undefined, (payload) => Object.assign(payload, { ref }))).toBeUndefined();
   }
   const intoNext = ({ merge_group }) => Object.assign(merge_group, { base_ref: 'refs/heads/next' });
-  expect(subjects('merge_group', 'checks_requested', intoNext)).toBeUndefined();
+  expect(keys('merge_group', 'checks_requested', intoNext)).toBeUndefined();
 });
 
 test("only a person's new comment on a pull request can be a command", () => {
   const comment = ({ action = 'created', body = '/lockstep plan', type = 'User', onPull = true }) =>
-    subjects('issue_comment', action, (payload) => {
+    keys('issue_comment', action, (payload) => {
       Object.assign(payload.comment, { id: 7, body, user: { type } });
       if (onPull) payload.issue.pull_request = { merged_at: null };
     });
@@ -123,5 +123,5 @@ test.each([
   [null, undefined],
 ])('running the check %s again names what it is about', (external_id, expected) => {
   const edit = ({ check_run }) => Object.assign(check_run, { external_id, head_sha: 'head' });
-  expect(subjects('check_run', 'rerequested', edit)).toEqual(expected);
+  expect(keys('check_run', 'rerequested', edit)).toEqual(expected);
 });

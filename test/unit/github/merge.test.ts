@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { Source } from '../../../functions/git/reader.ts';
+import { GitReader } from '../../../functions/git/reader.ts';
 import { test } from './fixtures.ts';
 import { git } from './git.ts';
 
@@ -19,7 +19,7 @@ function commit(hosted, parent, files) {
 async function mergeBothWays(hosted, repo, ancestorFiles, baseFiles, headFiles) {
   const ancestor = commit(hosted, undefined, ancestorFiles);
   const [base, head] = [commit(hosted, ancestor, baseFiles), commit(hosted, ancestor, headFiles)];
-  const ours = await new Source(repo).merge({ base, head });
+  const ours = await new GitReader(repo).merge({ base, head });
   try {
     return {
       ours,
@@ -73,7 +73,7 @@ test("a fork's pull request that was branched before other merges changes only i
   await hosted.push({ 'shop/web.yaml': plain, 'blog/web.yaml': web('blog') });
   const { head } = await hosted.openPullRequest({ 'shop/web.yaml': scaled }, { fork: true });
   const base = await hosted.push({ 'shop/web.yaml': upgraded, 'blog/web.yaml': web('blog', 5) });
-  const source = new Source(repo);
+  const source = new GitReader(repo);
   const { merged } = await source.merge({ base, head });
   expect(merged.idOf('blog')).toBe((await source.at(base)).idOf('blog'));
   expect(Buffer.from(await merged.read('shop/web.yaml')).toString()).toBe(web('web', 2, 'wéb:2'));
@@ -81,7 +81,7 @@ test("a fork's pull request that was branched before other merges changes only i
 
 test('unrelated histories are refused', async ({ hosted, repo }) => {
   const head = commit(hosted, undefined, { a: plain });
-  await expect(new Source(repo).merge({ base: hosted.tip(), head })).rejects.toThrow('shares no history');
+  await expect(new GitReader(repo).merge({ base: hosted.tip(), head })).rejects.toThrow('shares no history');
 });
 
 test("random changes on both sides never merge to anything but git's result", async ({ hosted, repo }) => {

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished } from 'vitest';
-import { Source } from '../../../functions/git/reader.ts';
+import { GitReader } from '../../../functions/git/reader.ts';
 import { startFaultProxy } from '../../sandbox/fault-proxy.ts';
 import { appOn, test } from './fixtures.ts';
 import { git } from './git.ts';
@@ -21,7 +21,7 @@ test("a commit has Git's entries and ids, also when GitHub cuts its tree short",
     'apps/vendor': { submodule: 'a'.repeat(40) },
   });
   for (github.limits.treeEntries of [100, 5]) {
-    const checkout = await new Source(repo).at(commit);
+    const checkout = await new GitReader(repo).at(commit);
     expect(await checkout.children('apps')).toEqual([
       { path: 'apps/link', type: 'link' },
       { path: 'apps/shop', type: 'folder' },
@@ -39,7 +39,7 @@ test("a commit has Git's entries and ids, also when GitHub cuts its tree short",
 });
 
 test('a few files cost a call each, once for all commits', async ({ hosted, repo, count }) => {
-  const source = new Source(repo);
+  const source = new GitReader(repo);
   for (const commit of [await hosted.push(manifests(50)), await hosted.push({ other: '1' })]) {
     expect(await readAll(await source.at(commit), Object.keys(manifests(3)))).toEqual(manifests(3));
   }
@@ -58,7 +58,7 @@ test('many files come in one tarball, but for those that it drops or rewrites', 
     'filled.yaml': `$Format:%H${'%x41'.repeat(9)}%n%n$\n`,
     'crlf.yaml': 'name: crlf\n',
   };
-  const source = new Source(repo);
+  const source = new GitReader(repo);
   expect(await readAll(await source.at(await hosted.push(files)), Object.keys(files))).toEqual(files);
   const later = await source.at(await hosted.push({ 'new.yaml': 'name: new\n' }));
   await readAll(later, ['README.md', 'new.yaml']);
@@ -71,7 +71,7 @@ test('what cannot be read is refused by name', async ({ hosted, repo, count }) =
     'huge.yaml': Buffer.alloc(32 * 2 ** 20 + 1),
     vendor: { submodule: 'a'.repeat(40) },
   });
-  const checkout = await new Source(repo).at(commit);
+  const checkout = await new GitReader(repo).at(commit);
   await expect(checkout.read('huge.yaml')).rejects.toThrow(/^huge.yaml: .*32 MiB/);
   await expect(checkout.read('vendor')).rejects.toThrow(/^vendor: Submodules/);
   await expect(checkout.read('absent.yaml')).rejects.toThrow(/^absent.yaml: .*no such file/);
@@ -84,7 +84,7 @@ test('a tarball that would be too large is refused before it is fetched', async 
   const folder = git(hosted, ['rev-parse', `${await hosted.push(manifests(30))}:apps`]);
   const copies = Array.from({ length: 129 }, (_, i) => `100644 blob ${blob}\t${i}.bin\n`);
   const tree = git(hosted, ['mktree'], `${copies.join('')}040000 tree ${folder}\tapps\n`);
-  const checkout = await new Source(repo).at(git(hosted, ['commit-tree', tree]));
+  const checkout = await new GitReader(repo).at(git(hosted, ['commit-tree', tree]));
   const reads = await Promise.allSettled(Object.keys(manifests(30)).map((path) => checkout.read(path)));
   expect(reads.at(-1).reason.message).toContain('2 GiB');
   expect(count('/tarball/')).toBe(0);
@@ -92,7 +92,7 @@ test('a tarball that would be too large is refused before it is fetched', async 
 
 test('a path that leads out of the repository is refused', async ({ hosted, repo }) => {
   const tree = git(hosted, ['mktree'], `040000 tree ${hosted.commit(hosted.tip()).tree}\t..\n`);
-  await expect(new Source(repo).at(git(hosted, ['commit-tree', tree]))).rejects.toThrow(/^\.\.: .*inside/);
+  await expect(new GitReader(repo).at(git(hosted, ['commit-tree', tree]))).rejects.toThrow(/^\.\.: .*inside/);
 });
 
 test('a tarball that breaks off is fetched again', async ({ github, hosted }) => {
@@ -105,6 +105,6 @@ test('a tarball that breaks off is fetched again', async ({ github, hosted }) =>
   proxy.once(isTarball, ({ reply }) => reply(Object.assign(Readable.from([half(tarball)]), { statusCode: 200 })));
 
   const repo = await appOn(github, { apiUrl: proxy.url }).repository(hosted.fullName);
-  expect(await readAll(await new Source(repo).at(commit), Object.keys(manifests(100)))).toEqual(manifests(100));
+  expect(await readAll(await new GitReader(repo).at(commit), Object.keys(manifests(100)))).toEqual(manifests(100));
   expect(proxy.calls.filter(isTarball)).toHaveLength(2);
 });

@@ -82,7 +82,7 @@ describe('limits', () => {
     }
     // A lease survives two renewals that fail.
     expect(3 * timings.leaseRenewal).toBeLessThan(timings.lease - timings.clockSkew);
-    expect(seconds('sweep') * 1000).toBeLessThan(timings.sweepEvery);
+    expect(seconds('sweep') * 1000).toBeLessThan(timings.resyncEvery);
     expect(shipped.all('AWS::Events::Rule')[0].Properties.ScheduleExpression).toBe('rate(1 minute)');
   });
 

@@ -7,7 +7,7 @@ import { ageKey, encrypted, onlySecretValues } from '../../sandbox/sops.ts';
 import { configMap, header, render } from './support.ts';
 
 const [key, otherKey] = await Promise.all([ageKey(), ageKey()]);
-const holding = (text) => keyringOf({ ageKeys: async () => text, kmsKeysFor: () => [], wayOut: 'Get the key.' });
+const holding = (text) => keyringOf({ ageKeys: async () => text, kmsKeysFor: () => [], remedy: 'Get the key.' });
 const keyring = holding(`${otherKey.file}AGE-SECRET-KEY-BROKEN\n${key.file}`);
 const seal = (name, content, options = onlySecretValues) =>
   encrypted(name, content, ['--age', key.recipient, ...options]);

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { folderCheckout } from '../../../functions/manifests/folder-checkout.ts';
-import { footprintsOf, reachFurther, touchedStacks } from '../../../functions/manifests/touched.ts';
+import { inputPathsOf, reachFurther, touchedStacks } from '../../../functions/manifests/touched.ts';
 import { LockstepError } from '../../../functions/model/errors.ts';
 import { configMap, folderWith, link, stackAt } from './support.ts';
 
@@ -47,12 +47,12 @@ const stacks = ['staging', 'production', 'broken', 'plain', 'absent', 'outside',
 );
 const namesOf = (touched) => touched.map(({ name }) => name);
 
-const landmarkAt = async (at) => ({ ...at, footprints: await footprintsOf(at) });
+const indexAt = async (at) => ({ ...at, inputPaths: await inputPathsOf(at) });
 
-async function expectSameFromLandmarks(before, after, expected) {
-  const landmarks = [await landmarkAt(before), await landmarkAt(after)];
-  for (const landmark of landmarks) expect(namesOf(await touchedStacks(before, after, landmark))).toEqual(expected);
-  expect(await footprintsOf(after, landmarks[0])).toEqual(landmarks[1].footprints);
+async function expectSameFromIndexes(before, after, expected) {
+  const indexes = [await indexAt(before), await indexAt(after)];
+  for (const index of indexes) expect(namesOf(await touchedStacks(before, after, index))).toEqual(expected);
+  expect(await inputPathsOf(after, indexes[0])).toEqual(indexes[1].inputPaths);
 }
 
 test.each([
@@ -80,7 +80,7 @@ test.each([
   expect(namesOf(await touchedStacks(before, after))).toEqual(expected);
   expect(after.reads).toEqual([...new Set(after.reads)]);
   expect(after.reads).not.toContain('base/a.yaml');
-  await expectSameFromLandmarks(before, after, expected);
+  await expectSameFromIndexes(before, after, expected);
 });
 
 const charts = {
@@ -105,15 +105,15 @@ test.each([
 ])('of charts, %j touches %j', async (change, expected) => {
   const [before, after] = [await revision(charts, releases), await revision({ ...charts, ...change }, releases)];
   expect(namesOf(await touchedStacks(before, after))).toEqual(expected);
-  await expectSameFromLandmarks(before, after, expected);
+  await expectSameFromIndexes(before, after, expected);
 });
 
 test('from a landmark, only what a change may touch is read, also where the branch has moved on', async () => {
-  const landmark = await landmarkAt(await revision(repository, stacks));
+  const index = await indexAt(await revision(repository, stacks));
   const moved = { ...repository, 'production/kustomization.yaml': 'resources: [../lib/two.yaml]' };
   const before = await revision(moved, stacks);
   const after = await revision({ ...moved, 'lib/two.yaml': '' }, stacks);
-  expect(namesOf(await touchedStacks(before, after, landmark))).toEqual(['production']);
+  expect(namesOf(await touchedStacks(before, after, index))).toEqual(['production']);
   expect([...before.reads, ...after.reads]).toEqual(['production/kustomization.yaml']);
 });
 
@@ -136,7 +136,7 @@ test('with equal trees, only a new or changed entry counts, and nothing is read'
 test('a missing folder that a new link above it leads to touches its stack', async () => {
   const [deep, real] = [[stackAt('gap/deep', 'deep')], { 'real/deep/a.yaml': configMap('a') }];
   const before = await revision({ ...real, 'gap/README.md': '' }, deep);
-  await expectSameFromLandmarks(before, await revision({ ...real, gap: link('real') }, deep), ['deep']);
+  await expectSameFromIndexes(before, await revision({ ...real, gap: link('real') }, deep), ['deep']);
 });
 
 test('a kustomization that cannot be read counts as touched, and hides no other stack', async () => {

@@ -21,15 +21,15 @@ test.each([
   ['failure', 'Merge conflict', { outcome: 'conflict', head, base, paths: [] }],
   ['action_required', 'The plan is out of date', planned([shop], { outOfDate: true })],
   ['action_required', 'Not planned yet', { outcome: 'fork', head }],
-])('a plan concludes with %s: %s', (conclusion, title, review) => {
-  expect(planCheck({ review, showCommand })).toMatchObject({ conclusion, title });
+])('a plan concludes with %s: %s', (conclusion, title, plan) => {
+  expect(planCheck({ plan, showCommand })).toMatchObject({ conclusion, title });
 });
 
 test('each error with a file is annotated once', () => {
   const shared = { file: 'base/web.yaml', line: 3, message: 'Unknown field.' };
   const config = { file: 'lockstep.yaml', message: 'Unknown key.' };
-  const review = planned([lab({ errors: [shared, ...errors] }), lab({ errors: [shared] })], { errors: [config] });
-  expect(planCheck({ review, showCommand }).annotations).toEqual([config, shared]);
+  const plan = planned([lab({ errors: [shared, ...errors] }), lab({ errors: [shared] })], { errors: [config] });
+  expect(planCheck({ plan, showCommand }).annotations).toEqual([config, shared]);
 });
 
 const statuses = {

@@ -1,5 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { commentMarker, pullRequestComment, shownDestructions, shownHolds } from '../../../functions/report/comment.ts';
+import {
+  commentMarker,
+  pullRequestComment,
+  shownDestructiveChanges,
+  shownHolds,
+} from '../../../functions/report/comment.ts';
 import {
   base,
   change,
@@ -15,9 +20,9 @@ import {
   times,
 } from './plans.ts';
 
-const comment = (review, rest = {}) => pullRequestComment({ review, showCommand, ...rest });
-const approved = (review, rest = {}) =>
-  shownDestructions({ review, showCommand, ...rest }).map(({ change }) => change.name);
+const comment = (plan, rest = {}) => pullRequestComment({ plan, showCommand, ...rest });
+const approved = (plan, rest = {}) =>
+  shownDestructiveChanges({ plan, showCommand, ...rest }).map(({ change }) => change.name);
 const scaled = (title, to) =>
   change('update', title, { fields: [{ path: ['spec', 'replicas'], before: 2, after: to }] });
 const held = (name) => ({ group: '', kind: 'Service', namespace: 'shop', name, uid: name, action: 'delete' });
@@ -27,10 +32,10 @@ const small = planned([stack('shop-staging', [newImage(), scaled('Deployment/sho
 const dashboards = times(5000, (n) => `{ "panel": ${n} }\n`).join('');
 
 const goldens = {
-  small: { review: small },
-  mixed: { review: planned(mixedStacks), deployment: 'prod' },
+  small: { plan: small },
+  mixed: { plan: planned(mixedStacks), deployment: 'prod' },
   huge: {
-    review: planned(
+    plan: planned(
       times(50, (s) =>
         stack(`team${s}-prod`, [
           ...times(97, (n) => scaled(`Deployment/team${s}/service-${n}`, 3)),
@@ -44,7 +49,7 @@ const goldens = {
     ),
   },
   failed: {
-    review: planned([
+    plan: planned([
       stack('search-prod', [scaled('StatefulSet/search/index', 3)]),
       ...['shop-staging', 'shop-prod'].map((name) =>
         stack(name, [], {
@@ -66,14 +71,14 @@ const goldens = {
     ]),
   },
   held: {
-    review: small,
+    plan: small,
     progress: [
       progress('shop-staging', 'applied', { run: run({ applied: { update: 2 } }) }),
       progress('shop-prod', 'held', { run: run({ status: 'held', held: [held('legacy')] }) }),
     ],
   },
   'apply-failed': {
-    review: small,
+    plan: small,
     progress: [
       progress('shop-dev', 'applied', {
         run: run({
@@ -161,30 +166,30 @@ describe('what merging approves', () => {
   });
 
   test('can be thousands of deletes', () => {
-    const review = planned([
+    const plan = planned([
       stack(
         'shop-prod',
         times(5000, (n) => change('delete', `ConfigMap/shop/cm-${n}`)),
       ),
     ]);
-    expect(approved(review)).toHaveLength(5000);
-    expect(new Set(comment(review).match(/cm-\d+/g)).size).toBe(5000);
+    expect(approved(plan)).toHaveLength(5000);
+    expect(new Set(comment(plan).match(/cm-\d+/g)).size).toBe(5000);
   });
 
   test('can be the same delete in 1,500 stacks', () => {
-    const review = planned(times(1500, (n) => stack(`team${n}-prod`, [change('delete', `Service/team${n}/legacy`)])));
-    expect(approved(review)).toHaveLength(1500);
-    expect(new Set(comment(review).match(/team\d+-prod/g)).size).toBe(1500);
+    const plan = planned(times(1500, (n) => stack(`team${n}-prod`, [change('delete', `Service/team${n}/legacy`)])));
+    expect(approved(plan)).toHaveLength(1500);
+    expect(new Set(comment(plan).match(/team\d+-prod/g)).size).toBe(1500);
   });
 
   test('is only what was named, and the comment counts the rest', () => {
-    const review = planned([
+    const plan = planned([
       stack(
         'shop-prod',
         times(5000, (n) => change('delete', `ConfigMap/shop/${'long-'.repeat(10)}${n}-end`)),
       ),
     ]);
-    const [body, names] = [comment(review), approved(review)];
+    const [body, names] = [comment(plan), approved(plan)];
     expect(names.length).toBeGreaterThan(800);
     expect(names.filter((name) => !body.includes(name))).toEqual([]);
     expect(body).toContain(`Not named here: ${(5000 - names.length).toLocaleString('en-US')} more objects`);
@@ -225,12 +230,12 @@ describe('shortening', () => {
       ...times(4000, (n) => scaled(`Deployment/shop/web-${n}`, n + 3)),
       ...times(1000, (n) => change('delete', `Service/shop/old-${n}`)),
     ];
-    const review = planned([
+    const plan = planned([
       stack('shop-prod', changes, { errors: times(500, (n) => ({ message: `Mistake number ${n}.` })) }),
     ]);
-    expect(comment(review).match(/Mistake number/g)).toHaveLength(500);
-    expect(approved(review)).toHaveLength(1000);
-    expect(comment(review)).toMatch(/Not listed here: [\d,]+ to update/);
+    expect(comment(plan).match(/Mistake number/g)).toHaveLength(500);
+    expect(approved(plan)).toHaveLength(1000);
+    expect(comment(plan)).toMatch(/Not listed here: [\d,]+ to update/);
   });
 
   test('counts the errors that do not fit', () => {

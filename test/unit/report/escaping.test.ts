@@ -82,17 +82,17 @@ function stacksSaying(text) {
 
 function markdownSaying(text) {
   const stacks = stacksSaying(text);
-  const [plan] = stacks;
-  const review = planned(stacks, { errors: [{ message: `${text}!` }], warnings: [`${text}!`] });
+  const [first] = stacks;
+  const plan = planned(stacks, { errors: [{ message: `${text}!` }], warnings: [`${text}!`] });
   const statuses = [
-    progress('shop', 'held', { cluster: text, run: run({ held: [plan.changes[1]], errors: plan.errors }) }),
-    progress('shop', 'paused', { pause: plan.pause }),
+    progress('shop', 'held', { cluster: text, run: run({ held: [first.changes[1]], errors: first.errors }) }),
+    progress('shop', 'paused', { pause: first.pause }),
     progress('shop', 'waiting', { on: [text] }),
     progress('shop', 'superseded', { commit: `z${text}` }),
   ];
   return [
-    pullRequestComment({ review, progress: statuses, showCommand }),
-    pullRequestComment({ review: { outcome: 'conflict', head, base, paths: [text] }, showCommand }),
+    pullRequestComment({ plan, progress: statuses, showCommand }),
+    pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: [text] }, showCommand }),
     applyCheck({ progress: statuses.slice(0, 1) }).summary,
     driftIssue({ cluster: 'prod', stacks }).body,
     resumeReply(stacks.map((one) => ({ ...one, changes: [] }))),

@@ -44,12 +44,12 @@ test.each([
   'everything fits GitHub, given %s',
   (_, word, stackCount) => {
     const { stacks, statuses } = crowded(word, stackCount);
-    const review = planned(stacks);
-    const check = planCheck({ review, showCommand });
+    const plan = planned(stacks);
+    const check = planCheck({ plan, showCommand });
     const texts = [
-      pullRequestComment({ review, showCommand }),
-      pullRequestComment({ review, progress: statuses, showCommand }),
-      pullRequestComment({ review: { outcome: 'conflict', head, base, paths: times(5000, () => word) }, showCommand }),
+      pullRequestComment({ plan, showCommand }),
+      pullRequestComment({ plan, progress: statuses, showCommand }),
+      pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: times(5000, () => word) }, showCommand }),
       check.summary,
       check.annotations[0].message,
       applyCheck({ progress: statuses }).summary,

@@ -1,36 +1,57 @@
 import { readFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
-import { Shelf } from '../../../functions/store/collection.ts';
-import { jobFormat } from '../../../functions/store/job.ts';
+import { expect } from 'vitest';
+import { Collection } from '../../../functions/store/collection.ts';
+import { jobCodec, messageFor } from '../../../functions/store/job.ts';
+import { test } from '../../sandbox/fixtures.ts';
 import { storeIn } from './support.ts';
 
 // These files are what users have stored, so they never change. A new version gets a folder of its own.
-const folder = fileURLToPath(new URL('../../fixtures/formats/v1/', import.meta.url));
-const { store } = await storeIn(folder);
-const shelves = Object.entries(store).filter(([, part]) => part instanceof Shelf);
+const fixtures = fileURLToPath(new URL('../../fixtures/formats/v1/', import.meta.url));
+const { store } = await storeIn(fixtures);
+const collections = Object.keys(store).filter((name) => store[name] instanceof Collection);
+const jsonIn = async (file) => JSON.parse(await readFile(file, 'utf8'));
 
-/** A field that no longer parses may be dropped in silence, so opening without an error proves too little. */
-async function expectWhole(file: string, content: object) {
-  expect({ version: 1, ...content }).toEqual(JSON.parse(await readFile(file, 'utf8')));
-}
-
-test.for(shelves)('version 1 of %s opens whole', async ([, shelf]) => {
-  const names = await shelf.names();
+// A field that no longer parses may be dropped in silence, so each document is written again and compared.
+test.for(collections)('version 1 of %s opens whole, and is written as it was', async (collection, { folder }) => {
+  const [original, copy] = [store[collection], (await storeIn(folder.path)).store[collection]];
+  const names = await original.names();
   expect(names, 'its fixtures').not.toEqual([]);
-  for (const name of names) await expectWhole(shelf.locate(name), await shelf.read(name));
+  for (const name of names) {
+    await copy.write(name, await original.read(name));
+    expect(await jsonIn(copy.locate(name))).toEqual(await jsonIn(original.locate(name)));
+  }
 });
 
-test("version 1 of the branch, its footprints, the sweep's notes and a job opens whole", async () => {
-  await expectWhole(`${folder}branch/branch.json`, await store.branch.read());
-  await expectWhole(`${folder}branch/footprints.json`, await store.footprints.read());
-  await expectWhole(`${folder}sweep/pulls.json`, await store.sweep.read());
-  await expectWhole(`${folder}job.json`, jobFormat.read(await readFile(`${folder}job.json`, 'utf8'), 'job').content);
+test.for([
+  ['branch', 'branch/branch.json'],
+  ['inputPaths', 'branch/footprints.json'],
+  ['resync', 'sweep/pulls.json'],
+])('version 1 of %s opens whole, and is written as it was', async ([document, file], { folder }) => {
+  await (await storeIn(folder.path)).store[document].write(await store[document].read());
+  expect(await jsonIn(folder.file(file))).toEqual(await jsonIn(fixtures + file));
 });
 
-test('version 1 of a marker is found under its subject', async () => {
-  const subject = { stack: 'shop', kind: 'stack' };
-  expect(await store.agenda.list(subject)).toMatchObject([
-    { subject, at: 1_768_471_260_000, since: 1_768_471_200_000, failures: 2 },
+test('version 1 of a job opens whole, and is written as it was', async () => {
+  const job = await jsonIn(`${fixtures}job.json`);
+  for (const stored of [job, { ...job, subject: { kind: 'batch', serial: 7 } }]) {
+    const { content } = jobCodec.read(JSON.stringify(stored), 'job');
+    expect(JSON.parse(messageFor(content, 'id').body)).toEqual(stored);
+  }
+});
+
+test('version 1 of a schedule entry is found under its key', async () => {
+  const key = { stack: 'shop', kind: 'stack' };
+  expect(await store.schedule.list(key)).toMatchObject([
+    { key, at: 1_768_471_260_000, since: 1_768_471_200_000, failures: 2 },
   ]);
+});
+
+test('a damaged field is named as it is stored', async ({ folder }) => {
+  const stored = await jsonIn(`${fixtures}branch/branch.json`);
+  stored.batches[0].serial = 'one';
+  await folder.write({ 'branch/branch.json': JSON.stringify(stored) });
+  await expect((await storeIn(folder.path)).store.branch.read()).rejects.toThrow(
+    'batches[0].serial is missing or wrong',
+  );
 });

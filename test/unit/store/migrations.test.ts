@@ -1,16 +1,16 @@
 import { expect } from 'vitest';
 import * as z from 'zod';
 import { withClaim } from '../../../functions/store/claim.ts';
-import { Damaged, Format } from '../../../functions/store/codec.ts';
-import { Shelf } from '../../../functions/store/collection.ts';
-import { stateFormat } from '../../../functions/store/stack-state.ts';
+import { Codec, Damaged } from '../../../functions/store/codec.ts';
+import { Collection } from '../../../functions/store/collection.ts';
+import { stateCodec } from '../../../functions/store/stack-state.ts';
 import { test } from '../../sandbox/fixtures.ts';
 import { storeIn } from './support.ts';
 
-const third = new Format({
+const third = new Codec({
   schema: z.object({ names: z.array(z.string()), count: z.number() }),
   migrations: [({ list }) => ({ names: list.split(',') }), ({ names }) => ({ names, count: names.length })],
-  wayOut: 'Delete it.',
+  remedy: 'Delete it.',
 });
 
 test.for([
@@ -26,8 +26,8 @@ test.for([
 test.for(['', '{"version":1,"li', 'null', '[]', '{}', '{"version":0}', '{"version":"1"}', '{"version":1}'])(
   'the text %j is damaged, and not empty',
   (text) => {
-    for (const format of [third, stateFormat]) {
-      expect(() => format.read(text, 'doc')).toThrow(Damaged);
+    for (const codec of [third, stateCodec]) {
+      expect(() => codec.read(text, 'doc')).toThrow(Damaged);
     }
   },
 );
@@ -43,13 +43,13 @@ test("a newer CLI raises its own state's format, and never a service's", async (
   await withClaim(store, 'local', { name: 'writer' }, async () => {});
   const managed = await folder.read('state/managed.json');
 
-  const migrations = Array(stateFormat.version).fill((older) => older);
-  const format = new Format({
+  const migrations = Array(stateCodec.version).fill((older) => older);
+  const codec = new Codec({
     schema: z.looseObject({}).transform(({ version: _, ...rest }) => rest),
     migrations,
-    wayOut: '',
+    remedy: '',
   });
-  Object.assign(store, { states: new Shelf({ ...storage, prefix: 'state/', format }) });
+  Object.assign(store, { states: new Collection({ ...storage, prefix: 'state/', codec }) });
   const versionAfter = async (stack, claimant) => {
     await withClaim(store, stack, claimant, async () => {});
     return JSON.parse(await folder.read(`state/${stack}.json`)).version;
@@ -58,7 +58,7 @@ test("a newer CLI raises its own state's format, and never a service's", async (
   expect(await store.states.read('managed')).toMatchObject({ repository: 'example/shop' });
   await expect(versionAfter('managed', { name: 'writer' })).rejects.toThrow('Upgrade the service first');
   expect(await folder.read('state/managed.json')).toBe(managed);
-  expect(await versionAfter('local', { name: 'writer' })).toBe(format.version);
-  expect(await versionAfter('managed', service)).toBe(format.version);
-  expect(await versionAfter('managed', { name: 'writer' })).toBe(format.version);
+  expect(await versionAfter('local', { name: 'writer' })).toBe(codec.version);
+  expect(await versionAfter('managed', service)).toBe(codec.version);
+  expect(await versionAfter('managed', { name: 'writer' })).toBe(codec.version);
 });

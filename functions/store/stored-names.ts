@@ -1,0 +1,37 @@
+/** Translates between the names that the code gives a document's fields and the names that they are stored under. */
+export class StoredNames {
+  /** By the field's path in the code. A path passes through a list without naming an index. */
+  readonly #stored: Map<string, string>;
+
+  constructor(storedAs: Record<string, string>) {
+    this.#stored = new Map(Object.entries(storedAs));
+  }
+
+  toStored(content: object): object {
+    return this.#rename(content, '', 'toStored');
+  }
+
+  fromStored(stored: object): object {
+    return this.#rename(stored, '', 'fromStored');
+  }
+
+  storedPath(path: PropertyKey[]): PropertyKey[] {
+    const namesUpTo = (end: number) => path.slice(0, end + 1).filter((step) => typeof step === 'string');
+    return path.map((step, end) => (typeof step === 'string' && this.#stored.get(namesUpTo(end).join('.'))) || step);
+  }
+
+  #rename(value: object, prefix: string, direction: 'toStored' | 'fromStored'): object {
+    const rules = [...this.#stored].filter(([path]) => path.startsWith(prefix));
+    if (rules.length === 0 || typeof value !== 'object' || value === null) return value;
+    if (Array.isArray(value)) return value.map((item) => this.#rename(item, prefix, direction));
+
+    const ownRules = rules.filter(([path]) => !path.includes('.', prefix.length));
+    const codeNames = new Map(ownRules.map(([path, stored]) => [stored, path.slice(prefix.length)]));
+    const fields = Object.entries(value).map(([key, field]) => {
+      const codeName = direction === 'toStored' ? key : (codeNames.get(key) ?? key);
+      const name = direction === 'toStored' ? (this.#stored.get(prefix + key) ?? key) : codeName;
+      return [name, this.#rename(field, `${prefix}${codeName}.`, direction)];
+    });
+    return Object.fromEntries(fields);
+  }
+}
