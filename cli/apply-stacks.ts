@@ -88,7 +88,7 @@ async function applyOne(
 ): Promise<StackResult> {
   const { store } = workspace;
   const { person, agreed, waitForHealth } = options;
-  const start = { by: person.name, startedAt: new Date(store.clock()).toISOString() };
+  const start = { by: person.name, startedAt: new Date(store.clock.now()).toISOString() };
   const approve = async (plan: StackPlan) => {
     options.onPlan?.(plan);
     const seen = agreed ? agreed.find(({ name }) => name === stack.name) : plan;
@@ -102,7 +102,7 @@ async function applyOne(
   ).catch((error) => asFailure(stack, error));
   const { result, interruption } = outcome;
 
-  const run = summarize(outcome, start, store.clock());
+  const run = summarize(outcome, start, store.clock.now());
   if (Object.keys(run.applied).length > 0 || result.changes.some(({ result }) => result === 'unknown')) {
     await recordHistory(store, result, run).catch((error) =>
       result.warnings.push(`History was not written: ${messageOf(error)}`),
@@ -125,7 +125,7 @@ async function pauseService({ store }: Workspace, { name }: Stack, person: Perso
   const [existing, state] = await Promise.all([store.pauses.read(name), store.states.read(name)]);
   if (!state?.repository) return existing;
   // Its time is renewed, so that a resume which was asked for earlier does not undo this hotfix.
-  const at = new Date(store.clock()).toISOString();
+  const at = new Date(store.clock.now()).toISOString();
   const pause: Pause = { ...(existing ?? { by: person.name, reason: 'Applied from a terminal', hotfix: true }), at };
   await store.pauses.write(name, pause);
   person.log.info(

@@ -2,7 +2,7 @@ import { hostname, userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
 import { LockstepError, problemsOf } from '../functions/model/errors.ts';
 import { formatJson } from '../functions/model/json.ts';
-import type { Log } from '../functions/ports/ports.ts';
+import type { Log } from '../functions/ports/log.ts';
 import { problemsText } from '../functions/report/terminal.ts';
 import { count, harmless } from '../functions/report/text.ts';
 import type { Person } from '../functions/stacks/when-claimed.ts';

@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { AppCredentials } from '../../functions/adapters/github/app.ts';
 import { manifestForm, Registration, redeemCode } from '../../functions/adapters/github/registration.ts';
+import { systemClock } from '../../functions/adapters/local/clock.ts';
 import type { OperatorConfig } from '../../functions/config/operator.ts';
 import { LockstepError, messageOf } from '../../functions/model/errors.ts';
-import { sleep } from '../../functions/ports/retry.ts';
 import { runManifestFlow } from './manifest-page.ts';
 import { folderVault, type Vault, vaultFiles } from './vault.ts';
 
@@ -117,7 +117,7 @@ async function renewWebhookSecret({ vault, tell }: Site, registration: Registrat
   const secret = randomBytes(32).toString('hex');
   await vault.writeWebhookSecret(secret);
   if (vault.cacheMs > 0) tell(`Waiting ${vault.cacheMs / 1000} s, until the service knows the new webhook secret.`);
-  await sleep(vault.cacheMs);
+  await systemClock.sleep(vault.cacheMs);
   await registration.setWebhookSecret(secret).catch((error) => {
     throw new LockstepError(
       `The new webhook secret is stored, but GitHub was not told: ${messageOf(error)}. Run the command again now.`,

@@ -1,7 +1,7 @@
 import { type Problem, problemsOf } from '../../functions/model/errors.ts';
 import type { Pause } from '../../functions/model/plan.ts';
 import type { Run, StackStatus } from '../../functions/model/run.ts';
-import type { LeaseRecord } from '../../functions/ports/ports.ts';
+import type { LeaseRecord } from '../../functions/ports/leases.ts';
 import { count, time } from '../../functions/report/text.ts';
 import { type Branch, targetOf } from '../../functions/store/branch.ts';
 import { positionOf } from '../../functions/store/progress.ts';
@@ -63,7 +63,7 @@ export async function statusOf(store: Store, branch: Branch | undefined, name: s
 }
 
 async function isDue({ schedule, clock }: Store, stack: string): Promise<boolean> {
-  return (await schedule.list({ kind: 'stack', stack })).some(({ at }) => at <= clock());
+  return (await schedule.list({ kind: 'stack', stack })).some(({ at }) => at <= clock.now());
 }
 
 function awaited(progress: StackStatus, commit: string | undefined): string | undefined {

@@ -3,18 +3,16 @@ import { isIPv6 } from 'node:net';
 import { fileSecrets } from '../../functions/adapters/local/secrets.ts';
 import { jsonLog } from '../../functions/adapters/log.ts';
 import type { RepositoryConfig } from '../../functions/config/operator.ts';
+import { timings } from '../../functions/config/timings.ts';
 import type { Services } from '../../functions/controller/context.ts';
 import { LockstepError, messageOf } from '../../functions/model/errors.ts';
-import type { Log } from '../../functions/ports/ports.ts';
-import { sleep } from '../../functions/ports/retry.ts';
+import type { Log } from '../../functions/ports/log.ts';
 import { count } from '../../functions/report/text.ts';
 import { prefixOfRepository, Store } from '../../functions/store/store.ts';
 import { startService } from '../../functions/wiring/embedded.ts';
 import { openStorage } from '../../functions/wiring/storage.ts';
 import { readConfigFile } from '../named-files.ts';
 import { interruption, progressLog, tell } from '../terminal.ts';
-
-const resyncEveryMs = 60_000;
 
 interface Options {
   config: string;
@@ -51,27 +49,28 @@ export async function serve(options: Options): Promise<number> {
   await tellWhatIsServed(service.services);
   while (!signal.aborted) {
     await service.resync();
-    await sleep(resyncEveryMs, signal).catch(() => {});
+    await storage.clock.sleep(timings.resyncEvery, signal).catch(() => {});
   }
   await service.stop();
   return 0;
 }
 
 /** A mistake shows now, and not on the first pull request. It may pass, or concern one cluster, so it stops nothing. */
-async function tellWhatIsServed({ config, github, storage, credentialOf }: Services): Promise<void> {
+async function tellWhatIsServed({ config, forge, storage, clusters }: Services): Promise<void> {
   const warn = (what: string) => (error: unknown) => progressLog.error(`Warning: ${what}: ${messageOf(error)}`);
   async function describe({ name, branch }: RepositoryConfig): Promise<void> {
-    const store = new Store(storage, prefixOfRepository((await github.repository(name)).id));
+    const store = new Store(storage, prefixOfRepository((await forge.repository(name)).id));
     const stacks = count((await store.states.names()).length, 'stack');
     tell(`Serving ${name} (${branch}), with ${stacks} in the state at ${store.url}`);
   }
   const repositories = config.repositories.map((repository) => describe(repository).catch(warn(repository.name)));
-  const clusters = Object.keys(config.clusters).map((name) =>
-    credentialOf(name)
-      .current()
-      .catch(warn(`cluster ${name}`)),
+  const credentials = Object.keys(config.clusters).map((cluster) =>
+    clusters
+      .connect({ cluster })
+      .session()
+      .catch(warn(`cluster ${cluster}`)),
   );
-  await Promise.all([...repositories, ...clusters]);
+  await Promise.all([...repositories, ...credentials]);
 }
 
 // Only CloudWatch reads them.

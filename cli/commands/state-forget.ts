@@ -27,7 +27,7 @@ export async function stateForget(
   const stacks = [];
   for (const name of await knownStacks(store, folder, options.stack)) {
     const cluster = context ?? workspace?.find(name)?.cluster ?? currentContext;
-    const connect = workspace && ((guardWrite: () => void) => workspace.connect(cluster, { guardWrite }));
+    const connect = workspace && ((guardWrite: () => void) => workspace.connect({ cluster }, { guardWrite }));
     stacks.push({
       name,
       forgotten: (await forgetObjects(store, name, { patterns, dryRun, person, connect })).map(idDocument),

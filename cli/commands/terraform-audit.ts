@@ -1,5 +1,5 @@
-import { currentContextIn, kubeconfigCredentials } from '../../functions/adapters/local/kubeconfig.ts';
-import { Renewing } from '../../functions/adapters/renewing.ts';
+import { systemClock } from '../../functions/adapters/local/clock.ts';
+import { currentContextIn } from '../../functions/adapters/local/kubeconfig.ts';
 import { Cluster } from '../../functions/kubernetes/cluster.ts';
 import { LockstepError } from '../../functions/model/errors.ts';
 import { matchesWildcard } from '../../functions/model/field-pattern.ts';
@@ -9,6 +9,7 @@ import { pathText } from '../../functions/report/summary.ts';
 import { fieldLines, indent, type Line, linesText, titled } from '../../functions/report/terminal.ts';
 import { count, number } from '../../functions/report/text.ts';
 import { currentContext } from '../../functions/stacks/choose.ts';
+import { kubeconfigClusters } from '../../functions/wiring/local.ts';
 import { type Audit, type AuditResult, audit } from '../onboarding/terraform/audit.ts';
 import { type Inventory, type Remark, takeInventory, unusedDocuments } from '../onboarding/terraform/inventory.ts';
 import { remarkLines } from '../onboarding/terraform/remarks.ts';
@@ -30,7 +31,8 @@ export async function terraformAudit(source: string, options: Options): Promise<
   const name = context ?? (await currentContextIn(file)) ?? currentContext;
   const cluster = new Cluster({
     name,
-    credential: new Renewing(kubeconfigCredentials({ file, context })),
+    connection: kubeconfigClusters(file).connect({ cluster: context ?? currentContext }),
+    clock: systemClock,
     log: progressLog,
   });
   const found = await audit(cluster, entries).finally(() => cluster.close());

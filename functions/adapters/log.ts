@@ -1,4 +1,4 @@
-import type { Facts, Log, Metric } from '../ports/ports.ts';
+import type { Facts, Log, Metric } from '../ports/log.ts';
 
 const units: Record<Metric, 'Seconds' | 'Count'> = {
   TimeToComment: 'Seconds',

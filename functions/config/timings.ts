@@ -23,6 +23,3 @@ export const timings = {
   /** How long the webhook function goes on using a secret before it reads it again. */
   secretCache: 10 * second,
 };
-
-/** Milliseconds since 1970, for all that is stored and compared between runs. */
-export type Clock = () => number;

@@ -1,26 +1,29 @@
-import { randomUUID } from 'node:crypto';
 import pMap from 'p-map';
-import type { GitHubApp, Repository } from '../adapters/github/app.ts';
-import type { Keyring } from '../adapters/keyring.ts';
-import type { Renewing } from '../adapters/renewing.ts';
 import type { OperatorConfig, RepositoryConfig } from '../config/operator.ts';
 import type { GitReader } from '../git/reader.ts';
+import type { Tools } from '../manifests/render.ts';
 import type { JobKey } from '../model/job-key.ts';
-import type { ClusterCredential, Log, Queue, Renderer } from '../ports/ports.ts';
+import type { Clusters } from '../ports/clusters.ts';
+import type { Forge, Repository } from '../ports/forge.ts';
+import type { Keyring } from '../ports/keyring.ts';
+import type { Log } from '../ports/log.ts';
+import type { Queue } from '../ports/queue.ts';
+import type { Renderer } from '../ports/renderer.ts';
 import { type Job, messageFor } from '../store/job.ts';
 import type { Storage, Store } from '../store/store.ts';
 
 /** All that the service works with, on Lambda and in one process alike. */
 export interface Services {
   config: OperatorConfig;
-  github: GitHubApp;
+  forge: Forge;
   storage: Storage;
   queue: Queue;
   renderer: Renderer;
-  /** For one of the operator's clusters. The same one is given each time, so it outlives a job. */
-  credentialOf(cluster: string): Renewing<ClusterCredential>;
-  /** The SOPS keys of one of those clusters. Each keyring reads them anew. */
+  clusters: Clusters;
+  /** The SOPS keys of one of the operator's clusters. Each keyring reads them anew. */
   keyringOf(cluster: string): Keyring;
+  /** Fetches the charts and remote bases that one repository's stacks name. Each result remembers what it fetched. */
+  remotesFor(repository: string): Pick<Tools, 'fetcher' | 'repositories'>;
   log: Log;
 }
 
@@ -62,12 +65,12 @@ export function enqueue(
   ifDue?: true,
 ): Promise<void> {
   const jobs = keys.map((key) => ({ ...job, key, hops: job.hops + 1, ifDue }));
-  return services.queue.send(jobs.map((each) => messageFor(each, randomUUID())));
+  return services.queue.send(jobs.map((each) => messageFor(each, services.storage.clock.randomId())));
 }
 
 /** Has these looked at now. The marker comes first, so the sweep makes up for a lost job, and repeats cost nothing. */
 export async function requeue(context: JobContext, keys: JobKey[]): Promise<void> {
-  await pMap(keys, (key) => context.store.schedule.makeDue(key, context.store.clock()), { concurrency: 16 });
+  await pMap(keys, (key) => context.store.schedule.makeDue(key), { concurrency: 16 });
   await enqueue(context, keys, true);
 }
 

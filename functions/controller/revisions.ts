@@ -1,15 +1,12 @@
-import type { Repository } from '../adapters/github/app.ts';
-import { type GitHubAccess, remoteRepositories } from '../adapters/github/remotes.ts';
-import type { Keyring } from '../adapters/keyring.ts';
 import type { Stack } from '../config/stacks.ts';
 import { timings } from '../config/timings.ts';
-import { Fetcher } from '../manifests/remote/fetcher.ts';
 import { readStacks } from '../manifests/stacks-file.ts';
 import type { GitCheckout } from '../model/checkout.ts';
 import { LockstepError, type Problem } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
+import type { Keyring } from '../ports/keyring.ts';
 import { type ClusterAccess, Workspace } from '../stacks/workspace.ts';
-import type { JobContext, Services } from './context.ts';
+import type { JobContext } from './context.ts';
 
 /** The repository at one commit, or at one would-be merge. */
 export interface Revision {
@@ -41,35 +38,27 @@ export async function revisionAt(context: JobContext, commit: string): Promise<R
   return revisionOf(context, await context.source.at(commit));
 }
 
-export function workspaceOf(
-  { services, settings, repo, store, log }: JobContext,
-  { checkout, stacks }: Revision,
-): Workspace {
+export function workspaceOf({ services, settings, store, log }: JobContext, { checkout, stacks }: Revision): Workspace {
   const keyrings = new Map<string, Keyring>();
   function access(cluster: string): ClusterAccess {
     const grant = settings.clusters.find(({ name }) => name === cluster);
-    if (grant) {
-      const keyring = remember(keyrings, cluster, () => services.keyringOf(cluster));
-      return { credential: services.credentialOf(cluster), namespaces: grant.namespaces, keyring };
-    }
+    if (grant)
+      return { namespaces: grant.namespaces, keyring: remember(keyrings, cluster, () => services.keyringOf(cluster)) };
     const allowed = settings.clusters.map(({ name }) => name).join(', ');
     const message = `This repository may not reach a cluster named ${cluster}. Use one of ${allowed}, or ask Lockstep's operator.`;
     throw new LockstepError({ file: 'lockstep.yaml', message });
   }
-  const fetcher = new Fetcher({ hosts: services.config.sourceHosts, cache: services.storage.blobs });
-  const repositories = remoteRepositories(fetcher, accessToBases(services, repo));
-  return new Workspace({ repositories, checkout, stacks, store, log, renderer: services.renderer, fetcher, access });
-}
-
-function accessToBases({ config, github }: Services, own: Repository): GitHubAccess {
-  const listed = (name: string) => config.privateBases.find((each) => each.toLowerCase() === name.toLowerCase());
-  return {
-    ...config.github,
-    mayReadPrivate: (name) => listed(name) !== undefined,
-    // A repository's own token reads no other private one, and has a higher rate limit for public ones than none.
-    authorization: async (name) => (listed(name) ? await github.repository(name) : own).client.authorization(),
-    advice: "ask Lockstep's operator to list it under privateBases",
-  };
+  const { renderer, clusters } = services;
+  return new Workspace({
+    ...services.remotesFor(settings.name),
+    checkout,
+    stacks,
+    store,
+    log,
+    renderer,
+    clusters,
+    access,
+  });
 }
 
 /** The stacks, beside those given, whose newest commit may not be applied yet. */
@@ -88,7 +77,11 @@ export function planningTooLong(): LockstepError {
 /** Ends a plan while there is still time to say so. */
 export function planningSignal({ limit, store }: JobContext): AbortSignal {
   const controller = new AbortController();
-  const timeout = AbortSignal.timeout(Math.max(0, Math.round(limit.deadline - timings.windDown - store.clock())));
+  const timeout = AbortSignal.timeout(Math.max(0, Math.round(limit.deadline - timings.windDown - store.clock.now())));
   timeout.addEventListener('abort', () => controller.abort(planningTooLong()));
   return controller.signal;
+}
+
+export async function findRevision(context: JobContext, commit: string): Promise<Revision | undefined> {
+  return (await context.source.has(commit)) ? revisionAt(context, commit) : undefined;
 }

@@ -1,14 +1,12 @@
 import pLimit from 'p-limit';
-import * as z from 'zod';
-import { fetchArchive } from '../adapters/github/archive.ts';
-import type { Reader } from '../adapters/github/client.ts';
-import { type GitTree, gitId, type Leaf } from './tree.ts';
+import type { GitObjects, GitTree, Leaf } from '../ports/git-objects.ts';
+import { gitId } from './tree.ts';
 
 export const maxFileBytes = 32 * 2 ** 20;
 
 /** Files' contents by blob id. The first few of a commit cost a call each, and the rest come in its tarball. */
 export class BlobCache {
-  readonly #repo: Reader;
+  readonly #repo: GitObjects;
   readonly #treeOf: (commit: string) => Promise<GitTree>;
   readonly #readsBeforeArchive: number;
   readonly #blobs = new Map<string, Promise<Buffer>>();
@@ -16,7 +14,7 @@ export class BlobCache {
   readonly #archives = new Map<string, Promise<Map<string, Buffer>>>();
   readonly #limit = pLimit(16);
 
-  constructor(repo: Reader, treeOf: (commit: string) => Promise<GitTree>, readsBeforeArchive = 24) {
+  constructor(repo: GitObjects, treeOf: (commit: string) => Promise<GitTree>, readsBeforeArchive = 24) {
     this.#readsBeforeArchive = readsBeforeArchive;
     this.#repo = repo;
     this.#treeOf = treeOf;
@@ -44,20 +42,12 @@ export class BlobCache {
     const reads = (this.#reads.get(commit) ?? 0) + 1;
     this.#reads.set(commit, reads);
     const archived = reads === this.#readsBeforeArchive + 1 ? (await this.#startArchive(commit)).get(id) : undefined;
-    return archived ?? this.#limit(() => this.#fetchSingly(id));
+    return archived ?? this.#limit(() => this.#repo.blob(id));
   }
 
   #startArchive(commit: string): Promise<Map<string, Buffer>> {
-    const archive = this.#treeOf(commit).then((tree) => fetchArchive(this.#repo, commit, tree));
+    const archive = this.#treeOf(commit).then((tree) => this.#repo.archive(commit, tree));
     this.#archives.set(commit, archive);
     return archive;
-  }
-
-  #fetchSingly(id: string): Promise<Buffer> {
-    const blob = z
-      .object({ content: z.string() })
-      .transform(({ content }) => Buffer.from(content, 'base64'))
-      .refine((bytes) => gitId('blob', bytes) === id, `The content is not that of blob ${id}.`);
-    return this.#repo.client.call('GET /git/blobs/{id}', { id }, blob);
   }
 }

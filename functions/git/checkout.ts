@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import type { FileEntry, GitCheckout } from '../model/checkout.ts';
 import { LockstepError } from '../model/errors.ts';
+import type { GitTree } from '../ports/git-objects.ts';
 import { type BlobCache, maxFileBytes } from './blobs.ts';
-import { type GitTree, gitId, parentOf, typeOf } from './tree.ts';
+import { gitId, parentOf, typeOf } from './tree.ts';
 
 const lfsPointer = /^version https:\/\/git-lfs\.github\.com\/spec\/v1\r?\n/;
 

@@ -1,7 +1,8 @@
 import { diff3Merge } from 'node-diff3';
 import pMap from 'p-map';
+import type { GitTree, Leaf } from '../ports/git-objects.ts';
 import { type BlobCache, maxFileBytes } from './blobs.ts';
-import { type GitTree, type Leaf, parentOf, typeOf } from './tree.ts';
+import { parentOf, typeOf } from './tree.ts';
 
 interface Sides<T> {
   ancestor: T;

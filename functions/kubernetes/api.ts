@@ -1,9 +1,9 @@
-import { type HttpAnswer, type HttpRequest, Transport } from '../adapters/cluster/transport.ts';
-import type { Renewing } from '../adapters/renewing.ts';
 import { messageOf } from '../model/errors.ts';
 import { formatJson, type Json, parseJson } from '../model/json.ts';
-import type { ClusterCredential, Log } from '../ports/ports.ts';
-import { backoffMs, sleep } from '../ports/retry.ts';
+import type { Clock } from '../ports/clock.ts';
+import type { ApiRequest, ApiResponse, Connection, Session } from '../ports/clusters.ts';
+import type { Log } from '../ports/log.ts';
+import { backoffMs, retry } from '../ports/retry.ts';
 import {
   isStatusError,
   isUntrusted,
@@ -22,7 +22,7 @@ const mostRetriesWhenThrottled = 20;
 export const concurrency = 16;
 
 export interface Call {
-  method: HttpRequest['method'];
+  method: ApiRequest['method'];
   path: string;
   query?: Record<string, string | undefined>;
   headers?: Record<string, string>;
@@ -40,7 +40,8 @@ interface Reply {
 
 export interface ApiOptions {
   name: string;
-  credential: Renewing<ClusterCredential>;
+  connection: Connection;
+  clock: Clock;
   log: Log;
   /** Ends retries and keeps new requests from starting. One that is under way still gets its answer. */
   signal?: AbortSignal;
@@ -49,7 +50,6 @@ export interface ApiOptions {
 /** Calls to one API server for the length of one run, with refresh and retry. */
 export class Api {
   readonly #options: ApiOptions;
-  readonly #transports = new Map<ClusterCredential, Transport>();
   #quietUntil = 0;
   #unreachable: Unreachable | undefined;
 
@@ -62,71 +62,71 @@ export class Api {
   }
 
   async address(): Promise<string> {
-    return (await this.#transport()).credential.server;
+    return (await this.#session()).server;
   }
 
-  async send(call: Call): Promise<Reply> {
-    const { credential, log, signal } = this.#options;
+  send(call: Call): Promise<Reply> {
+    const { clock, log, signal } = this.#options;
     const request = toRequest(call);
-    for (let refreshes = 0, retries = 0; ; ) {
-      if (this.#quietUntil > Date.now()) await sleep(this.#quietUntil - Date.now(), signal);
-      const transport = await this.#transport();
+    let [refreshes, retries] = [0, 0];
+    /** Undefined until the request is on its way. An error before that is not the server's, and is not retried. */
+    let sentIn: Session | undefined;
+
+    const pauseAfter = (failure: unknown): number | false => {
+      if (!sentIn) return false;
+      if (leavesDoubt(failure)) call.onDoubt?.();
+      const reaction = isStatusError(failure) ? reactionTo(failure) : 'retry';
+      if (reaction === 'final') return false;
+      if (reaction === 'refresh') {
+        this.#refresh(sentIn, refreshes++);
+        return 0;
+      }
+      if (retries < retriesFor(failure)) {
+        log.measure('Retries', 1);
+        return backoffMs(clock, retries++);
+      }
+      if (isStatusError(failure)) return false;
+      const remedy = 'Check its address, certificate and network.';
+      this.#giveUp(`cannot be reached at ${sentIn.server}: ${messageOf(failure)}. ${remedy}`);
+    };
+
+    return retry(clock, { when: pauseAfter, signal }, async () => {
+      sentIn = undefined;
+      if (this.#quietUntil > clock.now()) await clock.sleep(this.#quietUntil - clock.now(), signal);
+      const session = await this.#session();
       signal?.throwIfAborted();
       call.beforeSending?.();
-
-      let failure: unknown;
-      try {
-        const answer = await transport.send(request);
-        if (answer.status < 300) return toReply(answer);
-        failure = new StatusError(answer);
-        this.#heedRetryAfter(answer);
-      } catch (error) {
-        failure = error;
-      }
-      if (leavesDoubt(failure)) call.onDoubt?.();
-
-      const reaction = isStatusError(failure) ? reactionTo(failure) : 'retry';
-      if (reaction === 'final') throw failure;
-      if (reaction === 'refresh') {
-        if (refreshes++ === mostRefreshes) {
-          this.#giveUp('refuses the credential (401), also after a refresh. Renew it, or restore its access.');
-        }
-        if (credential.refuse(transport.credential)) {
-          log.info(`Cluster ${this.name} refused the credential, so it is refreshed`);
-          log.measure('Refreshes', 1);
-        }
-        continue;
-      }
-      if (retries === retriesFor(failure)) {
-        if (isStatusError(failure)) throw failure;
-        const { server } = transport.credential;
-        this.#giveUp(
-          `cannot be reached at ${server}: ${messageOf(failure)}. Check its address, certificate and network.`,
-        );
-      }
-      log.measure('Retries', 1);
-      await sleep(backoffMs(retries++), signal);
-    }
+      sentIn = session;
+      const answer = await session.send(request);
+      if (answer.status < 300) return toReply(answer);
+      this.#heedRetryAfter(answer);
+      throw new StatusError(answer);
+    });
   }
 
   close(): void {
-    for (const transport of this.#transports.values()) transport.close();
+    this.#options.connection.close();
   }
 
-  async #transport(): Promise<Transport> {
+  async #session(): Promise<Session> {
     if (this.#unreachable) throw this.#unreachable;
-    const credential = await this.#options.credential
-      .current()
+    return this.#options.connection
+      .session()
       .catch((error) => this.#giveUp(`has no usable credential. ${messageOf(error)}`));
-    const transport = this.#transports.get(credential) ?? new Transport(credential);
-    this.#transports.set(credential, transport);
-    return transport;
+  }
+
+  #refresh(session: Session, earlierRefreshes: number): void {
+    if (earlierRefreshes === mostRefreshes)
+      this.#giveUp('refuses the credential (401), also after a refresh. Renew it, or restore its access.');
+    if (!session.refuseCredential()) return;
+    this.#options.log.info(`Cluster ${this.name} refused the credential, so it is refreshed`);
+    this.#options.log.measure('Refreshes', 1);
   }
 
   // All requests hold back, not only the one that was told to.
-  #heedRetryAfter({ status, headers }: HttpAnswer): void {
+  #heedRetryAfter({ status, headers }: ApiResponse): void {
     const seconds = Number(headers['retry-after']?.[0]);
-    if (status === 429 && seconds > 0) this.#quietUntil = Date.now() + Math.min(seconds, 60) * 1000;
+    if (status === 429 && seconds > 0) this.#quietUntil = this.#options.clock.now() + Math.min(seconds, 60) * 1000;
   }
 
   #giveUp(why: string): never {
@@ -142,7 +142,7 @@ function retriesFor(failure: unknown): number {
   return failure.status === 429 ? mostRetriesWhenThrottled : mostRetries;
 }
 
-function toRequest({ method, path, query, headers, body }: Call): HttpRequest {
+function toRequest({ method, path, query, headers, body }: Call): ApiRequest {
   const search = new URLSearchParams({ timeout: '30s' });
   for (const [key, value] of Object.entries(query ?? {})) if (value !== undefined) search.set(key, value);
   return {
@@ -159,7 +159,7 @@ function asYamlToo(json: string): string {
   return json.replace(/[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g, escaped);
 }
 
-function toReply({ body, headers }: HttpAnswer): Reply {
+function toReply({ body, headers }: ApiResponse): Reply {
   const unquote = (header: string) => header.replace(/^\d+ \S+ "(.*)"$/, '$1').replace(/\\(.)/g, '$1');
   try {
     return { body: parseJson(body), warnings: (headers.warning ?? []).map(unquote) };

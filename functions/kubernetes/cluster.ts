@@ -1,6 +1,7 @@
 import { LockstepError } from '../model/errors.ts';
 import { type Json, listAt, objectAt, textAt } from '../model/json.ts';
 import { idOf, type KubeObject, keyOf, type LiveObject, type ObjectId } from '../model/object.ts';
+import type { Clock } from '../ports/clock.ts';
 import { Api, type ApiOptions, type Call } from './api.ts';
 import { apiVersionOf, Discovery, pathOf, type Resource } from './discovery.ts';
 import { isStatusError } from './failures.ts';
@@ -47,6 +48,7 @@ export interface ClusterOptions extends ApiOptions {
 
 /** Objects travel as plain JSON, because typed clients drop the fields that they do not know. */
 export class Cluster {
+  readonly clock: Clock;
   readonly #api: Api;
   readonly #guardWrite: (() => void) | undefined;
   #discovery: Promise<Discovery> | undefined;
@@ -56,6 +58,7 @@ export class Cluster {
   readonly touched = new Set<string>();
 
   constructor(options: ClusterOptions) {
+    this.clock = options.clock;
     this.#api = new Api(options);
     this.#guardWrite = options.guardWrite;
   }

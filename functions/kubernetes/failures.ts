@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { HttpAnswer } from '../adapters/cluster/transport.ts';
 import { codeOf, LockstepError } from '../model/errors.ts';
+import type { ApiResponse } from '../ports/clusters.ts';
 
 /** The cluster cannot be reached or refuses the credential. It ends the run, with one message. */
 export class Unreachable extends LockstepError {
@@ -23,7 +23,7 @@ export class StatusError extends Error {
   /** What a 404 did not find. Absent when the whole kind or version is not served. */
   readonly about: string | undefined;
 
-  constructor(answer: HttpAnswer) {
+  constructor(answer: ApiResponse) {
     const { reason, message, details } = readStatus(answer);
     super(message.replace(missingPermission, '$&; grant it that in RBAC'));
     this.status = answer.status;
@@ -36,7 +36,7 @@ export class StatusError extends Error {
 export const missingPermission =
   /User ".*?" cannot \w+ resource ".*?" in API group ".*?" (in the namespace ".*?"|at the cluster scope)/;
 
-function readStatus(answer: HttpAnswer): z.infer<typeof status> {
+function readStatus(answer: ApiResponse): z.infer<typeof status> {
   try {
     return status.parse(JSON.parse(answer.body));
   } catch {

@@ -2,7 +2,8 @@ import pMap from 'p-map';
 import { LockstepError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { idOf, keyOf, type LiveObject, type ObjectId, typeOf } from '../model/object.ts';
-import { backoffMs, sleep } from '../ports/retry.ts';
+import type { Attempt } from '../ports/retry.ts';
+import { retry } from '../ports/retry.ts';
 import { concurrency } from './api.ts';
 import type { Cluster, Confirmed, ListOptions } from './cluster.ts';
 import { apiVersionOf, type Resource } from './discovery.ts';
@@ -87,33 +88,31 @@ export async function onLatestRevision(
   object: LiveObject,
   write: (live: LiveObject) => Promise<void>,
 ): Promise<void> {
-  let live: LiveObject | undefined = object;
-  for (let conflicts = 0; live?.metadata.uid === object.metadata.uid; conflicts++) {
-    try {
-      return await write(live);
-    } catch (error) {
-      if (!isStatusError(error, 404, 409) || conflicts === 8) throw error;
-    }
-    live = (await readObject(cluster, { resource, id: idOf(object) }))?.object;
-  }
+  const when = (error: unknown, { retries }: Attempt) => isStatusError(error, 404, 409) && retries < 8;
+  await retry(cluster.clock, { when, firstMs: 10 }, async ({ retries }) => {
+    const live = retries === 0 ? object : (await readObject(cluster, { resource, id: idOf(object) }))?.object;
+    if (live?.metadata.uid === object.metadata.uid) await write(live);
+  });
 }
 
 /** A kind that answers 404 took its objects along only if discovery agrees that it is gone, at every version. */
-async function whileServed<T>(
+function whileServed<T>(
   cluster: Cluster,
   resource: Resource,
   read: (preferred: Resource) => Promise<T>,
 ): Promise<T | undefined> {
-  for (let retries = 0, preferred = resource; retries < 5; retries++) {
+  let preferred = resource;
+  return retry(cluster.clock, { when: (error) => isStatusError(error, 404) }, async ({ retries }) => {
+    if (retries === 5)
+      throw new LockstepError(`${typeOf(resource)} is no longer served at ${resource.version}. Try again.`);
     try {
       return await read(preferred);
     } catch (error) {
       if (!isStatusError(error, 404)) throw error;
+      const discovery = await cluster.discoverAgain();
+      if (discovery.versionsOf(resource).length === 0 && !discovery.brokenGroups.has(resource.group)) return undefined;
+      preferred = discovery.versionsOf(resource)[0] ?? resource;
+      throw error;
     }
-    const discovery = await cluster.discoverAgain();
-    if (discovery.versionsOf(resource).length === 0 && !discovery.brokenGroups.has(resource.group)) return undefined;
-    preferred = discovery.versionsOf(resource)[0] ?? resource;
-    await sleep(backoffMs(retries));
-  }
-  throw new LockstepError(`${typeOf(resource)} is no longer served at ${resource.version}. Try again.`);
+  });
 }

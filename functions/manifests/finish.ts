@@ -1,5 +1,5 @@
-import type { Keyring } from '../adapters/keyring.ts';
 import type { Stack } from '../config/stacks.ts';
+import type { Keyring } from '../ports/keyring.ts';
 import { itemsOf, toManifests } from './objects.ts';
 import type { Rendering } from './render.ts';
 import { Decryption } from './sops/decrypt.ts';

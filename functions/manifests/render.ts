@@ -1,10 +1,10 @@
-import type { Keyring } from '../adapters/keyring.ts';
 import type { Stack } from '../config/stacks.ts';
 import type { Checkout } from '../model/checkout.ts';
 import { describeProblem, type Problem } from '../model/errors.ts';
 import type { Manifest } from '../model/object.ts';
 import type { RemoteRepositories } from '../model/remote.ts';
-import type { Renderer } from '../ports/ports.ts';
+import type { Keyring } from '../ports/keyring.ts';
+import type { Renderer } from '../ports/renderer.ts';
 import { type Finish, finisherFor } from './finish.ts';
 import type { ClusterApis } from './helm/capabilities.ts';
 import { findSource } from './inputs.ts';
@@ -33,6 +33,14 @@ export interface Tools {
   target?(): Promise<ClusterApis>;
 }
 
+let builders: Promise<typeof import('./built.ts')> | undefined;
+
+/** Plain folders do not pay for loading the code for Helm and kustomize. */
+export function loadBuilders() {
+  builders ??= import('./built.ts');
+  return builders;
+}
+
 /** Bad input becomes errors. Only a failure of the checkout, of the renderer or of the cluster throws. */
 export async function renderStack(checkout: Checkout, stack: Stack, tools: Tools): Promise<Rendering> {
   const survey = new Survey(new Tree(checkout));
@@ -50,7 +58,7 @@ async function renderSource(survey: Survey, stack: Stack, tools: Tools, remotes:
 
   const rendering = await survey.attempt(async () => {
     if (source.type === 'plain') return readFiles(survey.tree, source.files, finish);
-    const { renderChart, renderKustomization } = await import('./built.ts');
+    const { renderChart, renderKustomization } = await loadBuilders();
     if (source.type === 'helm') return renderChart(survey.tree, source.release, stack, tools, finish);
     return renderKustomization(survey.tree, source.staging, stack, tools, finish);
   });

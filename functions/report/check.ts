@@ -2,6 +2,7 @@ import type { Problem } from '../model/errors.ts';
 import { groupsOf } from '../model/group-by.ts';
 import type { PullRequestPlan } from '../model/pull-request-plan.ts';
 import type { StackStatus } from '../model/run.ts';
+import type { DeploymentStatus } from '../ports/forge.ts';
 import { page, share } from './markdown/fit.ts';
 import { hasFailed } from './markdown/plan.ts';
 import { progressSection } from './markdown/progress.ts';
@@ -22,11 +23,6 @@ export interface Check {
   title: string;
   summary: string;
   annotations: Annotation[];
-}
-
-export interface DeploymentStatus {
-  state: 'queued' | 'in_progress' | 'success' | 'failure' | 'inactive';
-  description: string;
 }
 
 /** Fixed, so that branch protection can require it. */

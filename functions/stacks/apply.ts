@@ -7,7 +7,6 @@ import { LockstepError } from '../model/errors.ts';
 import { keyOf } from '../model/object.ts';
 import { type Change, countActions, type Pause } from '../model/plan.ts';
 import type { DestructiveChange, Run, StackResult } from '../model/run.ts';
-import { sleep } from '../ports/retry.ts';
 import type { Claim } from '../store/claim.ts';
 import { Damaged, TooNew } from '../store/codec.ts';
 import type { Store } from '../store/store.ts';
@@ -38,7 +37,7 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
   const { store, log } = workspace;
   const [abort, abortWaits, done] = [new AbortController(), new AbortController(), new AbortController()];
   const stop = (why: string) => abort.abort(new Interrupted(why));
-  const checkClock = () => store.clock() > stopAt && stop('It ran out of time, and goes on in a new job.');
+  const checkClock = () => store.clock.now() > stopAt && stop('It ran out of time, and goes on in a new job.');
   const checkPause = async () => {
     const pause = await store.pauses.read(stack.name).catch((error) => {
       // A pause that does not open, such as a newer CLI's, is a pause all the same.
@@ -50,7 +49,7 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
 
   async function watch(): Promise<void> {
     for (;;) {
-      await sleep(watchEveryMs, done.signal);
+      await store.clock.sleep(watchEveryMs, done.signal);
       checkClock();
       // A look that fails is repeated in a second. If the store stays down, the lease runs out.
       const [, overtaken] = await Promise.all([checkPause(), options.isOvertaken?.()]).catch(() => []);
@@ -72,9 +71,9 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
   if (signal?.aborted) stop('It was interrupted.');
   const watching = watch().catch(() => {});
   try {
-    const cluster = workspace.connect(stack.cluster, { signal: abort.signal, guardWrite });
+    const cluster = workspace.connect(stack, { signal: abort.signal, guardWrite });
     done.signal.addEventListener('abort', () => cluster.close());
-    const horizon = (killedAt ?? store.clock() + timings.longestFreeze) + timings.landing;
+    const horizon = (killedAt ?? store.clock.now() + timings.longestFreeze) + timings.landing;
     const request = await workspace.request(stack, cluster, options.siblings);
     const control = { clock: store.clock, log, horizon, abort: abort.signal, abortWaits: abortWaits.signal };
     return await applyStack(request, { ...options, ...control, approve });

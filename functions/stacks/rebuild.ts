@@ -51,7 +51,7 @@ async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patte
     ...manifests.map(({ object }) => idOf(object).namespace),
     ...old.objects.map(({ namespace }) => namespace),
   ];
-  const cluster = workspace.connect(stack.cluster);
+  const cluster = workspace.connect(stack);
   const searching = Promise.all([
     identify(cluster),
     findLabelled(cluster, stack.name, [...new Set(namespaces)].filter(Boolean)),

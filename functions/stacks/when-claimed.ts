@@ -1,6 +1,6 @@
 import { LockstepError } from '../model/errors.ts';
-import type { Log } from '../ports/ports.ts';
-import { sleep } from '../ports/retry.ts';
+import type { Log } from '../ports/log.ts';
+import { retry } from '../ports/retry.ts';
 import { type Claim, type Claimant, withClaim } from '../store/claim.ts';
 import { LeaseBusy } from '../store/lease.ts';
 import type { Store } from '../store/store.ts';
@@ -20,16 +20,17 @@ export async function whenClaimed<T>(
   person: Person & Pick<Claimant, 'replaceDamaged'>,
   work: (claim: Claim) => Promise<T>,
 ): Promise<T> {
-  for (let told: string | undefined; ; await sleep(500)) {
+  let told: string | undefined;
+  const isBusy = (error: unknown) => {
+    if (!(error instanceof LeaseBusy)) return false;
+    if (error.message !== told) person.log.info(`Waiting for the stack ${stack}. ${error.message}`);
+    told = error.message;
+    return true;
+  };
+  return retry(store.clock, { when: isBusy, firstMs: 500, mostMs: 500 }, () => {
     stopIfInterrupted(person);
-    try {
-      return await withClaim(store, stack, person, work);
-    } catch (error) {
-      if (!(error instanceof LeaseBusy)) throw error;
-      if (error.message !== told) person.log.info(`Waiting for the stack ${stack}. ${error.message}`);
-      told = error.message;
-    }
-  }
+    return withClaim(store, stack, person, work);
+  });
 }
 
 export function stopIfInterrupted({ signal }: Person): void {

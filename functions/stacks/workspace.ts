@@ -1,6 +1,4 @@
 import pMap from 'p-map';
-import type { Keyring } from '../adapters/keyring.ts';
-import type { Renewing } from '../adapters/renewing.ts';
 import { type Stack, stackName } from '../config/stacks.ts';
 import { planStack } from '../engine/plan/plan.ts';
 import type { PlanRequest } from '../engine/plan/request.ts';
@@ -15,13 +13,15 @@ import { LockstepError, problemsOf } from '../model/errors.ts';
 import type { StackPlan } from '../model/plan.ts';
 import { remember } from '../model/remember.ts';
 import type { RemoteRepositories } from '../model/remote.ts';
-import type { ClusterCredential, Log, Renderer } from '../ports/ports.ts';
+import type { Clusters } from '../ports/clusters.ts';
+import type { Keyring } from '../ports/keyring.ts';
+import type { Log } from '../ports/log.ts';
+import type { Renderer } from '../ports/renderer.ts';
 import type { Store } from '../store/store.ts';
 
 const stacksAtOnce = 4;
 
 export interface ClusterAccess {
-  credential: Renewing<ClusterCredential>;
   /** Patterns of the only namespaces that may be reached. */
   namespaces?: string[];
   keyring: Keyring;
@@ -32,6 +32,7 @@ export interface WorkspaceOptions {
   stacks: Stack[];
   store: Store;
   renderer: Renderer;
+  clusters: Clusters;
   fetcher: Fetcher;
   repositories: RemoteRepositories;
   log: Log;
@@ -94,13 +95,11 @@ export class Workspace {
   }
 
   /** The caller closes it. */
-  connect(cluster: string, options: Pick<ClusterOptions, 'signal' | 'guardWrite'> = {}): Cluster {
-    return new Cluster({
-      name: cluster,
-      credential: this.#options.access(cluster).credential,
-      log: this.log,
-      ...options,
-    });
+  connect(stack: Pick<Stack, 'cluster'>, options: Pick<ClusterOptions, 'signal' | 'guardWrite'> = {}): Cluster {
+    // This throws for a cluster that the repository may not reach.
+    this.#options.access(stack.cluster);
+    const connection = this.#options.clusters.connect(stack);
+    return new Cluster({ name: stack.cluster, connection, clock: this.store.clock, log: this.log, ...options });
   }
 
   async request(stack: Stack, cluster: Cluster, siblings: Siblings): Promise<Omit<PlanRequest, 'state'>> {
@@ -117,7 +116,7 @@ export class Workspace {
     const siblingsOn = this.siblings({ planned: stacks, outOfSync, describeOutOfSync });
     const planOne = async (stack: Stack): Promise<StackPlan> => {
       try {
-        const cluster = remember(clusters, stack.cluster, () => this.connect(stack.cluster, { signal }));
+        const cluster = remember(clusters, stack.cluster, () => this.connect(stack, { signal }));
         const [request, state, pause, earlier] = await Promise.all([
           this.request(stack, cluster, siblingsOn(stack.cluster)),
           this.store.states.read(stack.name),
@@ -176,7 +175,7 @@ export class Workspace {
   }
 
   async #apisOf(stack: Stack, connection?: Cluster): Promise<ClusterApis> {
-    const cluster = connection ?? this.connect(stack.cluster);
+    const cluster = connection ?? this.connect(stack);
     try {
       const [version, discovery, state] = await Promise.all([
         cluster.version(),

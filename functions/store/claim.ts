@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { LockstepError } from '../model/errors.ts';
 import { Damaged } from './codec.ts';
 import type { Collection } from './collection.ts';
@@ -62,21 +61,16 @@ export async function withClaim<T>(
   const lease = store.leaseOn(stack, claimant.name);
   try {
     await lease.take();
-    return await work(await claimState(store.states, stack, lease, claimant));
+    return await work(await claimState(store, stack, lease, claimant));
   } finally {
     await lease.release();
   }
 }
 
 // A former holder can save until someone else has written, so a new holder writes before it relies on what it read.
-async function claimState(
-  states: Collection<StackState>,
-  stack: string,
-  lease: Lease,
-  claimant: Claimant,
-): Promise<Claim> {
+async function claimState({ states, clock }: Store, stack: string, lease: Lease, claimant: Claimant): Promise<Claim> {
   for (;;) {
-    const { content, tag } = await openForClaim(states, stack, claimant);
+    const { content, tag } = await openForClaim(states, stack, claimant, clock.randomId());
     // The order matters: a run that froze before this read would otherwise claim its successor's state.
     lease.assertHeld();
     const repository = claimant.repository ?? content.repository;
@@ -86,8 +80,8 @@ async function claimState(
   }
 }
 
-async function openForClaim(states: Collection<StackState>, stack: string, claimant: Claimant) {
-  const fresh: StackState = { serial: 0, writer: '', owner: randomBytes(10).toString('hex'), objects: [], pending: [] };
+async function openForClaim(states: Collection<StackState>, stack: string, claimant: Claimant, owner: string) {
+  const fresh: StackState = { serial: 0, writer: '', owner, objects: [], pending: [] };
   try {
     const stored = await states.open(stack);
     if (stored?.content.repository && !claimant.repository && stored.storedVersion < states.version) {

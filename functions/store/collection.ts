@@ -1,5 +1,5 @@
 import { LockstepError } from '../model/errors.ts';
-import type { Blobs } from '../ports/ports.ts';
+import type { Blobs } from '../ports/blobs.ts';
 import { type Codec, Damaged, TooNew } from './codec.ts';
 
 export interface Stored<Content> {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type JobKey, jobKey } from '../model/job-key.ts';
-import type { Message } from '../ports/ports.ts';
+import type { Message } from '../ports/queue.ts';
 import { Codec } from './codec.ts';
 
 const storedPush = z.object({ kind: z.literal('batch'), serial: z.number() });

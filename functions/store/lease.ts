@@ -1,7 +1,8 @@
-import { randomUUID } from 'node:crypto';
-import { type Clock, timings } from '../config/timings.ts';
+import { timings } from '../config/timings.ts';
 import { LockstepError } from '../model/errors.ts';
-import type { LeaseRecord, Leases } from '../ports/ports.ts';
+import type { Clock } from '../ports/clock.ts';
+import type { LeaseRecord, Leases } from '../ports/leases.ts';
+import { repeat } from '../ports/retry.ts';
 
 export class LeaseBusy extends LockstepError {
   override readonly name = 'LeaseBusy';
@@ -23,15 +24,16 @@ export class LeaseLost extends LockstepError {
 
 /** The right to write one stack. It renews itself while held, and expires by itself otherwise. */
 export class Lease {
-  readonly id = randomUUID();
+  readonly id: string;
   readonly #leases: Leases;
   readonly #key: string;
   readonly #holderName: string;
   readonly #clock: Clock;
   #expiresAt = 0;
-  #timer: NodeJS.Timeout | undefined;
+  #stopRenewing: (() => Promise<void>) | undefined;
 
   constructor(leases: Leases, key: string, holderName: string, clock: Clock) {
+    this.id = clock.randomId();
     this.#leases = leases;
     this.#key = key;
     this.#holderName = holderName;
@@ -40,33 +42,31 @@ export class Lease {
 
   async take(): Promise<void> {
     const record = this.#nextRecord();
-    const taken = await this.#leases.take(this.#key, record, this.#clock() - timings.clockSkew);
+    const taken = await this.#leases.take(this.#key, record, this.#clock.now() - timings.clockSkew);
     if (!taken) throw new LeaseBusy(await this.#leases.read(this.#key));
     this.#expiresAt = record.expiresAt;
-    this.#timer = setInterval(() => void this.#renew(), timings.leaseRenewal).unref();
+    this.#stopRenewing = repeat(this.#clock, timings.leaseRenewal, () => this.#renew());
   }
 
   /** Judged by the clock at each use, because a frozen process runs no timer. */
   assertHeld(): void {
-    if (this.#clock() > this.#expiresAt - timings.clockSkew) throw new LeaseLost();
+    if (this.#clock.now() > this.#expiresAt - timings.clockSkew) throw new LeaseLost();
   }
 
   async release(): Promise<void> {
-    clearInterval(this.#timer);
-    this.#timer = undefined;
+    await this.#stopRenewing?.();
     this.#expiresAt = 0;
     // If this fails the lease expires by itself, so it must not hide how the run ended.
     await this.#leases.release(this.#key, this.id).catch(() => {});
   }
 
+  /** If it throws, the old expiry stays in force, and the next renewal may succeed. */
   async #renew(): Promise<void> {
     const record = this.#nextRecord();
-    // A renewal that fails leaves the old expiry in force, and the next may succeed.
-    const renewed = await this.#leases.renew(this.#key, record).catch(() => undefined);
-    if (this.#timer && renewed !== undefined) this.#expiresAt = renewed ? record.expiresAt : 0;
+    this.#expiresAt = (await this.#leases.renew(this.#key, record)) ? record.expiresAt : 0;
   }
 
   #nextRecord(): LeaseRecord {
-    return { holderId: this.id, holderName: this.#holderName, expiresAt: this.#clock() + timings.lease };
+    return { holderId: this.id, holderName: this.#holderName, expiresAt: this.#clock.now() + timings.lease };
   }
 }

@@ -1,6 +1,6 @@
-import { randomBytes } from 'node:crypto';
 import type { JobKey } from '../model/job-key.ts';
-import type { Blobs } from '../ports/ports.ts';
+import type { Blobs } from '../ports/blobs.ts';
+import type { Clock } from '../ports/clock.ts';
 import { storedJobKey, toStoredKey } from './job.ts';
 
 export interface Due {
@@ -23,22 +23,25 @@ export interface ScheduleEntry extends Due {
  */
 export class Schedule {
   readonly #blobs: Blobs;
+  readonly #clock: Clock;
   readonly #prefix: string;
 
-  constructor(blobs: Blobs, prefix: string) {
+  constructor(blobs: Blobs, clock: Clock, prefix: string) {
     this.#blobs = blobs;
+    this.#clock = clock;
     this.#prefix = `${prefix}due/v1/`;
   }
 
   async add(key: JobKey, due: Due): Promise<ScheduleEntry> {
     const name = [due.at, due.since, due.failures].map(Math.round).join('-');
-    const blob = `${this.#folderOf(key)}${name}-${randomBytes(4).toString('hex')}`;
+    const blob = `${this.#folderOf(key)}${name}-${this.#clock.randomId().slice(0, 8)}`;
     await this.#blobs.put(blob, '');
     return { ...due, key, blob };
   }
 
   /** Makes a job due at once, however often it has failed. */
-  makeDue(key: JobKey, now: number): Promise<ScheduleEntry> {
+  makeDue(key: JobKey): Promise<ScheduleEntry> {
+    const now = this.#clock.now();
     return this.add(key, { at: now, since: now, failures: 0 });
   }
 

@@ -1,5 +1,6 @@
-import type { Clock } from '../config/timings.ts';
-import type { Blobs, LeaseRecord, Leases } from '../ports/ports.ts';
+import type { Blobs } from '../ports/blobs.ts';
+import type { Clock } from '../ports/clock.ts';
+import type { LeaseRecord, Leases } from '../ports/leases.ts';
 import { branchCodec, inputPathsCodec } from './branch.ts';
 import type { Codec } from './codec.ts';
 import { Collection } from './collection.ts';
@@ -61,7 +62,7 @@ export class Store {
     this.branch = collection('branch', branchCodec).only('branch');
     this.inputPaths = collection('branch', inputPathsCodec).only('footprints');
     this.resync = collection('sweep', resyncCodec).only('pulls');
-    this.schedule = new Schedule(blobs, prefix);
+    this.schedule = new Schedule(blobs, clock, prefix);
     this.clock = clock;
     this.url = urlOf(prefix);
     this.#leases = leases;
@@ -74,7 +75,7 @@ export class Store {
 
   async leaseHolder(stack: string): Promise<LeaseRecord | undefined> {
     const record = await this.#leases.read(this.#leaseKey(stack));
-    return record && record.expiresAt > this.clock() ? record : undefined;
+    return record && record.expiresAt > this.clock.now() ? record : undefined;
   }
 
   #leaseKey(stack: string): string {

@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { type AppCredentials, GitHubApp } from '../adapters/github/app.ts';
+import { gitHubWebhooks } from '../adapters/github/events.ts';
 import { InProcessQueue } from '../adapters/local/queue.ts';
 import { localRenderer } from '../adapters/local/renderer.ts';
 import { fileSecrets } from '../adapters/local/secrets.ts';
@@ -11,10 +12,12 @@ import type { Services } from '../controller/context.ts';
 import { resync } from '../controller/runtime/resync.ts';
 import { receiveWebhook } from '../controller/runtime/webhook.ts';
 import { runJob } from '../controller/runtime/worker.ts';
-import type { Log, Secret } from '../ports/ports.ts';
+import type { Log } from '../ports/log.ts';
+import type { Secret } from '../ports/secrets.ts';
 import type { Storage } from '../store/store.ts';
-import { clusterCredentials } from './credentials.ts';
+import { operatorClusters } from './credentials.ts';
 import { clusterKeys } from './keys.ts';
+import { serviceRemotes } from './remotes.ts';
 
 const jobMs = 15 * 60_000;
 // GitHub sends nothing larger.
@@ -38,14 +41,16 @@ export function embeddedServices({
   kubeconfig,
   log,
 }: Omit<EmbeddedOptions, 'host' | 'port' | 'webhookSecret'>) {
+  const forge = new GitHubApp({ apiUrl: config.github.apiUrl, credentials: app, log });
   return {
     config,
     storage,
     log,
-    github: new GitHubApp({ apiUrl: config.github.apiUrl, credentials: app, log }),
+    forge,
+    remotesFor: serviceRemotes(config, forge, storage.blobs),
     queue: new InProcessQueue({ log }),
     renderer: localRenderer(),
-    credentialOf: clusterCredentials(config, fileSecrets(), kubeconfig),
+    clusters: operatorClusters(config, fileSecrets(), kubeconfig),
     keyringOf: clusterKeys(config, fileSecrets()),
   } satisfies Services;
 }
@@ -56,10 +61,10 @@ export async function startService(options: EmbeddedOptions) {
   const { queue, storage } = services;
   const stopping = new AbortController();
   queue.consume((body) =>
-    runJob(services, body, { deadline: storage.clock() + jobMs, enforced: false, signal: stopping.signal }),
+    runJob(services, body, { deadline: storage.clock.now() + jobMs, enforced: false, signal: stopping.signal }),
   );
 
-  const reception = { ...services, webhookSecret: options.webhookSecret };
+  const readWebhook = gitHubWebhooks(options.config, options.webhookSecret);
   const server = createServer(async (request, response) => {
     const { status, text } = await answer(request).catch(() => ({ status: 400, text: 'The request broke off.' }));
     response.writeHead(status, { 'content-type': 'text/plain' }).end(`${text}\n`);
@@ -71,7 +76,10 @@ export async function startService(options: EmbeddedOptions) {
     const headers = Object.fromEntries(
       Object.entries(request.headersDistinct).map(([name, values]) => [name, values?.[0]]),
     );
-    return receiveWebhook(reception, { headers, body: await text(request) });
+    return receiveWebhook(
+      { readWebhook, queue, clock: storage.clock, log: options.log },
+      { headers, body: await text(request) },
+    );
   }
   await once(server.listen(options.port, options.host), 'listening');
 

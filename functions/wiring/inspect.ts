@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { Transport } from '../adapters/cluster/transport.ts';
+import { systemClock } from '../adapters/local/clock.ts';
 import type { ClusterConfig, OperatorConfig } from '../config/operator.ts';
 import type { Services } from '../controller/context.ts';
 import { Api } from '../kubernetes/api.ts';
@@ -7,9 +7,9 @@ import { missingVerbs, visibleNamespaces } from '../kubernetes/permissions.ts';
 import { messageOf } from '../model/errors.ts';
 import { matchesWildcard } from '../model/field-pattern.ts';
 import { type Diagnosis, examine, type Finding, failed, ok, warning } from '../model/finding.ts';
-import type { ClusterCredential } from '../ports/ports.ts';
+import type { Session } from '../ports/clusters.ts';
 
-type Inspector = Pick<Services, 'config' | 'credentialOf' | 'log'>;
+type Inspector = Pick<Services, 'config' | 'clusters' | 'log'>;
 type Eks = Extract<ClusterConfig, { eks: unknown }>['eks'];
 
 const everyKind = { group: '*', resource: '*' };
@@ -37,28 +37,26 @@ async function checkMode(eks: Eks): Promise<Diagnosis> {
   );
 }
 
-async function checkAccess({ config, credentialOf, log }: Inspector, name: string, cluster: ClusterConfig) {
-  const credential = credentialOf(name);
-  // Whoever has just mended the credential is asking about the new one.
-  credential.refuse(await credential.current());
-  const greeting = await greet(await credential.current(), cluster);
-  if (greeting.status !== 'ok') return greeting;
-
-  const api = new Api({ name, credential, log });
+async function checkAccess({ config, clusters, log }: Inspector, name: string, cluster: ClusterConfig) {
+  const connection = clusters.connect({ cluster: name });
   try {
+    // Whoever has just fixed the credential is asking about the new one.
+    (await connection.session()).refuseCredential();
+    const greeting = await greet(await connection.session(), cluster);
+    if (greeting.status !== 'ok') return greeting;
+
+    const api = new Api({ name, connection, clock: systemClock, log });
     const check = (pattern: string) => checkPattern(api, pattern, cluster);
     return [greeting, ...(await pMap(reachOf(config, name), check, { concurrency: 2 })).flat()];
   } finally {
-    api.close();
+    connection.close();
   }
 }
 
 // One try, because a person is waiting and can ask again.
-async function greet(credential: ClusterCredential, cluster: ClusterConfig): Promise<Diagnosis> {
-  const { server } = credential;
-  const transport = new Transport(credential);
+async function greet({ server, send }: Session, cluster: ClusterConfig): Promise<Diagnosis> {
   try {
-    const { status } = await transport.send({ method: 'GET', url: '/api', headers: {} });
+    const { status } = await send({ method: 'GET', url: '/api', headers: {} });
     if (status === 200) return ok(`${server} is reachable and accepts the credential.`);
     if (status === 401 || status === 403)
       return failed(`${server} is reachable, but refuses the credential (${status}). ${remedyForCredential(cluster)}`);
@@ -68,8 +66,6 @@ async function greet(credential: ClusterCredential, cluster: ClusterConfig): Pro
       `${server} cannot be reached: ${messageOf(error)}. Check its address and certificate authority. ` +
         'A private endpoint needs Lockstep in its VPC, and a security group that lets it in.',
     );
-  } finally {
-    transport.close();
   }
 }
 

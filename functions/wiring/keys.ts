@@ -1,10 +1,11 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { type Keyring, keyring } from '../adapters/keyring.ts';
+import { keyring } from '../adapters/keyring.ts';
 import { fileSecrets } from '../adapters/local/secrets.ts';
 import type { OperatorConfig } from '../config/operator.ts';
 import { LockstepError } from '../model/errors.ts';
-import type { Secrets } from '../ports/ports.ts';
+import type { Keyring } from '../ports/keyring.ts';
+import type { Secrets } from '../ports/secrets.ts';
 
 /** Only the keys that the operator gave that cluster, whichever a file names. */
 export function clusterKeys(config: OperatorConfig, secrets: Secrets): (cluster: string) => Keyring {

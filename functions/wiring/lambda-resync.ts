@@ -2,7 +2,7 @@ import { secretsManager } from '../adapters/aws/secrets.ts';
 import { type AppCredentials, appCredentials, GitHubApp } from '../adapters/github/app.ts';
 import { variables } from '../config/variables.ts';
 import { LockstepError } from '../model/errors.ts';
-import type { Secrets } from '../ports/ports.ts';
+import type { Secrets } from '../ports/secrets.ts';
 import { awsStorage } from './aws-storage.ts';
 import { commonServices } from './lambda.ts';
 
@@ -15,7 +15,7 @@ export function resyncServices() {
     ...common,
     secrets,
     storage: awsStorage(given.LOCKSTEP_BUCKET, given.LOCKSTEP_TABLE),
-    github: new GitHubApp({ apiUrl: common.config.github.apiUrl, credentials, log: common.log }),
+    forge: new GitHubApp({ apiUrl: common.config.github.apiUrl, credentials, log: common.log }),
   };
 }
 

@@ -1,10 +1,11 @@
 import { sqsRedelivery } from '../adapters/aws/redelivery.ts';
 import { lambdaRenderer } from '../adapters/aws/renderer.ts';
 import { variables } from '../config/variables.ts';
-import type { QueueName } from '../ports/ports.ts';
-import { clusterCredentials } from './credentials.ts';
+import type { QueueName } from '../ports/queue.ts';
+import { operatorClusters } from './credentials.ts';
 import { clusterKeys } from './keys.ts';
 import { resyncServices } from './lambda-resync.ts';
+import { serviceRemotes } from './remotes.ts';
 
 /** `plan` and `apply` are wired alike. They differ in their queue, and in what their roles allow. */
 export function workerServices(queue: QueueName) {
@@ -17,7 +18,8 @@ export function workerServices(queue: QueueName) {
       bucket: given.LOCKSTEP_BUCKET,
       atOnce: given.LOCKSTEP_RENDERS_AT_ONCE,
     }),
-    credentialOf: clusterCredentials(services.config, services.secrets),
+    remotesFor: serviceRemotes(services.config, services.forge, services.storage.blobs),
+    clusters: operatorClusters(services.config, services.secrets),
     keyringOf: clusterKeys(services.config, services.secrets),
     redeliverSoon: sqsRedelivery(services.queueUrls[queue]),
   };

@@ -1,20 +1,21 @@
 import { existsSync } from 'node:fs';
 import { realpath, stat } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
-import { type GitHubAccess, remoteRepositories } from '../adapters/github/remotes.ts';
+import { httpClusters } from '../adapters/cluster/clusters.ts';
 import { currentContextIn, kubeconfigCredentials } from '../adapters/local/kubeconfig.ts';
 import { localRenderer } from '../adapters/local/renderer.ts';
 import { Renewing } from '../adapters/renewing.ts';
 import { folderCheckout } from '../manifests/folder-checkout.ts';
-import { userFetcher } from '../manifests/remote/fetcher.ts';
 import { readStacks } from '../manifests/stacks-file.ts';
 import { LockstepError } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
-import type { Log } from '../ports/ports.ts';
+import type { Clusters } from '../ports/clusters.ts';
+import type { Log } from '../ports/log.ts';
 import { type Choice, chooseStacks, currentContext, soleStack } from '../stacks/choose.ts';
-import { type ClusterAccess, Workspace } from '../stacks/workspace.ts';
+import { Workspace } from '../stacks/workspace.ts';
 import { Store } from '../store/store.ts';
 import { userKeys } from './keys.ts';
+import { userRemotes } from './remotes.ts';
 import { openStorage } from './storage.ts';
 
 export interface FolderOptions extends Choice {
@@ -56,17 +57,18 @@ export async function openFolder(folder: string, options: FolderOptions, log: Lo
     soleStack(relative(root, top).replaceAll(sep, '/'), await currentContextIn(options.kubeconfig), options.stack);
   const { stacks, chosen } = chooseStacks(declared ?? [await sole()], options);
   const checkout = folderCheckout(root);
-  const accesses = new Map<string, ClusterAccess>();
-  const access = (cluster: string) =>
-    remember(accesses, cluster, () => {
-      const context = cluster === currentContext ? undefined : cluster;
-      return {
-        credential: new Renewing(kubeconfigCredentials({ file: options.kubeconfig, context })),
-        keyring: userKeys(),
-      };
-    });
+  const clusters = kubeconfigClusters(options.kubeconfig);
+  const keyring = userKeys();
   return {
-    workspace: new Workspace({ checkout, stacks, store, ...userTools(options), log, access }),
+    workspace: new Workspace({
+      checkout,
+      stacks,
+      store,
+      ...userTools(options),
+      clusters,
+      log,
+      access: () => ({ keyring }),
+    }),
     chosen,
     hasStacksFile: declared !== undefined,
   };
@@ -74,21 +76,14 @@ export async function openFolder(folder: string, options: FolderOptions, log: Lo
 
 /** What the CLI renders with. */
 export function userTools({ offline }: Pick<FolderOptions, 'offline'>) {
-  const fetcher = userFetcher(offline);
-  return { renderer: localRenderer(), fetcher, repositories: remoteRepositories(fetcher, userGitHub()) };
+  return { renderer: localRenderer(), ...userRemotes(offline) };
 }
 
-/** By the variables that GitHub Actions sets. */
-function userGitHub(): GitHubAccess {
-  const { GITHUB_API_URL, GITHUB_SERVER_URL, GITHUB_TOKEN, GH_TOKEN } = process.env;
-  const token = GH_TOKEN || GITHUB_TOKEN;
-  return {
-    apiUrl: GITHUB_API_URL || 'https://api.github.com',
-    webUrl: GITHUB_SERVER_URL || 'https://github.com',
-    authorization: async () => (token ? `Bearer ${token}` : undefined),
-    mayReadPrivate: () => true,
-    advice: 'set GITHUB_TOKEN to a token that may read it',
-  };
+/** A cluster's name is a context of the kubeconfig. */
+export function kubeconfigClusters(file: string | undefined): Clusters {
+  return httpClusters(
+    (name) => new Renewing(kubeconfigCredentials({ file, context: name === currentContext ? undefined : name })),
+  );
 }
 
 function repositoryAround(folder: string): string | undefined {

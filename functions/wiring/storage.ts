@@ -1,5 +1,6 @@
 import { join, resolve } from 'node:path';
 import { folderBlobs } from '../adapters/local/blobs.ts';
+import { systemClock } from '../adapters/local/clock.ts';
 import { blobLeases } from '../adapters/local/leases.ts';
 import { LockstepError } from '../model/errors.ts';
 import type { Storage } from '../store/store.ts';
@@ -18,5 +19,5 @@ export async function openStorage(location: string): Promise<{ storage: Storage;
 function folderStorage(folder: string): Storage {
   const blobs = folderBlobs(folder);
   const locate = (key: string) => join(folder, key);
-  return { blobs, leases: blobLeases(blobs), clock: Date.now, locate, urlOf: (prefix) => resolve(locate(prefix)) };
+  return { blobs, leases: blobLeases(blobs), clock: systemClock, locate, urlOf: (prefix) => resolve(locate(prefix)) };
 }

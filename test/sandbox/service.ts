@@ -1,3 +1,4 @@
+import { systemClock } from '../../functions/adapters/local/clock.ts';
 import { jsonLog } from '../../functions/adapters/log.ts';
 import { operatorConfig } from '../../functions/config/operator.ts';
 import { prefixOfRepository, Store } from '../../functions/store/store.ts';
@@ -38,7 +39,7 @@ export function startLockstep({ github, repo, cluster, aws, config, server }: Pa
 
     let ahead = 0;
     const logs: string[] = [];
-    const storage = { ...awsStorage(aws.bucket, aws.table), clock: () => Date.now() + ahead };
+    const storage = { ...awsStorage(aws.bucket, aws.table), clock: { ...systemClock, now: () => Date.now() + ahead } };
     const options = {
       config: operatorConfig.parse({
         repositories: [{ name: repo.fullName, clusters: [{ name: 'staging' }, { name: 'production' }] }],

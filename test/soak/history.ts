@@ -97,7 +97,7 @@ class History {
     // Drift waits for the next run, and nothing else may.
     const left = Object.keys(await world.judge.check()).filter((name) => !this.#tampered.has(name));
     assert.deepEqual(left, [], 'a merge was lost');
-    await world.store.schedule.makeDue({ kind: 'stack', stack: 'shop' }, world.store.clock());
+    await world.store.schedule.makeDue({ kind: 'stack', stack: 'shop' });
     await this.#calmDown();
     await world.judge.checkConverged();
   }

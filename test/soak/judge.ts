@@ -99,8 +99,7 @@ export class Judge {
     await folder.write(this.#world.filesFor(declared));
     const checkout = folderCheckout(folder.path);
     const stacks = await readStacks(checkout);
-    const access = (cluster: string) => ({ credential: services.credentialOf(cluster) });
-    return new Workspace({ ...services, checkout, stacks, store, access }).planOne(stacks[0]);
+    return new Workspace({ ...services, checkout, stacks, store, access: () => ({}) }).planOne(stacks[0]);
   }
 
   async #watch(): Promise<void> {

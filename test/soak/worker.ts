@@ -1,6 +1,6 @@
 import type { Services } from '../../functions/controller/context.ts';
 import { runJob } from '../../functions/controller/runtime/worker.ts';
-import type { Message } from '../../functions/ports/ports.ts';
+import type { Message } from '../../functions/ports/queue.ts';
 
 /** One invocation of a function. It can be frozen or killed at the ports, which is all that the outside can tell. */
 export class Worker {
@@ -16,19 +16,14 @@ export class Worker {
   constructor(services: Services, message: Message, deadline: number) {
     this.message = message;
     this.deadline = deadline;
-    const { storage, queue, github, credentialOf } = services;
+    const { storage, queue, forge, clusters } = services;
     const own = {
       ...services,
       storage: { ...storage, blobs: this.#guard(storage.blobs), leases: this.#guard(storage.leases) },
       queue: this.#guard(queue),
-      // The credential is asked for before each request to the cluster.
-      credentialOf: (cluster: string) => this.#guard(credentialOf(cluster), ['refuse']),
-      github: {
-        repository: async (name: string) => {
-          const repository = await github.repository(name);
-          return { ...repository, client: this.#guard(repository.client) };
-        },
-      },
+      // A session is asked for before each request to the cluster.
+      clusters: { connect: (stack) => this.#guard(clusters.connect(stack), ['close']) },
+      forge: { repository: async (name: string) => this.#guard(await forge.repository(name)) },
     };
     this.ended = runJob(own, message.body, { deadline, enforced: true }).then(
       () => this.state !== 'dead',
@@ -73,7 +68,9 @@ export class Worker {
       get: (_, name: string) =>
         synchronous.includes(name)
           ? port[name].bind(port)
-          : port[name] && ((...args) => whileAlive().then(() => port[name](...args).finally(whileAlive))),
+          : typeof port[name] !== 'function'
+            ? port[name]
+            : (...args) => whileAlive().then(() => port[name](...args).finally(whileAlive)),
     });
   }
 }

@@ -1,11 +1,15 @@
+import { httpClusters } from '../../functions/adapters/cluster/clusters.ts';
+import { gitHubWebhooks } from '../../functions/adapters/github/events.ts';
+import { systemClock } from '../../functions/adapters/local/clock.ts';
 import { jsonLog } from '../../functions/adapters/log.ts';
 import { Renewing } from '../../functions/adapters/renewing.ts';
 import { operatorConfig } from '../../functions/config/operator.ts';
 import { timings } from '../../functions/config/timings.ts';
 import type { Services } from '../../functions/controller/context.ts';
 import { resync } from '../../functions/controller/runtime/resync.ts';
-import { type Delivery, receiveWebhook } from '../../functions/controller/runtime/webhook.ts';
-import type { Message } from '../../functions/ports/ports.ts';
+import { receiveWebhook } from '../../functions/controller/runtime/webhook.ts';
+import type { Delivery } from '../../functions/ports/forge.ts';
+import type { Message } from '../../functions/ports/queue.ts';
 import { prefixOfRepository, Store } from '../../functions/store/store.ts';
 import { embeddedServices } from '../../functions/wiring/embedded.ts';
 import { Cluster } from '../sandbox/cluster.ts';
@@ -84,12 +88,12 @@ export class World {
           github: { apiUrl: github.url, webUrl: lab.github.webUrl },
           driftMinutes: 0,
         }),
-        storage: { ...lab.storage, clock: () => Date.now() + this.#ahead },
+        storage: { ...lab.storage, clock: { ...systemClock, now: () => Date.now() + this.#ahead } },
         app: async () => ({ appId: lab.github.app.id, privateKey: lab.github.app.privateKey }),
         log: jsonLog((line) => this.logs.push(line)),
       }),
       queue: { send: async (messages) => this.#enqueue(messages) },
-      credentialOf: () => credential,
+      clusters: httpClusters(() => credential),
     };
     this.store = new Store(this.services.storage, prefixOfRepository(repo.id));
     this.judge = new Judge(this, lab.aws);
@@ -141,7 +145,9 @@ export class World {
 
   async deliver(deliveries = this.webhooks.splice(0)): Promise<void> {
     const webhookSecret = async () => ({ value: this.#lab.github.app.webhookSecret });
-    for (const delivery of deliveries) await receiveWebhook({ ...this.services, webhookSecret }, delivery);
+    const readWebhook = gitHubWebhooks(this.services.config, webhookSecret);
+    for (const delivery of deliveries)
+      await receiveWebhook({ ...this.services, readWebhook, clock: this.store.clock }, delivery);
   }
 
   /** Runs jobs until none is left, applies first. A frozen worker is left behind. `racing` gives each apply to two. */
@@ -163,7 +169,7 @@ export class World {
 
   /** Time passes. Workers die at their deadline, late requests land in time, and the queue repeats unfinished jobs. */
   async pass(ms: number): Promise<void> {
-    const then = this.store.clock() + ms;
+    const then = this.store.clock.now() + ms;
     const overdue = [...this.#workers].filter(({ deadline }) => deadline < then);
     for (const worker of overdue) worker.kill();
     await Promise.all(overdue.map(({ ended }) => ended));
@@ -194,7 +200,7 @@ export class World {
   /** The caller gives up on the call, and the server gets it at `land()`. */
   readonly late: Fault = (exchange) => {
     const held = hang({ reset: true });
-    this.#late.push({ landBy: this.store.clock() + timings.landing, land: held.land });
+    this.#late.push({ landBy: this.store.clock.now() + timings.landing, land: held.land });
     return held(exchange);
   };
 
@@ -225,7 +231,7 @@ export class World {
   }
 
   #start(message: Message): Worker {
-    const worker = new Worker(this.services, message, this.store.clock() + this.jobMs);
+    const worker = new Worker(this.services, message, this.store.clock.now() + this.jobMs);
     this.#workers.add(worker);
     void worker.ended.then((isFinished) => {
       this.#workers.delete(worker);

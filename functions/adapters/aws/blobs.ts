@@ -5,7 +5,7 @@ import {
   paginateListObjectsV2,
   S3Client,
 } from '@aws-sdk/client-s3';
-import type { Blobs } from '../../ports/ports.ts';
+import type { Blobs } from '../../ports/blobs.ts';
 import { awsFailure, isAwsError, s3Addressing, timeouts } from './client.ts';
 
 const tryMs = 20_000;

@@ -2,7 +2,7 @@ import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { fromNodeProviderChain, fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import { SignatureV4 } from '@smithy/signature-v4';
 import { LockstepError } from '../../model/errors.ts';
-import type { Credentials } from '../../ports/ports.ts';
+import type { Credentials } from '../cluster/credential.ts';
 import { awsFailure, timeouts } from './client.ts';
 
 interface EksCluster {

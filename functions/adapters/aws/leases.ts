@@ -7,7 +7,7 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import * as z from 'zod';
 import { LockstepError } from '../../model/errors.ts';
-import type { LeaseRecord, Leases } from '../../ports/ports.ts';
+import type { LeaseRecord, Leases } from '../../ports/leases.ts';
 import { awsFailure, isAwsError, timeouts } from './client.ts';
 
 const text = z.object({ S: z.string() }).transform(({ S }) => S);

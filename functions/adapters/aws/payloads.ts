@@ -4,7 +4,7 @@ import { deserialize, serialize } from 'node:v8';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { LockstepError, problem } from '../../model/errors.ts';
-import type { Renderer } from '../../ports/ports.ts';
+import type { Renderer } from '../../ports/renderer.ts';
 
 // An invocation carries 6 MB each way, and base64 adds a third.
 const mostInlineBytes = 4_000_000;

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
-import type { Message, Queue, QueueName } from '../../ports/ports.ts';
+import type { Message, Queue, QueueName } from '../../ports/queue.ts';
 import { awsFailure, timeouts } from './client.ts';
 
 const batchSize = 10;

@@ -5,7 +5,7 @@ import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import pLimit from 'p-limit';
 import { timings } from '../../config/timings.ts';
 import { LockstepError } from '../../model/errors.ts';
-import type { Renderer } from '../../ports/ports.ts';
+import type { Renderer } from '../../ports/renderer.ts';
 import { awsFailure, s3Addressing, timeouts } from './client.ts';
 import { newKey, pack, payload, type RenderEvent, renderResult, type SpillLocation, unpack } from './payloads.ts';
 

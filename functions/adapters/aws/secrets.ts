@@ -1,5 +1,5 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import type { Secrets } from '../../ports/ports.ts';
+import type { Secrets } from '../../ports/secrets.ts';
 import { awsFailure, isAwsError, timeouts } from './client.ts';
 
 /** AWS keeps the old value until the next change. A leaked one must stop working sooner than that. */

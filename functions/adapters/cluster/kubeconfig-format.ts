@@ -1,7 +1,7 @@
 import { loadAll, YAMLException } from 'js-yaml';
 import * as z from 'zod';
 import { LockstepError } from '../../model/errors.ts';
-import type { ClusterCredential } from '../../ports/ports.ts';
+import type { ClusterCredential } from './credential.ts';
 
 // @kubernetes/client-node merges files unlike kubectl, ignores tokenFile, and quotes the file in its errors.
 

@@ -1,5 +1,6 @@
 import { LockstepError } from '../../model/errors.ts';
-import type { Credentials, Secrets } from '../../ports/ports.ts';
+import type { Secrets } from '../../ports/secrets.ts';
+import type { Credentials } from './credential.ts';
 import { type Context, credentialOf, parseKubeconfig, selectContext } from './kubeconfig-format.ts';
 
 interface SecretCluster {

@@ -3,45 +3,33 @@ import https from 'node:https';
 import { text } from 'node:stream/consumers';
 import { createSecureContext, type SecureContext } from 'node:tls';
 import { HttpsProxyAgent } from 'hpagent';
-import type { ClusterCredential } from '../../ports/ports.ts';
+import type { ApiRequest, ApiResponse } from '../../ports/clusters.ts';
+import type { ClusterCredential } from './credential.ts';
 
 // A little over the time that the server is given, so that its own answer to a timeout arrives first.
 const silenceMs = 35_000;
 
-export interface HttpRequest {
-  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
-  url: string;
-  headers: Record<string, string>;
-  body?: string;
-}
-
-export interface HttpAnswer {
-  status: number;
-  headers: NodeJS.Dict<string[]>;
-  body: string;
-}
-
 /** Keep-alive connections to one API server, under one credential. */
 export class Transport {
-  readonly credential: ClusterCredential;
+  readonly #credential: ClusterCredential;
   readonly #client: typeof http | typeof https;
   readonly #agent: http.Agent;
   #secureContext: SecureContext | undefined;
 
   constructor(credential: ClusterCredential) {
     const { server, proxyUrl } = credential;
-    this.credential = credential;
+    this.#credential = credential;
     this.#client = server.startsWith('http:') ? http : https;
     this.#agent = proxyUrl
       ? new HttpsProxyAgent({ keepAlive: true, proxy: proxyUrl })
       : new this.#client.Agent({ keepAlive: true });
   }
 
-  send({ method, url, headers, body }: HttpRequest): Promise<HttpAnswer> {
-    const { server, tls } = this.credential;
+  send({ method, url, headers, body }: ApiRequest): Promise<ApiResponse> {
+    const { server, tls } = this.#credential;
     const { ca, cert, key, ...checks } = tls;
     const length = { 'content-length': Buffer.byteLength(body ?? '') };
-    const options = { method, headers: { ...this.credential.headers, ...headers, ...length }, ...checks };
+    const options = { method, headers: { ...this.#credential.headers, ...headers, ...length }, ...checks };
     return new Promise((resolve, reject) => {
       // Left to itself, Node parses the certificates anew for each connection.
       this.#secureContext ??= createSecureContext({ ca, cert, key });

@@ -1,11 +1,14 @@
 import signJwt from 'universal-github-app-jwt';
 import * as z from 'zod';
 import { LockstepError } from '../../model/errors.ts';
-import type { Log } from '../../ports/ports.ts';
+import type { Forge } from '../../ports/forge.ts';
+import type { Log } from '../../ports/log.ts';
 import { Renewing } from '../renewing.ts';
 import { Client, type Token } from './client.ts';
 import { GitHubError, unless } from './errors.ts';
 import { time, withId } from './fields.ts';
+import type { GitHubRepository } from './repository.ts';
+import { repositoryOf } from './repository.ts';
 
 /** What the App must be granted and subscribed to. */
 export const appNeeds = {
@@ -21,16 +24,6 @@ export const appNeeds = {
   events: ['pull_request', 'push', 'issue_comment', 'check_run', 'check_suite', 'merge_group'],
 } as const;
 
-export interface Repository {
-  /** Survives a rename. */
-  id: number;
-  /** As it was asked for, even if it has been renamed since. */
-  name: string;
-  appId: number;
-  /** Its routes start below the repository. It goes by id, because a name can pass to someone else. */
-  client: Client;
-}
-
 /** As the App's secret holds them. */
 export const appCredentials = z.object({ appId: z.coerce.number().int().positive(), privateKey: z.string() });
 export type AppCredentials = z.infer<typeof appCredentials>;
@@ -45,12 +38,12 @@ const minted = z
   .object({ token: z.string(), expires_at: time })
   .transform(({ token, expires_at }) => ({ token, expiresAt: Date.parse(expires_at) }));
 
-export class GitHubApp {
+export class GitHubApp implements Forge {
   readonly #apiUrl: string;
   readonly #log: Log;
   readonly #jwts: Renewing<Token & { appId: number }>;
   readonly #client: Client;
-  readonly #repositories = new Map<string, Promise<Repository>>();
+  readonly #repositories = new Map<string, Promise<GitHubRepository>>();
 
   constructor({ apiUrl, credentials, log }: AppOptions) {
     this.#apiUrl = apiUrl.replace(/\/$/, '');
@@ -59,20 +52,20 @@ export class GitHubApp {
     this.#client = new Client(this.#apiUrl, this.#jwts, log);
   }
 
-  repository(name: string): Promise<Repository> {
+  repository(name: string): Promise<GitHubRepository> {
     const repository = this.#repositories.get(name) ?? this.#connect(name).catch((error) => this.#forget(name, error));
     this.#repositories.set(name, repository);
     return repository;
   }
 
-  async #connect(name: string): Promise<Repository> {
+  async #connect(name: string): Promise<GitHubRepository> {
     // A token cannot be narrowed to a name that only redirects, so one that reads only metadata finds the id first.
     const finder = this.#clientFor(() => this.#mint(name, { permissions: { metadata: 'read' } }), '');
     const { id } = await finder.call(`GET /repos/${name}`, {}, withId);
     // If minting fails, the name may belong to a new repository by now.
     const mint = () => this.#mint(name, { repository_ids: [id] }).catch((error) => this.#forget(name, error));
     const { appId } = await this.#jwts.current();
-    return { id, name, appId, client: this.#clientFor(mint, `/repositories/${id}`) };
+    return repositoryOf({ id, appId, client: this.#clientFor(mint, `/repositories/${id}`) });
   }
 
   #clientFor(mint: () => Promise<Token>, path: string): Client {

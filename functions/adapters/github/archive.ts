@@ -1,7 +1,8 @@
 import { buffer } from 'node:stream/consumers';
 import { createTarDecoder } from 'modern-tar';
-import { type GitTree, gitId, typeOf } from '../../git/tree.ts';
+import { gitId, typeOf } from '../../git/tree.ts';
 import { LockstepError } from '../../model/errors.ts';
+import type { GitTree } from '../../ports/git-objects.ts';
 import type { Reader } from './client.ts';
 
 const maxArchiveBytes = 2 * 2 ** 30;

@@ -1,8 +1,10 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from '@octokit/request';
 import * as z from 'zod';
 import { LockstepError, messageOf } from '../../model/errors.ts';
-import type { Log } from '../../ports/ports.ts';
+import type { Log } from '../../ports/log.ts';
+import type { Attempt } from '../../ports/retry.ts';
+import { backoffMs, retry } from '../../ports/retry.ts';
+import { systemClock } from '../local/clock.ts';
 import type { Renewing } from '../renewing.ts';
 import { GitHubError, RateLimited } from './errors.ts';
 import { clip } from './fields.ts';
@@ -23,6 +25,14 @@ export interface Token {
 /** A path in Octokit's template form. Values that it does not name go into the query or the body. */
 type Route = `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /${string}`;
 type Values = Record<string, unknown>;
+
+/** One repository, as the App reaches it. */
+export interface Installation {
+  id: number;
+  appId: number;
+  /** Its routes start below the repository. It goes by id, because a name can pass to someone else. */
+  client: Client;
+}
 
 /** As much of a repository as it takes to read its files. */
 export interface Reader {
@@ -106,22 +116,26 @@ export class Client {
     }
   }
 
-  async #persist<T>(route: Route, attempt: (token: Token, isRetry: boolean) => Promise<T>): Promise<T> {
-    for (let tries = 1, refusals = 0; ; tries++) {
-      const token = await this.#tokens.current();
-      try {
-        return await attempt(token, tries > 1);
-      } catch (error) {
-        const refused = error instanceof GitHubError && error.status === 401;
-        if (refused && this.#tokens.refuse(token)) this.#log.measure('Refreshes', 1);
-        // GitHub can refuse a token in its first moments, so the second refusal earns a pause.
-        const pause = refused ? refusals++ * 1000 : pauseAfter(error, tries);
-        if (pause === undefined || tries === maxTries || refusals > maxRefusals) throw error;
-        this.#log.info('Calling GitHub again', { route, cause: messageOf(error) });
-        this.#log.measure('Retries', 1);
-        await sleep(pause);
-      }
-    }
+  #persist<T>(route: Route, attempt: (token: Token, isRetry: boolean) => Promise<T>): Promise<T> {
+    let refusals = 0;
+    /** Undefined while a token is being fetched, which has retries of its own. */
+    let token: Token | undefined;
+    const when = (error: unknown, { retries }: Attempt) => {
+      if (!token) return false;
+      const isRefused = error instanceof GitHubError && error.status === 401;
+      if (isRefused && this.#tokens.refuse(token)) this.#log.measure('Refreshes', 1);
+      // GitHub can refuse a token in its first moments, so the second refusal earns a pause.
+      const pause = isRefused ? refusals++ * 1000 : pauseAfter(error, retries);
+      if (pause === false || retries + 1 === maxTries || refusals > maxRefusals) return false;
+      this.#log.info('Calling GitHub again', { route, cause: messageOf(error) });
+      this.#log.measure('Retries', 1);
+      return pause;
+    };
+    return retry(systemClock, { when }, async ({ retries }) => {
+      token = undefined;
+      token = await this.#tokens.current();
+      return attempt(token, retries > 0);
+    });
   }
 }
 
@@ -145,12 +159,12 @@ function explain(route: Route, error: unknown): GitHubError | RateLimited {
   return new GitHubError(`GitHub answered ${route} with ${status}: ${clip(data.message, 500)}`, status);
 }
 
-/** Undefined if trying again here is no use. */
-function pauseAfter(error: unknown, tries: number): number | undefined {
-  const backoff = 100 * 2 ** tries * (0.5 + Math.random());
+/** False if trying again here is no use. */
+function pauseAfter(error: unknown, retries: number): number | false {
+  const backoff = backoffMs(systemClock, retries, { firstMs: 250 });
   if (error instanceof RateLimited) {
     const wait = error.retryAt - Date.now();
-    return wait <= longestWaitMs ? Math.max(wait, backoff) : undefined;
+    return wait <= longestWaitMs && Math.max(wait, backoff);
   }
-  return error instanceof GitHubError && (error.status === undefined || error.status >= 500) ? backoff : undefined;
+  return error instanceof GitHubError && (error.status === undefined || error.status >= 500) && backoff;
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import type { Repository } from './app.ts';
+import type { Comment, OwnComment, Reaction } from '../../ports/forge.ts';
+import type { Installation } from './client.ts';
 import { unless } from './errors.ts';
 import { appId, clip, ignored, longTextBytes, marked, time } from './fields.ts';
 
@@ -13,31 +14,10 @@ const comment = z.object({
 });
 type RawComment = z.infer<typeof comment>;
 
-export interface Comment {
-  id: number;
-  body: string;
-  author: string;
-  isBot: boolean;
-  createdAt: string;
-  edited: boolean;
-}
-
-export type Reaction = 'eyes' | 'confused';
-
-interface Upsert {
-  /** An HTML comment that tells this comment from our others. It is put before the body. */
-  marker: string;
-  body: string;
-  /** Saves reading through all comments. */
-  knownId?: number;
-  /** With false, only a comment that exists is edited. */
-  create?: boolean;
-}
-
 export async function upsertComment(
-  repo: Repository,
+  repo: Installation,
   number: number,
-  { marker, body: text, knownId, create = true }: Upsert,
+  { marker, body: text, knownId, create = true }: OwnComment,
 ): Promise<{ id: number; updatedAt: string } | undefined> {
   const body = marked(marker, text);
   const isOurs = (found: RawComment) => found.performed_via_github_app === repo.appId && found.body.startsWith(marker);
@@ -58,27 +38,26 @@ export async function upsertComment(
 }
 
 /** Undefined if the comment has just been deleted. */
-async function edit(repo: Repository, existing: RawComment, body: string): Promise<RawComment | undefined> {
+async function edit(repo: Installation, existing: RawComment, body: string): Promise<RawComment | undefined> {
   if (existing.body === body) return existing;
   return unless([404], repo.client.call('PATCH /issues/comments/{id}', { id: existing.id, body }, comment));
 }
 
-function fetchComment(repo: Repository, id: number): Promise<RawComment | undefined> {
+function fetchComment(repo: Installation, id: number): Promise<RawComment | undefined> {
   return unless([404], repo.client.call('GET /issues/comments/{id}', { id }, comment));
 }
 
-export async function reply(repo: Repository, number: number, body: string): Promise<void> {
+export async function reply(repo: Installation, number: number, body: string): Promise<void> {
   await repo.client.call('POST /issues/{number}/comments', { number, body: clip(body, longTextBytes) }, ignored);
 }
 
-export async function readComment(repo: Repository, id: number): Promise<Comment | undefined> {
+export async function readComment(repo: Installation, id: number): Promise<Comment | undefined> {
   const found = await fetchComment(repo, id);
   if (!found?.user) return undefined;
   const { body, user, created_at: createdAt, updated_at: updatedAt } = found;
   return { id, body, author: user.login, isBot: user.type === 'Bot', createdAt, edited: updatedAt !== createdAt };
 }
 
-/** Does nothing if the comment is gone. */
-export async function react(repo: Repository, commentId: number, content: Reaction): Promise<void> {
+export async function react(repo: Installation, commentId: number, content: Reaction): Promise<void> {
   await unless([404], repo.client.call('POST /issues/comments/{commentId}/reactions', { commentId, content }, ignored));
 }

@@ -1,23 +1,13 @@
 import pMap from 'p-map';
 import * as z from 'zod';
-import { LockstepError } from '../../model/errors.ts';
-import type { Repository } from './app.ts';
+import type { MergedChange } from '../../ports/forge.ts';
+import type { Installation } from './client.ts';
 import { pageSize } from './client.ts';
 import { unless } from './errors.ts';
 import { login, time } from './fields.ts';
 
 const maxPages = 10;
 const maxCommits = 250;
-
-/** One merged pull request, or one run of commits that were pushed directly. */
-export interface Merge {
-  /** The last commit that it put on the branch. */
-  commit: string;
-  /** Of that commit: a login, or a name where GitHub knows no account. */
-  author: string;
-  at: string;
-  pull?: { number: number; head: string; mergedAt: string; mergedBy?: string };
-}
 
 const withSha = z.object({ sha: z.string() });
 
@@ -42,35 +32,32 @@ const associatedPulls = z.array(
   z.object({ number: z.number(), merged_at: time.nullable(), head: withSha, base: z.object({ ref: z.string() }) }),
 );
 
-export async function branchTip(repo: Repository, branch: string): Promise<string | undefined> {
+export async function branchTip(repo: Installation, branch: string): Promise<string | undefined> {
   const call = repo.client.call('GET /git/ref/{ref}', { ref: `heads/${branch}` }, z.object({ object: withSha }));
   // An empty repository answers 409.
   return (await unless([404, 409], call))?.object.sha;
 }
 
 /** Undefined if a commit is gone, or the two share no history. */
-function compare(repo: Repository, from: string, to: string, paging: { per_page: number; page?: number }) {
+function compare(repo: Installation, from: string, to: string, paging: { per_page: number; page?: number }) {
   return unless([404], repo.client.call('GET /compare/{range}', { range: `${from}...${to}`, ...paging }, comparison));
 }
 
-/** Whether `to` is `from` or comes after it. */
-export async function descends(repo: Repository, { from, to }: { from: string; to: string }): Promise<boolean> {
+export async function descends(repo: Installation, { from, to }: { from: string; to: string }): Promise<boolean> {
   return from === to || (await compare(repo, from, to, { per_page: 1 }))?.merge_base_commit.sha === from;
 }
 
-export async function mergeBase(repo: Repository, base: string, head: string): Promise<string> {
-  const found = await compare(repo, base, head, { per_page: 1 });
-  if (!found) throw new LockstepError(`Commit ${head} shares no history with ${base}. Rebase it onto the branch.`);
-  return found.merge_base_commit.sha;
+export async function mergeBase(repo: Installation, base: string, head: string): Promise<string | undefined> {
+  return (await compare(repo, base, head, { per_page: 1 }))?.merge_base_commit.sha;
 }
 
-/** What brought the branch from one commit to the other, oldest first. Only the newest 250 commits are looked at. */
+/** Only the newest 250 commits are looked at. */
 export async function mergesBetween(
-  repo: Repository,
+  repo: Installation,
   branch: string,
   from: string | undefined,
   to: string,
-): Promise<Merge[]> {
+): Promise<MergedChange[]> {
   if (from === to) return [];
   const range = from === undefined ? undefined : await firstParents(repo, from, to);
   const commits = range ?? [await repo.client.call('GET /commits/{to}', { to, per_page: 1 }, commit)];
@@ -79,7 +66,7 @@ export async function mergesBetween(
     const next = commits[index + 1];
     return !next || pulls.get(next.sha)?.number !== pulls.get(sha)?.number;
   });
-  const describe = async ({ sha, author, at }: Commit): Promise<Merge> => {
+  const describe = async ({ sha, author, at }: Commit): Promise<MergedChange> => {
     const pull = pulls.get(sha);
     if (!pull) return { commit: sha, author, at };
     return { commit: sha, author, at: pull.mergedAt, pull: { ...pull, mergedBy: await mergerOf(repo, pull.number) } };
@@ -88,7 +75,7 @@ export async function mergesBetween(
 }
 
 /** Oldest first. Undefined unless `to` descends from `from`. */
-async function firstParents(repo: Repository, from: string, to: string): Promise<Commit[] | undefined> {
+async function firstParents(repo: Installation, from: string, to: string): Promise<Commit[] | undefined> {
   const first = await compare(repo, from, to, { per_page: pageSize });
   if (first?.merge_base_commit.sha !== from) return undefined;
   const inRange = new Map(first.commits.map((commit) => [commit.sha, commit]));
@@ -105,8 +92,8 @@ async function firstParents(repo: Repository, from: string, to: string): Promise
   return line;
 }
 
-async function pullsThatBrought(repo: Repository, branch: string, commits: Commit[]) {
-  const pulls = new Map<string, NonNullable<Merge['pull']>>();
+async function pullsThatBrought(repo: Installation, branch: string, commits: Commit[]) {
+  const pulls = new Map<string, NonNullable<MergedChange['pull']>>();
   const ask = async ({ sha }: Commit) => {
     for (const pull of await repo.client.list('GET /commits/{sha}/pulls', { sha }, associatedPulls)) {
       const { number, merged_at: mergedAt, head, base } = pull;
@@ -119,6 +106,6 @@ async function pullsThatBrought(repo: Repository, branch: string, commits: Commi
   return pulls;
 }
 
-async function mergerOf(repo: Repository, number: number): Promise<string> {
+async function mergerOf(repo: Installation, number: number): Promise<string> {
   return (await repo.client.call('GET /pulls/{number}', { number }, z.object({ merged_by: login }))).merged_by;
 }

@@ -1,11 +1,10 @@
 import * as z from 'zod';
-import type { Repository } from './app.ts';
+import type { DeploymentStatus } from '../../ports/forge.ts';
+import type { Installation } from './client.ts';
 import { clip, ignored, withId } from './fields.ts';
 
-export type DeploymentState = 'queued' | 'pending' | 'in_progress' | 'success' | 'failure' | 'error' | 'inactive';
-
 export async function findOrCreateDeployment(
-  repo: Repository,
+  repo: Installation,
   { commit, environment }: { commit: string; environment: string },
 ): Promise<number> {
   // The task tells our deployments from those of other tools.
@@ -17,9 +16,9 @@ export async function findOrCreateDeployment(
 }
 
 export async function setDeploymentStatus(
-  repo: Repository,
+  repo: Installation,
   id: number,
-  { state, description }: { state: DeploymentState; description: string },
+  { state, description }: DeploymentStatus,
 ): Promise<void> {
   await repo.client.call(
     'POST /deployments/{id}/statuses',

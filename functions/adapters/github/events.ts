@@ -3,7 +3,25 @@ import * as z from 'zod';
 import { findRepository, type OperatorConfig } from '../../config/operator.ts';
 import { LockstepError } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
-import type { Secret } from '../../ports/ports.ts';
+import type { WebhookReader } from '../../ports/forge.ts';
+import type { Secret } from '../../ports/secrets.ts';
+import { jobKeyOfCheck } from './check-ids.ts';
+
+/** `secret` gives undefined until the App is set up. */
+export function gitHubWebhooks(config: OperatorConfig, secret: () => Promise<Secret | undefined>): WebhookReader {
+  return async ({ headers, body }) => {
+    const { 'x-github-event': event = '', 'x-github-delivery': id, 'x-hub-signature-256': signature } = headers;
+    const current = await secret();
+    if (!current || !(await isSigned(body, signature, current))) return { is: 'unsigned' };
+    try {
+      const about = jobKeysOf(event, body, config);
+      return about ? { is: 'event', id, event, ...about } : { is: 'irrelevant' };
+    } catch (error) {
+      if (error instanceof LockstepError) return { is: 'malformed', reason: error.message };
+      throw error;
+    }
+  };
+}
 
 export async function isSigned(body: string, signature: string | undefined, secret: Secret): Promise<boolean> {
   // Octokit throws on an empty body, signature or secret.
@@ -14,22 +32,10 @@ export async function isSigned(body: string, signature: string | undefined, secr
   return false;
 }
 
-// A check's external id says what it is about, because GitHub leaves that out of a fork's events.
-export const pullCheckId = (number: number) => `pull/${number}`;
-export const mergeGroupCheckId = (base: string) => `merge-group/${base}`;
-export const commitCheckId = 'commit';
-
-export function jobKeyOfCheck(externalId: string, headSha: string): JobKey | undefined {
-  const [kind, detail = ''] = externalId.split('/');
-  if (kind === 'pull' && /^\d+$/.test(detail)) return { kind, number: Number(detail), replan: true };
-  if (kind === 'merge-group' && detail) return { kind, commit: headSha, base: detail };
-  return kind === 'commit' ? { kind, commit: headSha, rerun: true } : undefined;
-}
-
-type Reader = (payload: unknown, branch: string) => JobKey[];
+type EventReader = (payload: unknown, branch: string) => JobKey[];
 
 /** The schema holds only the payloads that matter, so one that does not fit is about nothing. */
-function when<T>(schema: z.ZodType<T>, keys: (payload: T, branch: string) => JobKey[]): Reader {
+function when<T>(schema: z.ZodType<T>, keys: (payload: T, branch: string) => JobKey[]): EventReader {
   return (payload, branch) => {
     const parsed = schema.safeParse(payload);
     return parsed.success ? keys(parsed.data, branch) : [];
@@ -82,8 +88,8 @@ const checkRun = when(
   }),
   ({ action, check_run: { id, head_sha, external_id }, sender: { login } }) => {
     if (action === 'requested_action') return [{ kind: 'button', commit: head_sha, checkRunId: id, login }];
-    const subject = jobKeyOfCheck(external_id ?? '', head_sha);
-    return subject ? [subject] : [];
+    const key = jobKeyOfCheck(external_id, head_sha);
+    return key ? [key] : [];
   },
 );
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import type { Repository } from './app.ts';
+import type { OwnIssue } from '../../ports/forge.ts';
+import type { Installation } from './client.ts';
 import { unless } from './errors.ts';
 import { appId, clip, ignored, marked } from './fields.ts';
 
@@ -15,17 +16,9 @@ const issue = z.object({
 });
 type Issue = z.infer<typeof issue>;
 
-interface Which {
-  /** An HTML comment that tells this issue from our others. It is put before the body. */
-  marker: string;
-  /** Saves reading through all open issues. */
-  knownNumber?: number;
-}
-
-/** Keeps one open issue, and gives its number. Undefined where issues are turned off. */
 export async function upsertIssue(
-  repo: Repository,
-  wanted: Which & { title: string; body: string },
+  repo: Installation,
+  wanted: OwnIssue & { title: string; body: string },
 ): Promise<number | undefined> {
   const content = { title: clip(wanted.title, 255), body: marked(wanted.marker, wanted.body) };
   const open = await findOpen(repo, wanted);
@@ -36,14 +29,14 @@ export async function upsertIssue(
   return (await unless([gone], save))?.number;
 }
 
-export async function closeIssue(repo: Repository, which: Which): Promise<void> {
+export async function closeIssue(repo: Installation, which: OwnIssue): Promise<void> {
   const open = await findOpen(repo, which);
   if (!open) return;
   const values = { number: open.number, state: 'closed', state_reason: 'completed' };
   await unless([gone], repo.client.call('PATCH /issues/{number}', values, ignored));
 }
 
-async function findOpen(repo: Repository, { marker, knownNumber }: Which): Promise<Issue | undefined> {
+async function findOpen(repo: Installation, { marker, knownNumber }: OwnIssue): Promise<Issue | undefined> {
   const isOurs = ({ state, body, performed_via_github_app }: Issue) =>
     state === 'open' && performed_via_github_app === repo.appId && body?.startsWith(marker);
   if (knownNumber !== undefined) {

@@ -1,19 +1,10 @@
 import * as z from 'zod';
-import type { Repository } from './app.ts';
+import type { PullRequest } from '../../ports/forge.ts';
+import type { Installation } from './client.ts';
 import { unless } from './errors.ts';
 import { login, time, withId } from './fields.ts';
 
-export interface PullRequest {
-  number: number;
-  state: 'open' | 'closed' | 'merged';
-  head: string;
-  baseBranch: string;
-  fromFork: boolean;
-  author: string;
-  mergedAt?: string;
-}
-
-function pullOf(repo: Repository) {
+function pullOf(repo: Installation) {
   return z
     .object({
       number: z.number(),
@@ -36,15 +27,15 @@ function pullOf(repo: Repository) {
     );
 }
 
-export function pullRequest(repo: Repository, number: number): Promise<PullRequest> {
+export function pullRequest(repo: Installation, number: number): Promise<PullRequest> {
   return repo.client.call('GET /pulls/{number}', { number }, pullOf(repo));
 }
 
-export function openPullRequests(repo: Repository, branch: string): Promise<PullRequest[]> {
+export function openPullRequests(repo: Installation, branch: string): Promise<PullRequest[]> {
   return repo.client.list('GET /pulls', { state: 'open', base: branch }, z.array(pullOf(repo)));
 }
 
-export async function canWrite(repo: Repository, login: string): Promise<boolean> {
+export async function canWrite(repo: Installation, login: string): Promise<boolean> {
   const access = z.object({ permission: z.string() });
   const found = await unless([404], repo.client.call('GET /collaborators/{login}/permission', { login }, access));
   return found?.permission === 'admin' || found?.permission === 'write';

@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import { BlobCache } from '../../git/blobs.ts';
 import { TreeCheckout } from '../../git/checkout.ts';
-import { fetchTree } from '../../git/tree.ts';
 import { bodyOf, describeUrl, type Fetched, type Fetcher } from '../../manifests/remote/fetcher.ts';
 import type { Checkout } from '../../model/checkout.ts';
 import { LockstepError } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
 import type { RemoteRepository } from '../../model/remote.ts';
+import type { GitObjects } from '../../ports/git-objects.ts';
 import { apiVersion, type Reader, urlOf } from './client.ts';
+import { gitObjectsOf } from './git-objects.ts';
 import type { GitHubAccess } from './remotes.ts';
 
 /** A repository that is no larger comes as one tarball. Of any other, each file that is needed costs a call. */
@@ -67,12 +68,13 @@ export async function openRepository(fetcher: Fetcher, access: GitHubAccess, nam
         const url = urlOf(base, 'GET /commits/{ref}', { ref, per_page: 1 });
         return (await find(url, commit))?.sha;
       }),
-    at: (id) => remember(checkouts, id, () => checkoutAt({ client }, id)),
+    at: (id) => remember(checkouts, id, () => checkoutAt(gitObjectsOf({ client }), id)),
   };
 }
 
-async function checkoutAt(repo: Reader, commit: string): Promise<Checkout> {
-  const tree = await fetchTree(repo, commit);
+async function checkoutAt(repo: GitObjects, commit: string): Promise<Checkout> {
+  const tree = await repo.tree(commit);
+  if (!tree) throw new LockstepError(`There is no commit ${commit}. Correct the ref.`);
   const isSmall = [...tree.values()].reduce((bytes, { size }) => bytes + size, 0) <= smallRepositoryBytes;
   return new TreeCheckout(tree, new BlobCache(repo, async () => tree, isSmall ? 0 : Number.POSITIVE_INFINITY));
 }

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { LockstepError, messageOf } from '../../model/errors.ts';
-import type { Blobs, StoredBlob } from '../../ports/ports.ts';
+import type { Blobs, StoredBlob } from '../../ports/blobs.ts';
 import { lockSuffix, withFileLock } from './file-lock.ts';
 import { unlessMissing } from './files.ts';
 

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
 import { LockstepError, messageOf } from '../../model/errors.ts';
-import type { Credentials } from '../../ports/ports.ts';
+import type { Credentials } from '../cluster/credential.ts';
 import {
   credentialOf,
   type Kubeconfig,

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import type { Blobs, LeaseRecord, Leases } from '../../ports/ports.ts';
+import type { Blobs } from '../../ports/blobs.ts';
+import type { LeaseRecord, Leases } from '../../ports/leases.ts';
 
 const leaseRecord = z.object({ holderId: z.string(), holderName: z.string(), expiresAt: z.number() });
 

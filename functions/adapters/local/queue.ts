@@ -1,6 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../model/errors.ts';
-import type { Log, Message, Queue, QueueName } from '../../ports/ports.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Log } from '../../ports/log.ts';
+import type { Message, Queue, QueueName } from '../../ports/queue.ts';
+import { systemClock } from './clock.ts';
 
 const deduplicationMs = 5 * 60_000;
 const deliveries = 5;
@@ -9,6 +11,7 @@ type Handler = (body: string) => Promise<void>;
 
 interface Options {
   log: Log;
+  clock?: Clock;
   /** How many messages of each queue are handled at once. */
   concurrency?: number;
   /** The pause before a message whose handler threw comes again. Its group waits meanwhile. */
@@ -24,12 +27,12 @@ export class InProcessQueue implements Queue {
   #stopped = false;
   #handler: Handler | undefined;
 
-  constructor({ log, concurrency = 4, redeliveryMs = 1000 }: Options) {
-    this.#options = { log, concurrency, redeliveryMs };
+  constructor({ log, clock = systemClock, concurrency = 4, redeliveryMs = 1000 }: Options) {
+    this.#options = { log, clock, concurrency, redeliveryMs };
   }
 
   async send(messages: Message[]): Promise<void> {
-    const now = Date.now();
+    const now = this.#options.clock.now();
     for (const [id, seenAt] of this.#seenAt) if (now - seenAt >= deduplicationMs) this.#seenAt.delete(id);
     for (const message of messages) {
       const id = `${message.queue} ${message.id}`;
@@ -72,10 +75,10 @@ export class InProcessQueue implements Queue {
   }
 
   async #deliver({ queue, group, body }: Message, handler: Handler): Promise<void> {
-    const { log, redeliveryMs } = this.#options;
+    const { log, clock, redeliveryMs } = this.#options;
     for (let delivery = 1; delivery <= deliveries; delivery++) {
       // Even the first delivery waits a turn, so that a handler which sends finds its own group marked as running.
-      await sleep(delivery === 1 ? 0 : redeliveryMs);
+      await clock.sleep(delivery === 1 ? 0 : redeliveryMs);
       if (this.#stopped) return;
       try {
         return await handler(body);

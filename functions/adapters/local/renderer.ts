@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import pMap from 'p-map';
 import { LockstepError } from '../../model/errors.ts';
-import type { HelmArguments, RenderAnswer, Renderer, RenderRequest } from '../../ports/ports.ts';
+import type { HelmArguments, RenderAnswer, Renderer, RenderRequest } from '../../ports/renderer.ts';
 
 const timeoutSeconds = 120;
 const outputMebibytes = 128;

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { LockstepError, messageOf } from '../../model/errors.ts';
-import type { Secrets } from '../../ports/ports.ts';
+import type { Secrets } from '../../ports/secrets.ts';
 import { unlessMissing } from './files.ts';
 
 /** A secret's name is the path of a file. The newline that an editor leaves at its end is no part of the value. */

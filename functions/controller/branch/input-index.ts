@@ -1,10 +1,9 @@
 import { hash } from 'node:crypto';
 import manifest from '../../../package.json' with { type: 'json' };
-import { unless } from '../../adapters/github/errors.ts';
 import { type InputIndex, type InputPaths, inputPathsOf } from '../../manifests/touched.ts';
 import type { Branch } from '../../store/branch.ts';
 import type { JobContext } from '../context.ts';
-import { type Revision, revisionAt } from '../revisions.ts';
+import { findRevision, type Revision } from '../revisions.ts';
 
 // The stored footprints only spare reading. They count if the branch names their digest, and else every stack is read.
 
@@ -12,7 +11,7 @@ import { type Revision, revisionAt } from '../revisions.ts';
 export async function inputIndexOf(context: JobContext, branch: Branch | undefined): Promise<InputIndex | undefined> {
   if (!branch?.lastValidCommit || !branch.inputPaths) return undefined;
   const [revision, stored] = await Promise.all([
-    unless([404, 422], revisionAt(context, branch.lastValidCommit)),
+    findRevision(context, branch.lastValidCommit),
     context.store.inputPaths.tryGet(),
   ]);
   const inputPaths = new Map(Object.entries(stored?.stacks ?? {}));

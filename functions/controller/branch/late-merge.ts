@@ -1,7 +1,6 @@
-import { mergesBetween } from '../../adapters/github/commits.ts';
-import type { PullRequest } from '../../adapters/github/pulls.ts';
 import { timings } from '../../config/timings.ts';
 import type { JobKey } from '../../model/job-key.ts';
+import type { PullRequest } from '../../ports/forge.ts';
 import { namesIn, type Push } from '../../store/branch.ts';
 import { enqueue, type JobContext, type Next, requeue, requeueStacks } from '../context.ts';
 import { reportsOf } from '../stack/status.ts';
@@ -25,7 +24,7 @@ export async function findLateMerge(context: JobContext, { baseBranch, mergedAt 
     context,
     doubtful.map(({ sequence }): JobKey => ({ kind: 'push', sequence })),
   );
-  return store.clock() < Date.parse(mergedAt) + askForMs ? { at: store.clock() + askEveryMs } : undefined;
+  return store.clock.now() < Date.parse(mergedAt) + askForMs ? { at: store.clock.now() + askEveryMs } : undefined;
 }
 
 /** Asks GitHub again, and gives the batch the pull requests that it lacks. */
@@ -37,7 +36,7 @@ export async function relinkPush(context: JobContext, sequence: number): Promise
   if (!push) return undefined;
 
   const known = new Set(push.merges.map(({ pull }) => pull?.number));
-  const merges = await mergesBetween(repo, settings.branch, push.from, push.commit);
+  const merges = await repo.mergesBetween(settings.branch, push.from, push.commit);
   const late = (await attribute(context, merges, namesIn(push))).filter(({ pull }) => pull && !known.has(pull.number));
   if (late.length === 0 && !context.isRepeat) return undefined;
   // What passed for a push keeps its entry if only that gets it a check, which would otherwise be left open.

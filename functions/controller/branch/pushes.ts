@@ -1,10 +1,8 @@
 import pMap from 'p-map';
-import { mergesBetween } from '../../adapters/github/commits.ts';
-import { unless } from '../../adapters/github/errors.ts';
 import { reachFurther, touchedStacks } from '../../manifests/touched.ts';
 import { type Branch, type Merge, namesIn, type Push } from '../../store/branch.ts';
 import type { JobContext } from '../context.ts';
-import { revisionAt } from '../revisions.ts';
+import { findRevision, revisionAt } from '../revisions.ts';
 import { inputIndexOf, updateInputIndex } from './input-index.ts';
 
 const keepPushesMs = 7 * 24 * 3600_000;
@@ -16,9 +14,9 @@ export async function advance(context: JobContext, branch: Branch, tip: string):
   const [after, before, index, merges] = await Promise.all([
     revisionAt(context, tip),
     // After a force-push the old commit may be gone. Every stack then counts as touched.
-    lastValidCommit === undefined ? undefined : unless([404, 422], revisionAt(context, lastValidCommit)),
+    lastValidCommit === undefined ? undefined : findRevision(context, lastValidCommit),
     inputIndexOf(context, branch),
-    mergesBetween(repo, settings.branch, lastValidCommit, tip),
+    repo.mergesBetween(settings.branch, lastValidCommit, tip),
   ]);
   const edited = new Set(before ? await touchedStacks(before, after, index) : after.stacks);
   // When the operator adds a cluster, its stacks are new here although no commit touched them.
@@ -29,7 +27,7 @@ export async function advance(context: JobContext, branch: Branch, tip: string):
     (await reachFurther(before ?? { ...after, stacks: [] }, { ...after, stacks: touched }));
   const push: Push = {
     // Time keeps serials rising even if this document is lost.
-    sequence: Math.max(store.clock(), dispatched + 1, (pushes.at(-1)?.sequence ?? 0) + 1),
+    sequence: Math.max(store.clock.now(), dispatched + 1, (pushes.at(-1)?.sequence ?? 0) + 1),
     commit: tip,
     from: lastValidCommit,
     stacks: touched.map(({ name, cluster }) => ({ name, cluster })),
@@ -76,7 +74,7 @@ export async function attribute(
 async function prune({ store }: JobContext, pushes: Push[], dispatched: number): Promise<Push[]> {
   const unsettled = await store.schedule.outOfSyncStacks();
   const newest = new Map(pushes.flatMap((push) => namesIn(push).map((name) => [name, push])));
-  const isRecent = ({ sequence }: Push) => sequence > dispatched || sequence > store.clock() - keepPushesMs;
+  const isRecent = ({ sequence }: Push) => sequence > dispatched || sequence > store.clock.now() - keepPushesMs;
   return pushes.filter(
     (push) => isRecent(push) || push.stacks.some(({ name }) => unsettled.has(name) || newest.get(name) === push),
   );

@@ -1,7 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { branchTip } from '../../adapters/github/commits.ts';
-import { openPullRequests } from '../../adapters/github/pulls.ts';
 import { GitReader } from '../../git/reader.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
@@ -19,10 +17,10 @@ export async function followBranch(context: JobContext): Promise<Next> {
   const { repo, store, settings } = context;
   // The document is read before the tip, so a worker with an older tip cannot save over one with a newer.
   const branch = await store.branch.edit({ tip: '', pushes: [], dispatched: 0 });
-  const tip = await branchTip(repo, settings.branch);
+  const tip = await repo.branchTip(settings.branch);
   const isMoved = tip && tip !== branch.content.tip;
   if (isMoved && !(await saveFirst(context, branch, await advance(context, branch.content, tip))))
-    return { at: store.clock() };
+    return { at: store.clock.now() };
 
   const { pushes, dispatched } = branch.content;
   const news = pushes.filter(({ sequence }) => sequence > dispatched);
@@ -33,7 +31,7 @@ export async function followBranch(context: JobContext): Promise<Next> {
   );
   await requeueStacks(context, [...new Set(news.flatMap(namesIn))]);
   await enqueue(context, [...[...cutShort, ...news].flatMap(reportsOf), ...(await overtakenPulls(context, pushes))]);
-  return (await saveFirst(context, branch, { dispatched: latest.sequence })) ? undefined : { at: store.clock() };
+  return (await saveFirst(context, branch, { dispatched: latest.sequence })) ? undefined : { at: store.clock.now() };
 }
 
 /**
@@ -43,10 +41,10 @@ export async function followBranch(context: JobContext): Promise<Next> {
 export async function catchUp(context: JobContext): Promise<void> {
   const { repo, store, settings, log } = context;
   try {
-    const [branch, tip] = await Promise.all([store.branch.read(), branchTip(repo, settings.branch)]);
+    const [branch, tip] = await Promise.all([store.branch.read(), repo.branchTip(settings.branch)]);
     if (!tip || tip === branch?.tip) return;
     // Once the tip is saved, only this marker tells the sweep that there may be more to do.
-    await store.schedule.makeDue({ kind: 'branch' }, store.clock());
+    await store.schedule.makeDue({ kind: 'branch' });
     // A source remembers its failures, and the apply must not inherit these.
     await followBranch({ ...context, source: new GitReader(repo) });
   } catch (error) {
@@ -57,12 +55,12 @@ export async function catchUp(context: JobContext): Promise<void> {
 /** Gives a function to call often, which catches up now and then. It does not wait, so a slow GitHub delays no pause. */
 export function branchWatcher(context: JobContext): () => void {
   const { clock } = context.store;
-  let dueAt = clock() + lookEveryMs;
+  let dueAt = clock.now() + lookEveryMs;
   return () => {
-    if (clock() < dueAt) return;
+    if (clock.now() < dueAt) return;
     dueAt = Number.POSITIVE_INFINITY;
     void catchUp(context).then(() => {
-      dueAt = clock() + lookEveryMs;
+      dueAt = clock.now() + lookEveryMs;
     });
   };
 }
@@ -82,5 +80,5 @@ async function saveFirst({ store }: JobContext, branch: Versioned<Branch>, chang
 async function overtakenPulls({ repo, settings, store }: JobContext, pushes: Push[]): Promise<JobKey[]> {
   const check = async ({ number }: { number: number }): Promise<JobKey[]> =>
     isOvertaken((await store.pulls.read(String(number))) ?? {}, pushes) ? [{ kind: 'pull', number }] : [];
-  return (await pMap(await openPullRequests(repo, settings.branch), check, { concurrency: 8 })).flat();
+  return (await pMap(await repo.openPullRequests(settings.branch), check, { concurrency: 8 })).flat();
 }

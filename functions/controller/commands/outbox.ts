@@ -1,6 +1,6 @@
-import { type Reaction, react, reply } from '../../adapters/github/comments.ts';
 import { RateLimited } from '../../adapters/github/errors.ts';
 import { messageOf } from '../../model/errors.ts';
+import type { Reaction } from '../../ports/forge.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { PullRecord } from '../../store/reports.ts';
 import type { JobContext, Next } from '../context.ts';
@@ -8,7 +8,7 @@ import type { JobContext, Next } from '../context.ts';
 /** Reacts to a comment, and never throws. After a rate limit it says when to try again. */
 export async function acknowledge({ repo, log }: JobContext, commentId: number, reaction: Reaction): Promise<Next> {
   try {
-    await react(repo, commentId, reaction);
+    await repo.react(commentId, reaction);
   } catch (error) {
     log.info('The comment got no reaction', { cause: messageOf(error) });
     if (error instanceof RateLimited) return { at: error.retryAt };
@@ -26,7 +26,7 @@ export async function answer(
 ): Promise<Next> {
   const later = await receipt;
   const { [commentId]: body, ...outbox } = record.content.outbox ?? {};
-  if (body) await reply(repo, number, body);
+  if (body) await repo.reply(number, body);
   await record.save({ outbox: later ? { ...outbox, [commentId]: '' } : outbox });
   return later;
 }

@@ -1,8 +1,7 @@
 import pMap from 'p-map';
-import { type Comment, readComment } from '../../adapters/github/comments.ts';
-import { canWrite, type PullRequest, pullRequest } from '../../adapters/github/pulls.ts';
 import type { Stack } from '../../config/stacks.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
+import type { Comment, PullRequest } from '../../ports/forge.ts';
 import { helpReply, noticeReply, resumeReply } from '../../report/replies.ts';
 import { resumeStacks } from '../../stacks/resume.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
@@ -32,8 +31,8 @@ type Handler = (order: Order) => Promise<string | undefined>;
 export async function handleComment(context: JobContext, number: number, commentId: number): Promise<Next> {
   const { repo, store, settings } = context;
   const [comment, pull, record] = await Promise.all([
-    readComment(repo, commentId),
-    pullRequest(repo, number),
+    repo.readComment(commentId),
+    repo.pullRequest(number),
     store.pulls.edit(String(number), {}),
   ]);
   if (!comment) return undefined;
@@ -45,7 +44,7 @@ export async function handleComment(context: JobContext, number: number, comment
     return undefined;
   const commands = commandsIn(comment.body);
   if (commands.length === 0) return undefined;
-  if (!(await canWrite(repo, comment.author))) return acknowledge(context, commentId, 'confused');
+  if (!(await repo.canWrite(comment.author))) return acknowledge(context, commentId, 'confused');
 
   // A pause must not wait for its receipt, or fail with it.
   const receipt = acknowledge(context, commentId, 'eyes');

@@ -1,4 +1,3 @@
-import { closeIssue, upsertIssue } from '../../adapters/github/issues.ts';
 import type { Stack } from '../../config/stacks.ts';
 import { timings } from '../../config/timings.ts';
 import type { StackPlan } from '../../model/plan.ts';
@@ -32,13 +31,13 @@ export async function checkDrift(context: JobContext, cluster: string): Promise<
     const plans = await workspace.plan(open.splice(0, stacksAtOnce), options);
     done.push(...plans.map(({ name }) => name));
     findings.push(...plans.map(onlyDrift).filter(({ changes, errors }) => changes.length + errors.length > 0));
-    if (open.length > 0 && store.clock() > limit.deadline - 2 * timings.windDown) {
+    if (open.length > 0 && store.clock.now() > limit.deadline - 2 * timings.windDown) {
       await record.save({ round: { done, findings } });
-      return { at: store.clock() };
+      return { at: store.clock.now() };
     }
   }
   await record.save({ round: undefined, issue: await report(context, cluster, findings, record.content.issue) });
-  return { at: store.clock() + everyMs, settled: true };
+  return { at: store.clock.now() + everyMs, settled: true };
 }
 
 function onlyDrift(plan: StackPlan): StackPlan {
@@ -53,10 +52,10 @@ async function report(
 ): Promise<number | undefined> {
   const deployment = services.config.name;
   if (findings.some(({ changes }) => changes.length > 0)) {
-    return upsertIssue(repo, { ...driftIssue({ cluster, stacks: findings, deployment }), knownNumber });
+    return repo.upsertIssue({ ...driftIssue({ cluster, stacks: findings, deployment }), knownNumber });
   }
   // A stack that could not be read may still have drifted.
   if (findings.length > 0) return knownNumber;
-  await closeIssue(repo, { marker: driftMarker(cluster, deployment), knownNumber });
+  await repo.closeIssue({ marker: driftMarker(cluster, deployment), knownNumber });
   return undefined;
 }

@@ -1,5 +1,4 @@
-import { upsertComment } from '../../adapters/github/comments.ts';
-import type { PullRequest } from '../../adapters/github/pulls.ts';
+import type { PullRequest } from '../../ports/forge.ts';
 import { commentMarker, pullRequestComment, shownHolds } from '../../report/comment.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { Position } from '../../store/progress.ts';
@@ -37,11 +36,11 @@ export async function reportMergedPull(
     retry ? undefined : record.content.lastPublished,
     body,
     progress,
-    context.store.clock(),
+    context.store.clock.now(),
   );
   if (typeof lastPublished !== 'object') return lastPublished === undefined ? undefined : { at: lastPublished };
 
-  const posted = await upsertComment(context.repo, pull.number, {
+  const posted = await context.repo.upsertComment(pull.number, {
     marker: commentMarker(deployment),
     body,
     knownId: commentId,

@@ -1,7 +1,3 @@
-import { ourChecks, updateCheck } from '../../adapters/github/checks.ts';
-import { findOrCreateDeployment, setDeploymentStatus } from '../../adapters/github/deployments.ts';
-import { commitCheckId, jobKeyOfCheck } from '../../adapters/github/events.ts';
-import { canWrite } from '../../adapters/github/pulls.ts';
 import { groupBy } from '../../model/group-by.ts';
 import type { StackStatus } from '../../model/run.ts';
 import { applyCheck, checkName, deploymentStatus } from '../../report/check.ts';
@@ -54,21 +50,21 @@ async function reportOnCheck(
     rerun ? undefined : record.content.lastPublished,
     JSON.stringify(output),
     progress,
-    store.clock(),
+    store.clock.now(),
   );
   if (typeof lastPublished !== 'object') return lastPublished === undefined ? undefined : { at: lastPublished };
 
   // A concluded check is never changed. So its button stands for what it shows, and its annotations do not double.
   const { check } = record.content;
-  const start = { commit, externalId: commitCheckId, title: output.title };
+  const start = { commit, rerun: { kind: 'commit', commit, rerun: true } as const, title: output.title };
   const id = check && !check.concluded ? check.id : await beginCheck(context, start);
   if (id !== check?.id) await record.save({ check: { id, concluded: false }, pendingApprovals: undefined });
 
   const concluded = output.conclusion !== undefined;
   const pendingApprovals = concluded
-    ? pendingApprovalsIn(positions, new Set(named), new Date(store.clock()).toISOString())
+    ? pendingApprovalsIn(positions, new Set(named), new Date(store.clock.now()).toISOString())
     : [];
-  await updateCheck(repo, id, {
+  await repo.updateCheck(id, {
     ...output,
     annotations: concluded ? annotations : [],
     buttons: pendingApprovals.length > 0 ? [applyButton] : [],
@@ -93,8 +89,8 @@ async function reportDeployments(
     const isLull =
       status.state === 'queued' && known?.state === 'in_progress' && stacks.some(({ status }) => status === 'queued');
     if (known?.state === status.state || isLull) continue;
-    const id = known?.id ?? (await findOrCreateDeployment(repo, { commit, environment: cluster }));
-    await setDeploymentStatus(repo, id, status);
+    const id = known?.id ?? (await repo.findOrCreateDeployment({ commit, environment: cluster }));
+    await repo.setDeploymentStatus(id, status);
     await record.save({ deployments: { ...record.content.deployments, [cluster]: { id, state: status.state } } });
   }
 }
@@ -104,17 +100,15 @@ export async function pressButton(
   press: { commit: string; checkRunId: number; login: string },
 ): Promise<Next> {
   const record = await context.store.commits.read(press.commit);
-  if (record?.check?.id === press.checkRunId && (await canWrite(context.repo, press.login)))
+  if (record?.check?.id === press.checkRunId && (await context.repo.canWrite(press.login)))
     await approval(context, record.pendingApprovals ?? []);
   return undefined;
 }
 
 export async function rerunSuite(context: JobContext, commit: string): Promise<Next> {
-  const checks = await ourChecks(context.repo, commit, checkName(context.services.config.name));
-  const externalIds = new Set(checks.map(({ externalId }) => externalId));
-  await enqueue(
-    context,
-    [...externalIds].flatMap((externalId) => jobKeyOfCheck(externalId, commit) ?? []),
-  );
+  const checks = await context.repo.checksOn(commit, checkName(context.services.config.name));
+  await enqueue(context, [
+    ...new Map(checks.flatMap(({ rerun }) => (rerun ? [[JSON.stringify(rerun), rerun]] : []))).values(),
+  ]);
   return undefined;
 }

@@ -1,5 +1,3 @@
-import { updateCheck } from '../../adapters/github/checks.ts';
-import { mergeGroupCheckId } from '../../adapters/github/events.ts';
 import { pushWith } from '../../store/branch.ts';
 import type { JobContext, Next } from '../context.ts';
 import { beginCheck } from '../publish/check.ts';
@@ -16,7 +14,7 @@ export async function planMergeGroup(
   const record = await store.commits.edit(commit, {});
   const start = {
     commit,
-    externalId: mergeGroupCheckId(base),
+    rerun: { kind: 'merge-group', commit, base } as const,
     title: 'Planning',
   };
   const { check } = record.content;
@@ -24,7 +22,7 @@ export async function planMergeGroup(
   await record.save({ check: { id, concluded: false } });
 
   const plan = await planMerge(context, { base, head: commit });
-  await updateCheck(repo, id, await checkOf(context, plan, commit));
+  await repo.updateCheck(id, await checkOf(context, plan, commit));
   await record.save({ plan, check: { id, concluded: true } });
   return undefined;
 }

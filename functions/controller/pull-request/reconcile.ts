@@ -1,10 +1,6 @@
-import { updateCheck } from '../../adapters/github/checks.ts';
-import { upsertComment } from '../../adapters/github/comments.ts';
-import { branchTip } from '../../adapters/github/commits.ts';
-import { pullCheckId } from '../../adapters/github/events.ts';
-import { type PullRequest, pullRequest } from '../../adapters/github/pulls.ts';
 import { LockstepError } from '../../model/errors.ts';
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
+import type { PullRequest } from '../../ports/forge.ts';
 import { commentMarker, pullRequestComment, shownDestructiveChanges } from '../../report/comment.ts';
 import { approvalIdOf, destructiveChangesIn } from '../../stacks/apply.ts';
 import type { Push } from '../../store/branch.ts';
@@ -22,7 +18,7 @@ const replanAfterMs = { backlog: 2 * 60_000, outOfDate: 60 * 60_000 };
 /** Brings a pull request's comment and check up to date: with its plan while it is open, and then with its apply. */
 export async function reconcilePullRequest(context: JobContext, number: number, replan?: true): Promise<Next> {
   const { repo, store, settings } = context;
-  const [pull, record] = await Promise.all([pullRequest(repo, number), store.pulls.edit(String(number), {})]);
+  const [pull, record] = await Promise.all([repo.pullRequest(number), store.pulls.edit(String(number), {})]);
   const isOpen = pull.state === 'open' && pull.baseBranch === settings.branch;
   if (!isOpen || record.content.openCheck?.head !== pull.head) await cancelOpenCheck(context, record);
   if (pull.state === 'merged') return reportMergedPull(context, pull, record, replan);
@@ -32,7 +28,8 @@ export async function reconcilePullRequest(context: JobContext, number: number, 
   const { plan, openCheck, permitted, replanAt, refreshes = 0 } = record.content;
   const isNew = replan || openCheck || plan?.head !== pull.head;
   const isRefresh = !isNew && isOvertaken(record.content, pushes);
-  if (!isNew && !isRefresh && !(replanAt && replanAt <= store.clock())) return replanAt ? { at: replanAt } : undefined;
+  if (!isNew && !isRefresh && !(replanAt && replanAt <= store.clock.now()))
+    return replanAt ? { at: replanAt } : undefined;
 
   const check = openCheck ?? (await openNewCheck(context, pull, record));
   const planHead = !pull.fromFork || permitted === pull.head ? planMerge : planFork;
@@ -42,21 +39,21 @@ export async function reconcilePullRequest(context: JobContext, number: number, 
       : await planHead(context, { base: await tipOf(context), head: pull.head });
 
   // A slow plan of an old push must not pass for the newest.
-  const latest = await pullRequest(repo, number);
-  if (latest.head !== pull.head || latest.state !== 'open') return { at: store.clock() };
+  const latest = await repo.pullRequest(number);
+  if (latest.head !== pull.head || latest.state !== 'open') return { at: store.clock.now() };
 
   await record.save({ ...(await comment(context, pull, record.content, fresh)), plan: fresh });
-  await updateCheck(repo, check.id, await checkOf(context, fresh, number));
+  await repo.updateCheck(check.id, await checkOf(context, fresh, number));
   const lifetime = lifetimeOf(fresh, !isNew && !isRefresh);
   await record.save({
     openCheck: undefined,
     sequence: pushes.at(-1)?.sequence,
     refreshes: isNew || isOutOfDate(fresh) ? 0 : refreshes + Number(isRefresh),
-    replanAt: lifetime && store.clock() + lifetime,
+    replanAt: lifetime && store.clock.now() + lifetime,
   });
-  if (isNew) context.log.measure('TimeToComment', (Date.now() - context.job.receivedAt) / 1000);
+  if (isNew) context.log.measure('TimeToComment', (store.clock.now() - context.job.receivedAt) / 1000);
   // A merge that came while this plan was being made found nothing yet to refresh.
-  const at = isOvertaken(record.content, await pushesNow(context)) ? store.clock() : record.content.replanAt;
+  const at = isOvertaken(record.content, await pushesNow(context)) ? store.clock.now() : record.content.replanAt;
   return at ? { at } : undefined;
 }
 
@@ -97,7 +94,7 @@ async function comment(
   const input = { plan, deployment, showCommand: showCommandFor(context, pull.number) };
   const isEmpty = plan.outcome === 'planned' && plan.stacks.length + plan.errors.length + plan.warnings.length === 0;
   const body = pullRequestComment(input);
-  const posted = await upsertComment(context.repo, pull.number, {
+  const posted = await context.repo.upsertComment(pull.number, {
     marker: commentMarker(deployment),
     body,
     knownId: record.commentId,
@@ -122,7 +119,7 @@ async function comment(
 async function openNewCheck(context: JobContext, { number, head }: PullRequest, record: Versioned<PullRecord>) {
   const start = {
     commit: head,
-    externalId: pullCheckId(number),
+    rerun: { kind: 'pull', number, replan: true } as const,
     title: 'Planning',
   };
   const openCheck = { id: await beginCheck(context, start), head };
@@ -134,12 +131,12 @@ async function cancelOpenCheck({ repo }: JobContext, record: Versioned<PullRecor
   const { openCheck } = record.content;
   if (!openCheck) return;
   const summary = 'The pull request got a newer commit, or was closed, before this plan was finished.';
-  await updateCheck(repo, openCheck.id, { conclusion: 'cancelled', title: 'Not planned', summary });
+  await repo.updateCheck(openCheck.id, { conclusion: 'cancelled', title: 'Not planned', summary });
   await record.save({ openCheck: undefined });
 }
 
 async function tipOf({ repo, settings }: JobContext): Promise<string> {
-  const tip = await branchTip(repo, settings.branch);
+  const tip = await repo.branchTip(settings.branch);
   if (!tip)
     throw new LockstepError(`${settings.name} has no branch ${settings.branch}. Correct Lockstep's configuration.`);
   return tip;

@@ -1,11 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import type { Repository } from '../../adapters/github/app.ts';
-import { branchTip } from '../../adapters/github/commits.ts';
-import { openPullRequests } from '../../adapters/github/pulls.ts';
 import type { RepositoryConfig } from '../../config/operator.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
+import type { Repository } from '../../ports/forge.ts';
 import { messageFor } from '../../store/job.ts';
 import type { ScheduleEntry } from '../../store/schedule.ts';
 import { prefixOfRepository, Store } from '../../store/store.ts';
@@ -13,13 +10,13 @@ import type { Services } from '../context.ts';
 
 const stuckAfterMs = 30 * 60_000;
 
-export type ResyncServices = Pick<Services, 'config' | 'github' | 'storage' | 'queue' | 'log'>;
+export type ResyncServices = Pick<Services, 'config' | 'forge' | 'storage' | 'queue' | 'log'>;
 
 type Send = (keys: JobKey[], ifDue?: true) => Promise<void>;
 
 /** Enqueues what is due, and what no webhook told of. When nothing is, it costs a few calls for each repository. */
 export async function resync(services: ResyncServices): Promise<void> {
-  const delivery = `sweep-${randomUUID()}`;
+  const delivery = `sweep-${services.storage.clock.randomId()}`;
   const log = services.log.with({ delivery });
   let stuck = 0;
   for (const settings of services.config.repositories) {
@@ -28,20 +25,20 @@ export async function resync(services: ResyncServices): Promise<void> {
         repository: settings.name,
         key,
         delivery,
-        receivedAt: Date.now(),
+        receivedAt: services.storage.clock.now(),
         hops: 0,
         ifDue,
       }));
-      return services.queue.send(jobs.map((job) => messageFor(job, randomUUID())));
+      return services.queue.send(jobs.map((job) => messageFor(job, services.storage.clock.randomId())));
     };
     try {
-      const repo = await services.github.repository(settings.name);
+      const repo = await services.forge.repository(settings.name);
       const store = new Store(services.storage, prefixOfRepository(repo.id));
       const entries = await store.schedule.list();
       stuck += distinct(
-        entries.filter(({ key, since }) => key.kind === 'stack' && since < store.clock() - stuckAfterMs),
+        entries.filter(({ key, since }) => key.kind === 'stack' && since < store.clock.now() - stuckAfterMs),
       ).length;
-      await send(distinct(entries.filter(({ at }) => at <= store.clock())), true);
+      await send(distinct(entries.filter(({ at }) => at <= store.clock.now())), true);
       await scheduleDrift(store, settings, entries, services.config.driftMinutes);
       await findMissed(repo, store, settings, send);
     } catch (error) {
@@ -63,7 +60,7 @@ async function scheduleDrift(
   minutes: number,
 ): Promise<void> {
   const scheduled = entries.flatMap(({ key }) => (key.kind === 'drift' ? key.cluster : []));
-  const at = store.clock() + minutes * 60_000;
+  const at = store.clock.now() + minutes * 60_000;
   for (const { name } of clusters) {
     if (minutes > 0 && !scheduled.includes(name))
       await store.schedule.add({ kind: 'drift', cluster: name }, { at, since: at, failures: 0 });
@@ -72,9 +69,9 @@ async function scheduleDrift(
 
 async function findMissed(repo: Repository, store: Store, settings: RepositoryConfig, send: Send): Promise<void> {
   const [tip, branch, pulls, known] = await Promise.all([
-    branchTip(repo, settings.branch),
+    repo.branchTip(settings.branch),
     store.branch.read(),
-    openPullRequests(repo, settings.branch),
+    repo.openPullRequests(settings.branch),
     store.resync.edit({}),
   ]);
   // A pull request whose webhook did come is enqueued too, once for each head, and its job then finds nothing to do.

@@ -1,57 +1,38 @@
-import { isSigned, jobKeysOf } from '../../adapters/github/events.ts';
-import type { OperatorConfig } from '../../config/operator.ts';
-import { LockstepError, messageOf } from '../../model/errors.ts';
-import type { Log, Queue, Secret } from '../../ports/ports.ts';
+import { messageOf } from '../../model/errors.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Delivery, WebhookReader } from '../../ports/forge.ts';
+import type { Facts, Log } from '../../ports/log.ts';
+import type { Queue } from '../../ports/queue.ts';
 import { messageFor } from '../../store/job.ts';
 
-export interface Reception {
-  config: OperatorConfig;
+export interface WebhookServices {
+  readWebhook: WebhookReader;
   queue: Queue;
-  /** Undefined until the App is set up. */
-  webhookSecret(): Promise<Secret | undefined>;
+  clock: Clock;
   log: Log;
 }
 
-export interface Delivery {
-  /** By lower-case name. */
-  headers: Record<string, string | undefined>;
-  body: string;
-}
-
-/** Verifies a webhook and enqueues what it is about. 202 is said only once the jobs are stored. */
+/** Verifies a webhook and enqueues its jobs. It answers 202 only once the queue has stored them. */
 export async function receiveWebhook(
-  reception: Reception,
-  { headers, body }: Delivery,
+  { readWebhook, queue, clock, log }: WebhookServices,
+  delivery: Delivery,
 ): Promise<{ status: number; text: string }> {
-  const { config, queue } = reception;
-  const { 'x-github-event': event = '', 'x-github-delivery': delivery = crypto.randomUUID() } = headers;
-  const log = reception.log.with({ delivery });
+  let facts: Facts = {};
   try {
-    const secret = await reception.webhookSecret();
-    if (!secret || !(await isSigned(body, headers['x-hub-signature-256'], secret))) {
-      return { status: 401, text: 'The signature is missing or wrong.' };
-    }
-    const about = read(event, body, config);
-    if (about instanceof LockstepError) return { status: 400, text: about.message };
-    if (!about) return { status: 202, text: 'Nothing to do.' };
+    const webhook = await readWebhook(delivery);
+    if (webhook.is === 'unsigned') return { status: 401, text: 'The signature is missing or wrong.' };
+    if (webhook.is === 'malformed') return { status: 400, text: webhook.reason };
+    if (webhook.is === 'irrelevant') return { status: 202, text: 'Nothing to do.' };
 
-    const { repository, keys } = about;
-    const jobs = keys.map((key) => ({ repository, key, delivery, receivedAt: Date.now(), hops: 0 }));
-    await queue.send(jobs.map((job) => messageFor(job, `${delivery}/${job.key.kind}`)));
-    log.info('Enqueued', { event, repository, jobs: keys.map(({ kind }) => kind).join() });
+    const { id = clock.randomId(), event, repository, keys } = webhook;
+    facts = { delivery: id, event, repository };
+    const job = { repository, delivery: id, receivedAt: clock.now(), hops: 0 };
+    await queue.send(keys.map((key) => messageFor({ ...job, key }, `${id}/${key.kind}`)));
+    log.info('Enqueued', { ...facts, jobs: keys.map(({ kind }) => kind).join() });
     return { status: 202, text: 'Enqueued.' };
   } catch (error) {
-    log.error('A webhook was not enqueued', { event, error: messageOf(error) });
+    log.error('A webhook was not enqueued', { ...facts, error: messageOf(error) });
     log.measure('Failures', 1);
-    return { status: 503, text: 'Not enqueued. The sweep will find what it was about.' };
-  }
-}
-
-function read(event: string, body: string, config: OperatorConfig) {
-  try {
-    return jobKeysOf(event, body, config);
-  } catch (error) {
-    if (error instanceof LockstepError) return error;
-    throw error;
+    return { status: 503, text: 'Not enqueued. The resync will find what it was about.' };
   }
 }

@@ -34,18 +34,19 @@ export async function runJob(services: Services, body: string, limit: Limit): Pr
   const settings = findRepository(services.config, job.repository);
   if (!settings) return log.info('The repository is no longer configured');
 
-  const repo = await services.github.repository(settings.name);
+  const repo = await services.forge.repository(settings.name);
   const store = new Store(services.storage, prefixOfRepository(repo.id));
   const { schedule, clock } = store;
   const entries = await schedule.list(key);
-  if (job.ifDue && !entries.some(({ at }) => at <= clock() + timings.clockSkew)) return;
+  if (job.ifDue && !entries.some(({ at }) => at <= clock.now() + timings.clockSkew)) return;
 
   const failures = entries.length > 0 ? Math.min(...entries.map(({ failures }) => failures)) : 0;
-  const since = Math.min(clock(), ...entries.map(({ since }) => since));
-  const retryAt = clock() + backoffMs(failures, timings.firstRetry, timings.longestRetry);
+  const since = Math.min(clock.now(), ...entries.map(({ since }) => since));
+  const retryAt =
+    clock.now() + backoffMs(clock, failures, { firstMs: timings.firstRetry, mostMs: timings.longestRetry });
   // Should this worker die, the sweep finds this marker, by when its lease has run out.
   const crashTimer = await schedule.add(key, {
-    at: clock() + timings.lease + timings.clockSkew,
+    at: clock.now() + timings.lease + timings.clockSkew,
     since,
     failures: failures + 1,
   });
@@ -64,7 +65,7 @@ export async function runJob(services: Services, body: string, limit: Limit): Pr
     await schedule.add(withoutRerun(key), { at: next.at, since: next.settled ? next.at : since, failures: 0 });
   }
   await schedule.remove([crashTimer]);
-  const isDueNow = typeof next === 'object' && 'at' in next && next.at <= clock();
+  const isDueNow = typeof next === 'object' && 'at' in next && next.at <= clock.now();
   if (isDueNow && job.hops < mostHops) await enqueue(context, [withoutRerun(key)], true);
 }
 

@@ -33,7 +33,7 @@ export async function applyCommit(
   const start = {
     commit: target.commit,
     by: [...new Set(authors)].join(', ') || 'Lockstep',
-    startedAt: new Date(store.clock()).toISOString(),
+    startedAt: new Date(store.clock.now()).toISOString(),
   };
 
   let horizons: number[] = [];
@@ -47,14 +47,14 @@ export async function applyCommit(
       return ended;
     });
   } catch (error) {
-    if (error instanceof LeaseBusy) return { at: store.clock() + timings.leaseRenewal };
+    if (error instanceof LeaseBusy) return { at: store.clock.now() + timings.leaseRenewal };
     if (!(error instanceof LockstepError)) throw error;
     // State that does not open is news for the pull request too. If another worker has taken over, this note fails.
     await noteStart(job, target, start);
     outcome = failedOutcome(stack, error);
   }
 
-  const run = summarize(outcome, start, store.clock());
+  const run = summarize(outcome, start, store.clock.now());
   const isFinished = run.status === 'applied' && run.health === 'healthy';
   const needsRetry = run.status === 'failed' || run.health === 'unhealthy';
   await noteEnd(job, run, isFinished, needsRetry ? new Date(context.retryAt).toISOString() : undefined);
@@ -68,12 +68,12 @@ export async function applyCommit(
     ...run.applied,
   });
   if (isFinished)
-    for (const { at } of merges) log.measure('TimeToApply', Math.max(0, store.clock() - Date.parse(at)) / 1000);
+    for (const { at } of merges) log.measure('TimeToApply', Math.max(0, store.clock.now() - Date.parse(at)) / 1000);
   if (needsRetry) return 'retry';
-  if (run.status === 'interrupted') return { at: store.clock() };
+  if (run.status === 'interrupted') return { at: store.clock.now() };
   const lookAt = [
     ...horizons.map((horizon) => horizon + timings.clockSkew),
-    ...(isFinished ? [] : [store.clock() + lookAtHeldMs]),
+    ...(isFinished ? [] : [store.clock.now() + lookAtHeldMs]),
   ];
   // Only a read after a pending entry's horizon can clear it.
   return lookAt.length > 0
@@ -117,7 +117,7 @@ async function runClaimed(
     isOvertaken,
   });
   // A new job starts with the plan again, so it would get no further.
-  const isOutOfTime = outcome.interruption && outcome.result.health === 'unknown' && store.clock() > stopAt;
+  const isOutOfTime = outcome.interruption && outcome.result.health === 'unknown' && store.clock.now() > stopAt;
   return isOutOfTime ? failedOutcome(stack, planningTooLong()) : outcome;
 }
 

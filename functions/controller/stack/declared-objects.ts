@@ -14,8 +14,8 @@ export async function describeOnce(workspace: Workspace, commit: string, stacks:
   const key = encodeURIComponent(first.cluster);
   const stored = await declaredObjects.tryGet(key);
   // A commit's chart or remote base can come to render otherwise, so they are kept no longer than a job keeps its own.
-  const isCurrent = stored?.commit === commit && clock() < stored.at + timings.job;
-  const { at, stacks: stored_ } = isCurrent ? stored : { at: clock(), stacks: {} };
+  const isCurrent = stored?.commit === commit && clock.now() < stored.at + timings.job;
+  const { at, stacks: stored_ } = isCurrent ? stored : { at: clock.now(), stacks: {} };
   const known = new Map(Object.entries(stored_));
 
   const rendered = await workspace.describe(stacks.filter(({ name }) => !known.has(name)));

@@ -1,4 +1,3 @@
-import { descends } from '../../adapters/github/commits.ts';
 import type { Stack } from '../../config/stacks.ts';
 import type { DestructiveChange } from '../../model/run.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
@@ -38,7 +37,7 @@ export async function holdOn(
   const errors = errorsInDependsOn(workspace, stack.name);
   if (errors.length > 0) return { status: 'failed', run: failedRun(target.commit, target.sequence, errors) };
   const from = progress.last?.commit;
-  if (from && approval?.sequence !== target.sequence && !(await descends(context.repo, { from, to: target.commit })))
+  if (from && approval?.sequence !== target.sequence && !(await context.repo.descends({ from, to: target.commit })))
     return { status: 'rewritten' };
   const behind = await Promise.all(
     stack.dependsOn.map(async (name) => ((await hasReached(context, branch, name, target)) ? [] : name)),

@@ -124,7 +124,7 @@ async function wait(
 ): Promise<Next> {
   await job.note({ next: { sequence, commit, hold }, superseded });
   if (hold.status === 'off') return undefined;
-  const at = store.clock() + (hold.status === 'waiting' ? lookAgainMs.waiting : lookAgainMs.forPerson);
+  const at = store.clock.now() + (hold.status === 'waiting' ? lookAgainMs.waiting : lookAgainMs.forPerson);
   return hold.status === 'manual' ? { at, settled: true } : { at };
 }
 

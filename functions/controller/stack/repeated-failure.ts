@@ -21,6 +21,6 @@ export async function noteRepeatedFailure(
   }
   const isQueued = last?.sequence !== sequence && (next?.sequence !== sequence || next.hold.status === 'failed');
   if (!isQueued) return;
-  const run = failedRun(commit, context.store.clock(), errors);
+  const run = failedRun(commit, context.store.clock.now(), errors);
   await job.note({ next: { sequence, commit, hold: { status: 'failed', run, retryAt } } });
 }

@@ -71,7 +71,7 @@ export async function throttle(
   { push, stacks }: Scope,
   last: Publication | undefined,
 ): Promise<Next> {
-  if (!last || stacks.length <= fewStacks || dueAfter(last) <= context.store.clock()) return undefined;
+  if (!last || stacks.length <= fewStacks || dueAfter(last) <= context.store.clock.now()) return undefined;
   const sample = await positionsOf(context, { push, stacks: stacks.slice(-1) });
   return outcomeOf(sample.map(({ progress }) => progress)) ? undefined : { at: dueAfter(last) };
 }

@@ -1,9 +1,9 @@
-import type { Clock } from '../../config/timings.ts';
 import { problemsOf } from '../../model/errors.ts';
 import { keyOf } from '../../model/object.ts';
 import type { Change, StackPlan } from '../../model/plan.ts';
 import type { Health, StackResult } from '../../model/run.ts';
-import type { Log } from '../../ports/ports.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Log } from '../../ports/log.ts';
 import type { Claim } from '../../store/claim.ts';
 import { readinessOf } from '../health/readiness.ts';
 import { Inventory } from '../inventory.ts';
@@ -39,7 +39,7 @@ export interface Outcome {
 /** Plans again under the claim and carries that plan out. Whatever fails, state gets only what the cluster confirmed. */
 export async function applyStack(request: Omit<PlanRequest, 'state'>, options: ApplyOptions): Promise<Outcome> {
   const { claim, clock, abort, waitForHealth } = options;
-  const inventory = new Inventory(claim.state, clock());
+  const inventory = new Inventory(claim.state, clock.now());
   const { plan, work } = await planStack({ ...request, state: claim.state });
   const untouched = unapplied(plan);
   const isApproved = work && !abort.aborted && (await options.approve(plan));
@@ -49,7 +49,7 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
   const abortWaits = AbortSignal.any([abort, options.abortWaits ?? abort]);
   const context = { ...work, inventory, clock, log: options.log, abort, abortWaits };
   const executor = new Executor(context, claim, isApproved);
-  settle(inventory, work, clock());
+  settle(inventory, work, clock.now());
 
   const errors = [...plan.errors];
   let interruption: string | undefined;

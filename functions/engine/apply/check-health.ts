@@ -34,7 +34,7 @@ export async function checkHealth(context: Context, watched: Watched, isFirstLoo
   const { planning, inventory, clock } = context;
   const since = inventory.entry(task.change)?.rollout?.since;
   const isEarly =
-    since !== undefined && (isFirstLook || clock() - since < Math.min(newsMs, planning.stack.healthTimeout * 500));
+    since !== undefined && (isFirstLook || clock.now() - since < Math.min(newsMs, planning.stack.healthTimeout * 500));
   if (isEarly && isSilent(task.declared, last)) {
     return { state: 'progressing', why: 'its controller has not seen it yet' };
   }
@@ -46,7 +46,11 @@ export async function checkHealth(context: Context, watched: Watched, isFirstLoo
 }
 
 /** A Job's TTL can remove it while nobody looks, and then only its events say how it ended. */
-async function checkVanished({ planning }: Context, { last, isReliedOn }: Watched, goneAt: number): Promise<Readiness> {
+async function checkVanished(
+  { planning, clock }: Context,
+  { last, isReliedOn }: Watched,
+  goneAt: number,
+): Promise<Readiness> {
   if (!hasTtl(last)) return { state: 'failed', why: 'it was deleted while Lockstep waited for it' };
   const events = await eventsOf(planning.cluster, last);
   const find = (reason: RegExp) => events.find((event) => reason.test(textAt(event, 'reason') ?? ''));
@@ -55,7 +59,7 @@ async function checkVanished({ planning }: Context, { last, isReliedOn }: Watche
   if (find(/^Completed$/)) return { state: 'ready' };
 
   const why = 'it is gone, and no event that Lockstep may read says that it succeeded. The next run starts it again';
-  if (Date.now() - goneAt < newsMs) return { state: 'progressing', why };
+  if (clock.now() - goneAt < newsMs) return { state: 'progressing', why };
   // Events expire, and a Job that nothing waits for is not run twice on a doubt.
   return isReliedOn ? { state: 'failed', why } : { state: 'ready' };
 }

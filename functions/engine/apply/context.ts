@@ -1,5 +1,5 @@
-import type { Clock } from '../../config/timings.ts';
-import type { Log } from '../../ports/ports.ts';
+import type { Clock } from '../../ports/clock.ts';
+import type { Log } from '../../ports/log.ts';
 import type { Inventory } from '../inventory.ts';
 import type { Work } from '../plan/plan.ts';
 
@@ -7,6 +7,9 @@ import type { Work } from '../plan/plan.ts';
 export class Interrupted extends Error {
   override readonly name = 'Interrupted';
 }
+
+/** How often an apply asks the cluster about something that it waits for. */
+export const pollBackoff = { firstMs: 50, mostMs: 2000 };
 
 /** What every step of one apply shares. */
 export interface Context extends Work {

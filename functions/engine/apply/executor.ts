@@ -137,7 +137,7 @@ export class Executor {
       if (!entry?.rollout) return [];
       const { object } = task.declared;
       const last = { ...object, metadata: { ...object.metadata, uid: entry.uid, resourceVersion: '' } };
-      return [{ task, last, goneAt: Date.now(), isReliedOn }];
+      return [{ task, last, goneAt: this.#context.clock.now(), isReliedOn }];
     });
     const isHealthy =
       this.#note(await awaitHealth(this.#context, watched)) && tasks.every((task) => this.#isDone(task));

@@ -28,7 +28,11 @@ export async function runHook(context: Context, task: RunHook, phase: Phase): Pr
       ? replace(context, { declared, live })
       : put(context, { declared, live, adopting }));
     const decrypted = declared.manifest.decrypted && decryptedPatterns(declared.manifest);
-    inventory.record(live, { hookRun, decrypted, rollout: runsToCompletion(change) ? { since: clock() } : undefined });
+    inventory.record(live, {
+      hookRun,
+      decrypted,
+      rollout: runsToCompletion(change) ? { since: clock.now() } : undefined,
+    });
   }
   const problems = runsToCompletion(change)
     ? await awaitHealth(context, [{ task, last: live.object, isReliedOn: true }])

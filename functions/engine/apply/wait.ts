@@ -1,7 +1,7 @@
 import { readObjects } from '../../kubernetes/read.ts';
 import type { Problem } from '../../model/errors.ts';
 import { keyOf, type LiveObject, nameOf } from '../../model/object.ts';
-import { backoffMs, sleep } from '../../ports/retry.ts';
+import { poll } from '../../ports/retry.ts';
 import { scrub } from '../fields/sensitive.ts';
 import { diagnose } from '../health/diagnosis.ts';
 import { whyTerminating } from '../health/readiness.ts';
@@ -10,6 +10,7 @@ import { problemAt } from '../status-errors.ts';
 import { type Declaration, type Delete, isDeclaration, type Terminating } from '../task.ts';
 import { checkHealth, type Watched } from './check-health.ts';
 import type { Context } from './context.ts';
+import { pollBackoff } from './context.ts';
 
 /** For an object that no run is rolling out, and that may only be scaling or restarting. */
 const graceMs = 30_000;
@@ -18,20 +19,22 @@ const tellEveryMs = 10_000;
 
 /** Waits until each object is healthy, has failed or has had its time. Polls with one list for each kind. */
 export async function awaitHealth(context: Context, watched: Watched[]): Promise<Problem[]> {
-  const { planning, inventory, clock } = context;
+  const { planning, inventory, clock, abortWaits } = context;
   const timeoutMs = planning.stack.healthTimeout * 1000;
-  const graceEnd = clock() + Math.min(graceMs, timeoutMs);
+  const graceEnd = clock.now() + Math.min(graceMs, timeoutMs);
   const problems: Problem[] = [];
   let open = watched.map((each) => ({ ...each, hasFailed: false }));
+  let toldAt = 0;
 
-  for (let polls = 0, toldAt = 0; ; polls++) {
-    const waiting: typeof open = [];
-    for (const each of open) {
+  await poll(clock, { ...pollBackoff, signal: abortWaits }, async ({ retries }) => {
+    const current = retries === 0 ? open : await readAgain(context, open);
+    open = [];
+    for (const each of current) {
       const { task, last, goneAt, hasFailed } = each;
-      const readiness = await checkHealth(context, each, polls === 0);
+      const readiness = await checkHealth(context, each, retries === 0);
       const since = inventory.entry(task.change)?.rollout?.since;
       const isLate =
-        polls > 0 && goneAt === undefined && clock() > (since === undefined ? graceEnd : since + timeoutMs);
+        retries > 0 && goneAt === undefined && clock.now() > (since === undefined ? graceEnd : since + timeoutMs);
       // A failure is believed the second time, because a controller can be a moment late in clearing the one before.
       const isFailed = readiness.state === 'failed' && hasFailed;
       if (readiness.state === 'ready') {
@@ -40,54 +43,49 @@ export async function awaitHealth(context: Context, watched: Watched[]): Promise
         if (since !== undefined) inventory.remark(task.change, { rollout: { since, failed: true } });
         problems.push(await explain(context, task, last, readiness.why));
       } else {
-        waiting.push({ ...each, hasFailed: readiness.state === 'failed' });
+        open.push({ ...each, hasFailed: readiness.state === 'failed' });
       }
     }
-    if (waiting.length === 0) return problems;
-    if (Date.now() - toldAt > tellEveryMs) {
-      context.log.info(describeWait(waiting.map(({ task }) => task)));
-      toldAt = Date.now();
+    if (open.length > 0 && clock.now() - toldAt > tellEveryMs) {
+      context.log.info(describeWait(open.map(({ task }) => task)));
+      toldAt = clock.now();
     }
+    return open.length === 0;
+  });
+  return problems;
+}
 
-    await sleep(backoffMs(polls, 50, 2000), context.abortWaits);
-    const found = await readObjects(
-      planning.cluster,
-      waiting.map(({ task }) => task.declared),
-      selectorFor(planning.owner.id),
-    );
-    open = waiting.map((each) => {
-      const now = found.get(each.task.declared.key)?.object;
-      return now?.metadata.uid === each.last.metadata.uid
-        ? { ...each, last: now }
-        : { ...each, goneAt: each.goneAt ?? Date.now() };
-    });
-  }
+async function readAgain<T extends Watched>({ planning, clock }: Context, watched: T[]): Promise<T[]> {
+  const refs = watched.map(({ task }) => task.declared);
+  const found = await readObjects(planning.cluster, refs, selectorFor(planning.owner.id));
+  return watched.map((each) => {
+    const now = found.get(each.task.declared.key)?.object;
+    return now?.metadata.uid === each.last.metadata.uid
+      ? { ...each, last: now }
+      : { ...each, goneAt: each.goneAt ?? clock.now() };
+  });
 }
 
 /** Waits until each deleted uid is gone, and only then drops it from state. */
 export async function awaitGone(
-  { planning, inventory, abortWaits }: Context,
+  { planning, inventory, clock, abortWaits }: Context,
   tasks: (Delete | Terminating)[],
 ): Promise<Problem[]> {
-  const giveUpAt = Date.now() + Math.min(longestDeleteMs, planning.stack.healthTimeout * 1000);
-  let open = tasks.filter(({ change }) => inventory.entry(change));
-  for (let polls = 0; open.length > 0; polls++) {
-    await sleep(backoffMs(polls, 50, 2000), abortWaits);
-    const found = await readObjects(
-      planning.cluster,
-      open.map(({ resource, change }) => ({ resource, id: change })),
-    );
-    const terminating = open.flatMap((task) => {
-      const live = found.get(keyOf(task.change))?.object;
-      if (live && live.metadata.uid === task.change.uid) return [{ task, live }];
-      inventory.drop(task.change);
+  const timeoutMs = Math.min(longestDeleteMs, planning.stack.healthTimeout * 1000);
+  let problems: Problem[] = [];
+  await poll(clock, { ...pollBackoff, signal: abortWaits }, async ({ elapsedMs }) => {
+    const open = tasks.filter(({ change }) => inventory.entry(change));
+    const refs = open.map(({ resource, change }) => ({ resource, id: change }));
+    const found = await readObjects(planning.cluster, refs);
+    problems = open.flatMap(({ change }) => {
+      const live = found.get(keyOf(change))?.object;
+      if (live && live.metadata.uid === change.uid) return { message: `${nameOf(change)}: ${whyTerminating(live)}` };
+      inventory.drop(change);
       return [];
     });
-    if (Date.now() > giveUpAt)
-      return terminating.map(({ task, live }) => ({ message: `${nameOf(task.change)}: ${whyTerminating(live)}` }));
-    open = terminating.map(({ task }) => task);
-  }
-  return [];
+    return problems.length === 0 || elapsedMs() > timeoutMs;
+  });
+  return problems;
 }
 
 async function explain(

@@ -4,7 +4,8 @@ import { isStatusError, isWebhookDown, type StatusError } from '../../kubernetes
 import { readObject } from '../../kubernetes/read.ts';
 import { LockstepError } from '../../model/errors.ts';
 import { idOf, type LiveObject } from '../../model/object.ts';
-import { backoffMs, sleep } from '../../ports/retry.ts';
+import type { Attempt } from '../../ports/retry.ts';
+import { poll, retry } from '../../ports/retry.ts';
 import { managedFieldsAfterRewrite, mayRewriteHelp, strategyFor, withManagers } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
 import { liveDigestOf } from '../digests.ts';
@@ -17,6 +18,7 @@ import { isAwaitingController, prerequisiteOf } from '../prerequisites.ts';
 import { isDeclaration, type Put, type Replace } from '../task.ts';
 import { isSilent } from './check-health.ts';
 import type { Context } from './context.ts';
+import { pollBackoff } from './context.ts';
 import { deleteRevision } from './remove.ts';
 
 const mostConflicts = 8;
@@ -36,7 +38,7 @@ export async function write(context: Context, task: Put | Replace): Promise<Conf
     digests: { manifest: declared.digest, live: liveDigestOf(declared, confirmed.object) },
     generatedFrom: declared.manifest.generatedFrom,
     decrypted: declared.manifest.decrypted && decryptedPatterns(declared.manifest),
-    rollout: isNewRollout ? { since: clock() } : inventory.entry(change)?.rollout,
+    rollout: isNewRollout ? { since: clock.now() } : inventory.entry(change)?.rollout,
   });
   return confirmed;
 }
@@ -46,17 +48,13 @@ export async function put(context: Context, task: Pick<Put, 'declared' | 'live' 
   let live = task.live?.object;
   if (live?.metadata.deletionTimestamp) live = await untilGone(context, declared.resource, live);
 
-  for (let conflicts = 0; ; conflicts++) {
-    try {
-      return await retryUntilReady(context, declared, () =>
-        live ? update(context, declared, live, adopting) : create(context, declared),
-      );
-    } catch (error) {
-      if (!isStatusError(error, 409) || conflicts === mostConflicts) throw error;
-    }
-    await sleep(backoffMs(conflicts, 10), context.abort);
-    live = await readAgain(context, declared, live);
-  }
+  const when = (error: unknown, { retries }: Attempt) => isStatusError(error, 409) && retries < mostConflicts;
+  return retry(context.clock, { when, firstMs: 10, signal: context.abort }, async ({ retries }) => {
+    if (retries > 0) live = await readAgain(context, declared, live);
+    return retryUntilReady(context, declared, () =>
+      live ? update(context, declared, live, adopting) : create(context, declared),
+    );
+  });
 }
 
 export async function replace(
@@ -137,16 +135,10 @@ async function readAgain(
 }
 
 /** What could not be checked in the plan is checked now. What it needed is written, and may take a moment to work. */
-async function retryUntilReady<T>(context: Context, declared: Declared, attempt: () => Promise<T>): Promise<T> {
-  const since = Date.now();
-  for (let retries = 0; ; retries++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      if (!isStatusError(error) || Date.now() - since >= timeoutFor(context, declared, error)) throw error;
-    }
-    await sleep(backoffMs(retries, 50, 2000), context.abort);
-  }
+function retryUntilReady<T>(context: Context, declared: Declared, attempt: () => Promise<T>): Promise<T> {
+  const when = (error: unknown, { elapsedMs }: Attempt) =>
+    isStatusError(error) && elapsedMs() < timeoutFor(context, declared, error);
+  return retry(context.clock, { ...pollBackoff, when, signal: context.abort }, attempt);
 }
 
 function timeoutFor({ tasks, planning }: Context, declared: Declared, statusError: StatusError): number {
@@ -157,13 +149,13 @@ function timeoutFor({ tasks, planning }: Context, declared: Declared, statusErro
   return isAwaitingController(statusError) || !declared.served || isJustWritten() ? settlingMs : 0;
 }
 
-export async function untilGone({ planning, abort }: Context, resource: Resource, old: LiveObject): Promise<undefined> {
-  const giveUpAt = Date.now() + Math.min(podsMs / 2, planning.stack.healthTimeout * 1000);
-  for (let polls = 0; ; polls++) {
+export async function untilGone(context: Context, resource: Resource, old: LiveObject): Promise<undefined> {
+  const { planning, clock, abort } = context;
+  const timeoutMs = Math.min(podsMs / 2, planning.stack.healthTimeout * 1000);
+  await poll(clock, { ...pollBackoff, signal: abort }, async ({ elapsedMs }) => {
     const live = (await readObject(planning.cluster, { resource, id: idOf(old) }))?.object;
-    if (live?.metadata.uid !== old.metadata.uid) return undefined;
-    if (Date.now() > giveUpAt)
-      throw new LockstepError(`${whyTerminating(live)} It can be created again only once it is gone.`);
-    await sleep(backoffMs(polls, 50, 2000), abort);
-  }
+    if (live?.metadata.uid !== old.metadata.uid) return true;
+    if (elapsedMs() <= timeoutMs) return false;
+    throw new LockstepError(`${whyTerminating(live)} It can be created again only once it is gone.`);
+  });
 }

@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
 import type { Manifest } from '../../model/object.ts';
@@ -39,7 +38,7 @@ export async function planHooks(
 }
 
 /** Hooks run once for each output of a stack. This is the round that is open, or else the one that would begin. */
-function roundFor({ state }: Planning, observedObjects: ObservedObject[], others: Declaration[]): HookRound {
+function roundFor({ state, cluster }: Planning, observedObjects: ObservedObject[], others: Declaration[]): HookRound {
   const digests = observedObjects.flatMap(({ declared }) => declared?.digest ?? []).sort();
   const output = shortHash(digests.join());
   const last = state?.hooks;
@@ -60,7 +59,7 @@ function roundFor({ state }: Planning, observedObjects: ObservedObject[], others
   const manifests = observedObjects.flatMap(({ declared }) => (declared?.hook ? declared.digest : []));
   const round = {
     manifests,
-    id: randomBytes(6).toString('hex'),
+    id: cluster.clock.randomId(),
     output,
     install: last?.install === true && !last.done.includes('post'),
     done: [],

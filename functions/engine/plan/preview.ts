@@ -1,5 +1,7 @@
 import { isSchemaMismatch, isStatusError, type StatusError } from '../../kubernetes/failures.ts';
 import type { KubeObject, LiveObject } from '../../model/object.ts';
+import type { Attempt } from '../../ports/retry.ts';
+import { retry } from '../../ports/retry.ts';
 import { mayRewriteHelp, strategyFor, withManagers } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
 import { withOwnerLabels } from '../owner-labels.ts';
@@ -7,6 +9,8 @@ import { prerequisiteOf } from '../prerequisites.ts';
 import { dryRun, keepStatusError } from './dry-run.ts';
 import { checkReplacement, replacementFor, soundsImmutable, staysHeadless, withDefaults } from './replacement.ts';
 import type { Planning } from './request.ts';
+
+const mostConflicts = 4;
 
 /** What the server says would come of writing one object. Where it cannot say, `after` is our own estimate. */
 export type Preview = { after: KubeObject } & (
@@ -47,7 +51,9 @@ export async function previewUpdate(
   const { resource } = declared;
   if (!declared.served) return { verdict: 'unserved', after: strategyFor(declared, read, owner, adopting).merged };
 
-  for (let live = read, tries = 1; ; tries++) {
+  const isConflict = (error: unknown, { retries }: Attempt) => isStatusError(error, 409) && retries < mostConflicts;
+  return retry(cluster.clock, { when: isConflict, firstMs: 10 }, async ({ retries }): Promise<Preview> => {
+    const live = (retries > 0 && (await cluster.get(resource, declared.id))?.object) || read;
     const managed = await withManagers(cluster, resource, live).catch(keepStatusError);
     if (isStatusError(managed)) return { verdict: 'refused', statusError: managed, after: declared.object };
     const { manifest, merged, rewrite } = strategyFor(declared, managed, owner, adopting);
@@ -58,18 +64,16 @@ export async function previewUpdate(
     if (rewrite ? !isMisshapen : mayRewriteHelp(answer))
       answer = await dryRun(planning, { verb: 'update', resource, object: merged });
 
-    if (isStatusError(answer, 409) && tries < 5) {
-      live = (await cluster.get(resource, declared.id))?.object ?? live;
-    } else if (isStatusError(answer)) {
-      const blamed = answer.causes.map(({ field }) => field);
-      if (soundsImmutable(declared, answer)) return previewReplace(planning, declared, live, merged, blamed);
-      return { verdict: 'refused', statusError: await withAllUnknownFields(planning, declared, answer), after: merged };
-    } else {
+    if (!isStatusError(answer)) {
       if (staysHeadless(declared, live, adopting))
         return previewReplace(planning, declared, live, merged, ['spec.clusterIP']);
       return { verdict: 'accepted', warnings: answer.warnings, after: answer.object };
     }
-  }
+    if (answer.status === 409 && retries < mostConflicts) throw answer;
+    const blamed = answer.causes.map(({ field }) => field);
+    if (soundsImmutable(declared, answer)) return previewReplace(planning, declared, live, merged, blamed);
+    return { verdict: 'refused', statusError: await withAllUnknownFields(planning, declared, answer), after: merged };
+  });
 }
 
 /** Checks the new object before anything would be deleted for it. */

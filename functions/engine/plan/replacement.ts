@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import { isStatusError, type StatusError } from '../../kubernetes/failures.ts';
 import { formatJson, objectAt, parseJson, textAt, valueAt } from '../../model/json.ts';
 import { isBuiltIn, type KubeObject, type LiveObject, typeOf } from '../../model/object.ts';
@@ -54,7 +53,7 @@ export async function withDefaults(
   { resource, object }: Replacement,
 ): Promise<KubeObject | undefined> {
   const { name } = object.metadata;
-  const alias = `x${randomBytes(name.length).toString('hex')}`.slice(0, Math.max(name.length, 8));
+  const alias = `x${planning.cluster.clock.randomId().repeat(name.length)}`.slice(0, Math.max(name.length, 8));
   const twin = { ...object, metadata: { ...object.metadata, name: alias } };
   const answer = await dryRun(planning, { verb: 'create', resource, object: twin });
   if (isStatusError(answer)) return undefined;

@@ -1,6 +1,6 @@
 import type { Problem } from '../../model/errors.ts';
 import { textAt } from '../../model/json.ts';
-import type { Renderer } from '../../ports/ports.ts';
+import type { Renderer } from '../../ports/renderer.ts';
 import type { Finish } from '../finish.ts';
 import { itemsOf, toManifests } from '../objects.ts';
 import type { Rendering } from '../render.ts';

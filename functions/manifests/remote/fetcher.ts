@@ -1,10 +1,7 @@
 import { hash } from 'node:crypto';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
-import { folderBlobs } from '../../adapters/local/blobs.ts';
 import { codeOf, LockstepError } from '../../model/errors.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
-import type { Blobs } from '../../ports/ports.ts';
+import type { Blobs } from '../../ports/blobs.ts';
 
 const mostRedirects = 10;
 const redirects = [301, 302, 303, 307, 308];
@@ -43,7 +40,7 @@ export class Fetcher {
   readonly #options: Required<FetcherOptions>;
 
   constructor(options: FetcherOptions) {
-    this.#options = { login: ecrLogin, offline: false, mebibytes: 64, seconds: 60, ...options };
+    this.#options = { login: async () => undefined, offline: false, mebibytes: 64, seconds: 60, ...options };
   }
 
   /** Throws unless the address may be asked. */
@@ -145,12 +142,6 @@ export class Fetcher {
   }
 }
 
-/** The CLI is the user's own, so it may ask any host. */
-export function userFetcher(offline = false): Fetcher {
-  const cache = folderBlobs(join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'lockstep'));
-  return new Fetcher({ hosts: ['*'], cache, offline });
-}
-
 export function bodyOf({ status, bytes }: Fetched, url: URL): Buffer {
   if (status === 200) return bytes;
   const remedy = [401, 403].includes(status) ? 'Check the address, and that Lockstep may read it' : 'Check the address';
@@ -168,10 +159,4 @@ export function describeUrl({ protocol, host, pathname }: URL): string {
 
 function causeOf(error: unknown): string {
   return (error instanceof Error && codeOf(error.cause)) || 'there was no valid answer';
-}
-
-async function ecrLogin(host: string): Promise<string | undefined> {
-  const region = /^\d{12}\.dkr\.ecr(?:-fips)?\.([a-z\d-]+)\.amazonaws\.com(?:\.cn)?$/.exec(host)?.[1];
-  // Loaded only now, so that other registries do not pay for the AWS SDK.
-  return region && (await import('../../adapters/aws/ecr.ts')).ecrAuthorization(region);
 }

@@ -1,7 +1,7 @@
-import type { Keyring } from '../../adapters/keyring.ts';
 import type { Place, Problem } from '../../model/errors.ts';
 import { formatJson, isJsonObject, type Json, type Path, textAt } from '../../model/json.ts';
 import { remember } from '../../model/remember.ts';
+import type { Keyring } from '../../ports/keyring.ts';
 import { BadInput } from '../bad-input.ts';
 import type { Document } from '../yaml/documents.ts';
 import { ciphertexts, holdsCiphertext, isEncryptedComment, type Plaintext } from './cipher.ts';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import type { Keyring } from '../../adapters/keyring.ts';
 import { LockstepError } from '../../model/errors.ts';
+import type { Keyring } from '../../ports/keyring.ts';
 import { BadInput } from '../bad-input.ts';
 import { decryptValue, holdsCiphertext, type Plaintext } from './cipher.ts';
 import { leavesOf, type Sealed } from './file.ts';

@@ -65,7 +65,7 @@ function openSite({ plane, aws: endpoints }: Servers) {
 
       /** From now on `handle` gets each job, and says when and with which services it runs. */
       aroundJobs(handle: (job: Job, run: (services: Services) => Promise<void>) => Promise<void>) {
-        const limit = () => ({ deadline: lockstep.store.clock() + 15 * 60_000, enforced: false });
+        const limit = () => ({ deadline: lockstep.store.clock.now() + 15 * 60_000, enforced: false });
         lockstep.services.queue.consume((body) =>
           handle(JSON.parse(body), (services) => runJob(services, body, limit())),
         );

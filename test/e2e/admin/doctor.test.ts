@@ -2,6 +2,7 @@ import { CreateClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { ListObjectsV2Command, PutBucketVersioningCommand } from '@aws-sdk/client-s3';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect } from 'vitest';
+import { httpClusters } from '../../../functions/adapters/cluster/clusters.ts';
 import { kubeconfigCredentials } from '../../../functions/adapters/local/kubeconfig.ts';
 import { silentLog } from '../../../functions/adapters/log.ts';
 import { Renewing } from '../../../functions/adapters/renewing.ts';
@@ -80,8 +81,8 @@ test('doctor goes on when the functions crash, and says when a stack is no deplo
 /** Each cluster is reached through the kubeconfig of its name in the folder. */
 async function inspect(folder, clusters, grants) {
   const config = operatorConfig.parse({ clusters, repositories: [{ name: 'example/shop', clusters: grants }] });
-  const credentialOf = (name) => new Renewing(kubeconfigCredentials({ file: folder.file(name) }));
-  return troubles(await inspectClusters({ config, credentialOf, log: silentLog }));
+  const connections = httpClusters((name) => new Renewing(kubeconfigCredentials({ file: folder.file(name) })));
+  return troubles(await inspectClusters({ config, clusters: connections, log: silentLog }));
 }
 
 test('a cluster that is down is told apart from one that refuses the credential', async ({ cluster, folder }) => {

@@ -1,4 +1,5 @@
 // biome-ignore-all lint/correctness/noEmptyPattern: vitest reads a fixture's dependencies from this pattern
+
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { CloudFormationClient, CreateStackCommand } from '@aws-sdk/client-cloudformation';
@@ -12,7 +13,7 @@ import { operatorConfig } from '../../../functions/config/operator.ts';
 import { deploymentOutput } from '../../../functions/config/settings.ts';
 import { prefixOfRepository, Store } from '../../../functions/store/store.ts';
 import { awsStorage } from '../../../functions/wiring/aws-storage.ts';
-import { clusterCredentials } from '../../../functions/wiring/credentials.ts';
+import { operatorClusters } from '../../../functions/wiring/credentials.ts';
 import { startService } from '../../../functions/wiring/embedded.ts';
 import { inspectClusters } from '../../../functions/wiring/inspect.ts';
 import { cli, startCli } from '../../sandbox/cli.ts';
@@ -86,8 +87,8 @@ export const test = base
     });
     const kubeconfigs = { plan: cluster.kubeconfig, apply: cluster.kubeconfig };
     const lambda = await startLambda((name, { inspect }) => {
-      const credentialOf = clusterCredentials(config, secretsManager(), kubeconfigs[name]);
-      return inspect === 'config' ? config : inspectClusters({ config, credentialOf, log: silentLog });
+      const clusters = operatorClusters(config, secretsManager(), kubeconfigs[name]);
+      return inspect === 'config' ? config : inspectClusters({ config, clusters, log: silentLog });
     });
     vi.stubEnv('AWS_ENDPOINT_URL_LAMBDA', `http://${lambda.host}`);
 

@@ -60,7 +60,7 @@ describe.concurrent('a delete or replace is held', () => {
     const pull = await world.repo.openPullRequest(world.filesFor(withoutOne));
     await world.settle();
     await world.cluster.must('DELETE', `${world.judge.path}/one`);
-    await world.store.schedule.makeDue({ kind: 'stack', stack: 'shop' }, world.store.clock());
+    await world.store.schedule.makeDue({ kind: 'stack', stack: 'shop' });
     await world.resync();
     await pull.merge();
     await world.settle();

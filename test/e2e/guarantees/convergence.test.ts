@@ -22,7 +22,7 @@ describe.concurrent('a failure', () => {
       const [{ at }] = await world.store.schedule.list({ kind: 'stack', stack: 'shop' });
       const { finishedAt } = await lastRun(world);
       pauses.push(at - Date.parse(finishedAt));
-      await world.resync(at - world.store.clock() + 1);
+      await world.resync(at - world.store.clock.now() + 1);
       expect((await lastRun(world)).finishedAt).not.toBe(finishedAt);
     }
     expect(pauses).toEqual(pauses.toSorted((a, b) => a - b));

@@ -1,5 +1,7 @@
 import { describe, expect } from 'vitest';
+import { httpClusters } from '../../../functions/adapters/cluster/clusters.ts';
 import { secretCredentials } from '../../../functions/adapters/cluster/secret-credentials.ts';
+import { systemClock } from '../../../functions/adapters/local/clock.ts';
 import { fileSecrets } from '../../../functions/adapters/local/secrets.ts';
 import { jsonLog } from '../../../functions/adapters/log.ts';
 import { Renewing } from '../../../functions/adapters/renewing.ts';
@@ -24,7 +26,8 @@ async function clientOf({ cluster, folder }, token, server = cluster.server) {
     return read();
   });
   await credential.current();
-  return { reads, client: new Cluster({ name: 'staging', credential, log: jsonLog(() => {}) }) };
+  const connection = httpClusters(() => credential).connect({ cluster: 'staging' });
+  return { reads, client: new Cluster({ name: 'staging', connection, clock: systemClock, log: jsonLog(() => {}) }) };
 }
 
 async function proxied({ cluster, folder }, grant?) {

@@ -43,10 +43,10 @@ test('hooks run in order around the workloads, and again only when the output ch
   ]);
   expect((await cluster.get('deployment/web')).spec.replicas).toBe(1);
 
-  await withValues({ replicas: 2, inventory: false });
+  await withValues({ replicas: 2, ledger: false });
   const upgraded = await run('apply', '--yes');
   expect(upgraded.status).toBe(0);
-  expect(actions(upgraded)).toEqual({ migrate: 'replace', web: 'update', announce: 'replace', inventory: 'forget' });
+  expect(actions(upgraded)).toEqual({ migrate: 'replace', web: 'update', announce: 'replace', ledger: 'forget' });
   expect(created.slice(5)).toEqual(['migrate', 'migrate', 'announce']);
   expect(await cluster.get('configmap/ledger')).toBeDefined();
 });
@@ -60,7 +60,7 @@ test('taking over what helm install made changes no uid and runs no hook', async
 
   const applied = await run('apply', '--yes');
   expect(applied.status).toBe(0);
-  expect(actions(applied)).toEqual({ web: 'adopt', inventory: 'adopt' });
+  expect(actions(applied)).toEqual({ web: 'adopt', ledger: 'adopt' });
   expect(applied.warnings).toContainEqual(expect.stringMatching(/sh.helm.release.v1.shop.v1.*helm uninstall/));
   expect(await uids(cluster)).toEqual(before);
   expect(await run('plan', '--exit-code')).toMatchObject({ status: 0 });

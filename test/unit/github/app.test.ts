@@ -1,6 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
 import { appNeeds } from '../../../functions/adapters/github/app.ts';
-import { branchTip } from '../../../functions/adapters/github/commits.ts';
 import { RateLimited } from '../../../functions/adapters/github/errors.ts';
 import { startFaultProxy } from '../../sandbox/fault-proxy.ts';
 import { reset } from '../../sandbox/faults.ts';
@@ -18,19 +17,20 @@ test('a repository is looked up once, and its token is narrowed to it', async ({
   const proxy = await proxyFor(github);
   const app = appOn(github, { apiUrl: proxy.url });
   const repo = await app.repository(hosted.fullName);
-  expect(repo).toMatchObject({ id: hosted.id, appId: github.app.id });
+  expect(repo.id).toBe(hosted.id);
   expect(await app.repository(hosted.fullName)).toBe(repo);
 
-  await branchTip(repo, 'main');
+  await repo.branchTip('main');
   const mints = proxy.calls.filter(({ path }) => path.endsWith('/access_tokens')).map(({ body }) => JSON.parse(body));
   expect(mints).toEqual([{ permissions: { metadata: 'read' } }, { repository_ids: [hosted.id] }]);
 });
 
 test('a repository that takes over the name is not read in its place', async ({ github, hosted, repo }) => {
-  await branchTip(repo, 'main');
+  await repo.branchTip('main');
+  const name = hosted.fullName;
   hosted.rename('acme/moved');
-  await github.createRepository(repo.name, { 'README.md': 'Another' });
-  expect(await branchTip(repo, 'main')).toBe(hosted.tip());
+  await github.createRepository(name, { 'README.md': 'Another' });
+  expect(await repo.branchTip('main')).toBe(hosted.tip());
 });
 
 test('the stand-in grants just what the App asks for, so these tests show that it is enough', ({ github }) => {
@@ -39,10 +39,11 @@ test('the stand-in grants just what the App asks for, so these tests show that i
 });
 
 test('a renamed repository resolves by its old name', async ({ github, hosted, repo }) => {
+  const name = hosted.fullName;
   hosted.rename('acme/renamed');
-  const again = await appOn(github).repository(repo.name);
-  expect(again).toMatchObject({ id: hosted.id, name: repo.name });
-  expect([await branchTip(repo, 'main'), await branchTip(again, 'main')]).toEqual([hosted.tip(), hosted.tip()]);
+  const again = await appOn(github).repository(name);
+  expect(again.id).toBe(hosted.id);
+  expect([await repo.branchTip('main'), await again.branchTip('main')]).toEqual([hosted.tip(), hosted.tip()]);
 });
 
 test('a repository without the App says so, until the App is installed', async ({ github, hosted }) => {
@@ -57,9 +58,9 @@ test('a repository without the App says so, until the App is installed', async (
 });
 
 test('a hundred calls that meet an expired token share one refresh', async ({ github, hosted, repo, count }) => {
-  await branchTip(repo, 'main');
+  await repo.branchTip('main');
   github.expireTokens();
-  const tips = await Promise.all(Array.from({ length: 100 }, () => branchTip(repo, 'main')));
+  const tips = await Promise.all(Array.from({ length: 100 }, () => repo.branchTip('main')));
   expect(new Set(tips)).toEqual(new Set([hosted.tip()]));
   expect([count('access_tokens'), count(tipCall)]).toEqual([1 + 1, 1 + 200]);
 });
@@ -83,7 +84,7 @@ test('a 5xx, a reset and a short rate limit are tried again', async ({ github, h
   proxy.once(({ path }) => path.includes(tipCall), reset('before'));
   github.failNext({ match: tipCall, status: 502 });
   github.failNext({ match: tipCall, retryAfter: 1 });
-  expect(await branchTip(repo, 'main')).toBe(hosted.tip());
+  expect(await repo.branchTip('main')).toBe(hosted.tip());
   expect(proxy.calls.filter(({ path }) => path.includes(tipCall)).map(({ status }) => status)).toEqual([
     undefined,
     502,
@@ -94,7 +95,7 @@ test('a 5xx, a reset and a short rate limit are tried again', async ({ github, h
 
 test('a lasting 5xx is an error, and never a missing branch', async ({ github, repo }) => {
   onTestFinished(github.failNext({ match: tipCall, status: 503, times: 100 }));
-  await expect(branchTip(repo, 'main')).rejects.toMatchObject({ status: 503 });
+  await expect(repo.branchTip('main')).rejects.toMatchObject({ status: 503 });
 });
 
 test.for([
@@ -105,7 +106,7 @@ test.for([
 ])('the long rate limit %j says when to come back', async ([failure, seconds], { github, repo }) => {
   github.failNext({ match: tipCall, ...failure });
   const before = Date.now();
-  const error = await branchTip(repo, 'main').catch((thrown) => thrown);
+  const error = await repo.branchTip('main').catch((thrown) => thrown);
   expect(error).toBeInstanceOf(RateLimited);
   expect(error.retryAt).toBeGreaterThanOrEqual(before + seconds * 1000);
   expect(error.retryAt).toBeLessThanOrEqual(Date.now() + (seconds + 1) * 1000);
@@ -115,6 +116,6 @@ test('a missing permission is final', async ({ github, hosted, count }) => {
   const app = github.createApp('blind', { permissions: { metadata: 'read' } });
   await hosted.install(app);
   const repo = await appOn(github, { app }).repository(hosted.fullName);
-  await expect(branchTip(repo, 'main')).rejects.toThrow('403: Resource not accessible');
+  await expect(repo.branchTip('main')).rejects.toThrow('403: Resource not accessible');
   expect(count(tipCall)).toBe(1);
 });

@@ -1,13 +1,7 @@
 import { createHmac } from 'node:crypto';
 import examples from '@octokit/webhooks-examples';
 import { describe, expect, test } from 'vitest';
-import {
-  commitCheckId,
-  isSigned,
-  jobKeysOf,
-  mergeGroupCheckId,
-  pullCheckId,
-} from '../../../functions/adapters/github/events.ts';
+import { isSigned, jobKeysOf } from '../../../functions/adapters/github/events.ts';
 import { operatorConfig } from '../../../functions/config/operator.ts';
 import { jobKey } from '../../../functions/model/job-key.ts';
 
@@ -116,9 +110,9 @@ test("only a person's new comment on a pull request can be a command", () => {
 });
 
 test.each([
-  [pullCheckId(12), [{ kind: 'pull', number: 12, replan: true }]],
-  [mergeGroupCheckId('base'), [{ kind: 'merge-group', commit: 'head', base: 'base' }]],
-  [commitCheckId, [{ kind: 'commit', commit: 'head', rerun: true }]],
+  ['pull/12', [{ kind: 'pull', number: 12, replan: true }]],
+  ['merge-group/base', [{ kind: 'merge-group', commit: 'head', base: 'base' }]],
+  ['commit', [{ kind: 'commit', commit: 'head', rerun: true }]],
   ['pull/twelve', undefined],
   [null, undefined],
 ])('running the check %s again names what it is about', (external_id, expected) => {

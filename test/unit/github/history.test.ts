@@ -1,24 +1,22 @@
 import { expect } from 'vitest';
-import { branchTip, descends, mergesBetween } from '../../../functions/adapters/github/commits.ts';
-import { canWrite, openPullRequests, pullRequest } from '../../../functions/adapters/github/pulls.ts';
 import { test } from './fixtures.ts';
 import { git } from './git.ts';
 
 test('a branch is found by its exact name', async ({ hosted, repo }) => {
   const tip = await hosted.push({ a: 'a' }, { branch: 'release/1#é' });
-  expect(await branchTip(repo, 'release/1#é')).toBe(tip);
-  expect(await branchTip(repo, 'release')).toBeUndefined();
+  expect(await repo.branchTip('release/1#é')).toBe(tip);
+  expect(await repo.branchTip('release')).toBeUndefined();
 });
 
 test('a commit descends from its ancestors and itself only', async ({ hosted, repo }) => {
   const first = hosted.tip();
   const second = await hosted.push({ a: '1' });
   const amended = await hosted.push({ a: '2' }, { force: true });
-  expect(await descends(repo, { from: first, to: second })).toBe(true);
-  expect(await descends(repo, { from: second, to: second })).toBe(true);
-  expect(await descends(repo, { from: second, to: first })).toBe(false);
-  expect(await descends(repo, { from: second, to: amended })).toBe(false);
-  expect(await descends(repo, { from: 'f'.repeat(40), to: amended })).toBe(false);
+  expect(await repo.descends({ from: first, to: second })).toBe(true);
+  expect(await repo.descends({ from: second, to: second })).toBe(true);
+  expect(await repo.descends({ from: second, to: first })).toBe(false);
+  expect(await repo.descends({ from: second, to: amended })).toBe(false);
+  expect(await repo.descends({ from: 'f'.repeat(40), to: amended })).toBe(false);
 });
 
 test('each merged pull request and each run of direct pushes is one merge', async ({ hosted, repo }) => {
@@ -32,10 +30,10 @@ test('each merged pull request and each run of direct pushes is one merge', asyn
     await hosted.push({ direct: `after ${method}` });
     expected.push({ commit: await hosted.push({ direct: `after ${method}, again` }) });
   }
-  const merges = await mergesBetween(repo, 'main', from, hosted.tip());
+  const merges = await repo.mergesBetween('main', from, hosted.tip());
   expect(merges.map(({ commit, pull }) => ({ commit, pull }))).toEqual(expected);
   expect(merges.at(-1).author).toBe('writer');
-  expect(await mergesBetween(repo, 'main', hosted.tip(), hosted.tip())).toEqual([]);
+  expect(await repo.mergesBetween('main', hosted.tip(), hosted.tip())).toEqual([]);
 });
 
 test('with no start, or after a force-push, only the tip counts', async ({ hosted, repo }) => {
@@ -45,7 +43,7 @@ test('with no start, or after a force-push, only the tip counts', async ({ hoste
   await (await hosted.openPullRequest({ b: '1' })).merge();
   const to = await (await hosted.openPullRequest({ c: '1' })).merge();
   for (const from of [undefined, dropped, 'f'.repeat(40)]) {
-    expect(await mergesBetween(repo, 'main', from, to)).toMatchObject([{ commit: to, pull: { number: 2 } }]);
+    expect(await repo.mergesBetween('main', from, to)).toMatchObject([{ commit: to, pull: { number: 2 } }]);
   }
 });
 
@@ -55,7 +53,7 @@ test('a huge range costs a bounded number of calls, and keeps its newest merges'
   git(hosted, ['fast-import', '--quiet'], `${commit}from ${from}\n${commit.repeat(1500)}`);
   const imported = await hosted.forcePush(git(hosted, ['rev-parse', 'refs/imported']));
   const to = await (await hosted.openPullRequest({ a: '1' })).merge();
-  expect((await mergesBetween(repo, 'main', from, to)).map(({ commit }) => commit)).toEqual([imported, to]);
+  expect((await repo.mergesBetween('main', from, to)).map(({ commit }) => commit)).toEqual([imported, to]);
   expect(count('GET /repos')).toBeLessThan(270);
 });
 
@@ -71,16 +69,16 @@ test('a pull request says where it stands and whether it is from a fork', async 
 
   github.limits.pageSize = 2;
   const common = { state: 'open', baseBranch: 'main' };
-  expect((await openPullRequests(repo, 'main')).sort((a, b) => a.number - b.number)).toEqual([
+  expect((await repo.openPullRequests('main')).sort((a, b) => a.number - b.number)).toEqual([
     { ...common, number: own.number, head: own.head, author: 'writer', fromFork: false },
     { ...common, number: fork.number, head: fork.head, author: 'outsider', fromFork: true },
     { ...common, number: orphan.number, head: orphan.head, author: 'outsider', fromFork: true },
   ]);
-  expect(await pullRequest(repo, closed.number)).toMatchObject({ state: 'closed', mergedAt: undefined });
-  expect(await pullRequest(repo, merged.number)).toMatchObject({ state: 'merged', mergedAt: expect.any(String) });
+  expect(await repo.pullRequest(closed.number)).toMatchObject({ state: 'closed', mergedAt: undefined });
+  expect(await repo.pullRequest(merged.number)).toMatchObject({ state: 'merged', mergedAt: expect.any(String) });
 });
 
 test('only admins and writers can write', async ({ repo }) => {
   const logins = ['admin', 'writer', 'reader', 'outsider', 'renovate[bot]'];
-  expect(await Promise.all(logins.map((login) => canWrite(repo, login)))).toEqual([true, true, false, false, false]);
+  expect(await Promise.all(logins.map((login) => repo.canWrite(login)))).toEqual([true, true, false, false, false]);
 });

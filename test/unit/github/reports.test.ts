@@ -1,8 +1,4 @@
 import { describe, expect, onTestFinished, vi } from 'vitest';
-import { ourChecks, startCheck, updateCheck } from '../../../functions/adapters/github/checks.ts';
-import { react, readComment, reply, upsertComment } from '../../../functions/adapters/github/comments.ts';
-import { findOrCreateDeployment, setDeploymentStatus } from '../../../functions/adapters/github/deployments.ts';
-import { closeIssue, upsertIssue } from '../../../functions/adapters/github/issues.ts';
 import { appOn, test as base } from './fixtures.ts';
 
 const marker = '<!-- lockstep -->';
@@ -18,66 +14,67 @@ const test = base.extend({
   },
 });
 
+const rerunOf = (commit) => ({ kind: 'commit', commit, rerun: true });
 const bodies = (pull) => pull.comments().map(({ body }) => body);
 
 describe('the comment', () => {
   test('is edited in place on any page, and a copy of it is not ours', async ({ github, repo, rival, pull }) => {
     github.limits.pageSize = 2;
     const copy = await pull.say(`${marker}\ncopy`);
-    await upsertComment(rival, pull.number, { marker, body: 'rival' });
-    await reply(repo, pull.number, `Unknown stack ${marker}`);
+    await rival.upsertComment(pull.number, { marker, body: 'rival' });
+    await repo.reply(pull.number, `Unknown stack ${marker}`);
     const others = bodies(pull);
 
-    const { id } = await upsertComment(repo, pull.number, { marker, body: 'one' });
-    const edited = await upsertComment(repo, pull.number, { marker, body: `${marker}\ntwo`, knownId: copy.id });
+    const { id } = await repo.upsertComment(pull.number, { marker, body: 'one' });
+    const edited = await repo.upsertComment(pull.number, { marker, body: `${marker}\ntwo`, knownId: copy.id });
     expect(bodies(pull)).toEqual([...others, `${marker}\ntwo`]);
     expect(edited).toEqual({ id, updatedAt: new Date(pull.comments().at(-1).updatedAt).toISOString() });
   });
 
   test('costs one read when it is known and unchanged', async ({ repo, pull, count }) => {
-    const saved = await upsertComment(repo, pull.number, { marker, body: 'one' });
+    const saved = await repo.upsertComment(pull.number, { marker, body: 'one' });
     const before = count('/comments');
-    expect(await upsertComment(repo, pull.number, { marker, body: 'one', knownId: saved.id })).toEqual(saved);
+    expect(await repo.upsertComment(pull.number, { marker, body: 'one', knownId: saved.id })).toEqual(saved);
     expect(count('/comments')).toBe(before + 1);
   });
 
   test('comes back after it was deleted, unless it is only to be edited', async ({ repo, pull }) => {
-    const { id } = await upsertComment(repo, pull.number, { marker, body: 'one' });
+    const { id } = await repo.upsertComment(pull.number, { marker, body: 'one' });
     await pull.deleteComment({ id });
-    expect(await upsertComment(repo, pull.number, { marker, body: 'two', knownId: id, create: false })).toBeUndefined();
+    expect(await repo.upsertComment(pull.number, { marker, body: 'two', knownId: id, create: false })).toBeUndefined();
     expect(bodies(pull)).toEqual([]);
-    await upsertComment(repo, pull.number, { marker, body: 'three', knownId: id });
+    await repo.upsertComment(pull.number, { marker, body: 'three', knownId: id });
     expect(bodies(pull)).toEqual([`${marker}\nthree`]);
   });
 
   test('that was doubled becomes one again', async ({ repo, pull }) => {
-    for (const text of ['one', 'two']) await reply(repo, pull.number, `${marker}\n${text}`);
-    await upsertComment(repo, pull.number, { marker, body: 'three' });
+    for (const text of ['one', 'two']) await repo.reply(pull.number, `${marker}\n${text}`);
+    await repo.upsertComment(pull.number, { marker, body: 'three' });
     expect(bodies(pull)).toEqual([`${marker}\nthree`]);
   });
 
   test('is cut between characters when it is too long', async ({ repo, pull }) => {
-    await upsertComment(repo, pull.number, { marker, body: tooLong });
+    await repo.upsertComment(pull.number, { marker, body: tooLong });
     expect(bodies(pull)[0]).toMatch(/^<!-- lockstep -->\n→{21000,}…$/);
   });
 });
 
 test("a person's comment is read as it is now, and gets a receipt", async ({ repo, pull }) => {
   const { id } = await pull.say('/lockstep plan');
-  expect(await readComment(repo, id)).toMatchObject({ author: 'writer', isBot: false, edited: false });
-  await react(repo, id, 'eyes');
+  expect(await repo.readComment(id)).toMatchObject({ author: 'writer', isBot: false, edited: false });
+  await repo.react(id, 'eyes');
   expect(pull.comments()[0].reactions).toMatchObject([{ content: 'eyes' }]);
 
   vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 2000 });
   onTestFinished(() => void vi.useRealTimers());
   await pull.editComment({ id }, '/lockstep apply');
-  expect(await readComment(repo, id)).toMatchObject({ body: '/lockstep apply', edited: true });
+  expect(await repo.readComment(id)).toMatchObject({ body: '/lockstep apply', edited: true });
 
   await pull.deleteComment({ id });
-  await react(repo, id, 'confused');
-  expect(await readComment(repo, id)).toBeUndefined();
-  await reply(repo, pull.number, 'Done');
-  expect(await readComment(repo, pull.comments()[0].id)).toMatchObject({ isBot: true });
+  await repo.react(id, 'confused');
+  expect(await repo.readComment(id)).toBeUndefined();
+  await repo.reply(pull.number, 'Done');
+  expect(await repo.readComment(pull.comments()[0].id)).toMatchObject({ isBot: true });
 });
 
 test.for([true, false])(
@@ -87,10 +84,10 @@ test.for([true, false])(
       github.failNext({ match: new RegExp(`^POST .*/${path}$`), afterActing });
     }
     const commit = hosted.tip();
-    const comment = await upsertComment(repo, pull.number, { marker, body: 'one' });
-    const check = await startCheck(repo, { name: 'Lockstep', commit, externalId: 'commit/', title: 'Applying' });
-    const deployment = await findOrCreateDeployment(repo, { commit, environment: 'staging' });
-    const issue = await upsertIssue(repo, { marker, title: 'Drift', body: 'one' });
+    const comment = await repo.upsertComment(pull.number, { marker, body: 'one' });
+    const check = await repo.startCheck({ name: 'Lockstep', commit, rerun: rerunOf(commit), title: 'Applying' });
+    const deployment = await repo.findOrCreateDeployment({ commit, environment: 'staging' });
+    const issue = await repo.upsertIssue({ marker, title: 'Drift', body: 'one' });
     expect(pull.comments()).toMatchObject([{ id: comment.id }]);
     expect(hosted.checks(commit, { all: true })).toMatchObject([{ id: check }]);
     expect(hosted.deployments()).toMatchObject([{ id: deployment }]);
@@ -100,14 +97,16 @@ test.for([true, false])(
 
 describe('a check', () => {
   const start = (repo, commit, name = 'Lockstep') =>
-    startCheck(repo, { name, commit, externalId: 'commit/', title: 'Applying' });
+    repo.startCheck({ name, commit, rerun: rerunOf(commit), title: 'Applying' });
 
   test("goes from in progress to a conclusion, within GitHub's limits", async ({ hosted, repo }) => {
     const id = await start(repo, hosted.tip());
-    await updateCheck(repo, id, { title: 'Waiting', summary: 'For health' });
-    expect(await ourChecks(repo, hosted.tip(), 'Lockstep')).toEqual([{ id, externalId: 'commit/', completed: false }]);
+    await repo.updateCheck(id, { title: 'Waiting', summary: 'For health' });
+    expect(await repo.checksOn(hosted.tip(), 'Lockstep')).toEqual([
+      { id, rerun: rerunOf(hosted.tip()), completed: false },
+    ]);
 
-    await updateCheck(repo, id, {
+    await repo.updateCheck(id, {
       conclusion: 'action_required',
       title: tooLong,
       summary: tooLong,
@@ -120,9 +119,9 @@ describe('a check', () => {
     const [shown] = hosted.checks();
     expect(shown).toMatchObject({ conclusion: 'action_required', actions: [{ identifier: 'release' }] });
     expect(shown.annotations.map(({ start_line }) => start_line)).toEqual(Array.from({ length: 200 }, (_, i) => i + 1));
-    expect(await ourChecks(repo, hosted.tip(), 'Lockstep')).toMatchObject([{ completed: true }]);
+    expect(await repo.checksOn(hosted.tip(), 'Lockstep')).toMatchObject([{ completed: true }]);
 
-    await updateCheck(repo, id, { conclusion: 'success', title: 'Applied', summary: 'All of it' });
+    await repo.updateCheck(id, { conclusion: 'success', title: 'Applied', summary: 'All of it' });
     expect(hosted.checks()).toMatchObject([{ conclusion: 'success', actions: [], output: { text: '' } }]);
   });
 
@@ -132,19 +131,19 @@ describe('a check', () => {
     const ours = [await start(repo, commit), await start(repo, commit), await start(repo, commit)];
     await start(repo, commit, 'Lockstep (staging)');
     await start(rival, commit);
-    expect((await ourChecks(repo, commit, 'Lockstep')).map(({ id }) => id)).toEqual(ours.reverse());
+    expect((await repo.checksOn(commit, 'Lockstep')).map(({ id }) => id)).toEqual(ours.reverse());
   });
 });
 
 test('there is one deployment for a commit and a cluster, whatever its checks say', async ({ hosted, repo, rival }) => {
   const commit = hosted.tip();
   await hosted.push({ a: 'newer' });
-  await startCheck(repo, { name: 'Lockstep', commit, externalId: 'commit/', title: 'Applying' });
-  await findOrCreateDeployment(rival, { commit, environment: 'staging' });
-  const id = await findOrCreateDeployment(repo, { commit, environment: 'staging' });
-  await findOrCreateDeployment(repo, { commit, environment: 'production' });
-  expect(await findOrCreateDeployment(repo, { commit, environment: 'staging' })).toBe(id);
-  await setDeploymentStatus(repo, id, { state: 'failure', description: tooLong });
+  await repo.startCheck({ name: 'Lockstep', commit, rerun: rerunOf(commit), title: 'Applying' });
+  await rival.findOrCreateDeployment({ commit, environment: 'staging' });
+  const id = await repo.findOrCreateDeployment({ commit, environment: 'staging' });
+  await repo.findOrCreateDeployment({ commit, environment: 'production' });
+  expect(await repo.findOrCreateDeployment({ commit, environment: 'staging' })).toBe(id);
+  await repo.setDeploymentStatus(id, { state: 'failure', description: tooLong });
   expect(hosted.deployments()).toMatchObject([
     { statuses: [] },
     { id, sha: commit, environment: 'staging', statuses: [{ state: 'failure' }] },
@@ -155,13 +154,13 @@ test('there is one deployment for a commit and a cluster, whatever its checks sa
 describe('the issue', () => {
   test('is edited while it is open, and a new one follows a closed one', async ({ hosted, repo, count }) => {
     const copy = hosted.openIssue('Copy', { body: marker });
-    const number = await upsertIssue(repo, { marker, title: 'Drift', body: 'one', knownNumber: copy.number });
-    await upsertIssue(repo, { marker, title: 'Drift', body: 'two' });
-    await upsertIssue(repo, { marker, title: 'Drift', body: 'two', knownNumber: number });
+    const number = await repo.upsertIssue({ marker, title: 'Drift', body: 'one', knownNumber: copy.number });
+    await repo.upsertIssue({ marker, title: 'Drift', body: 'two' });
+    await repo.upsertIssue({ marker, title: 'Drift', body: 'two', knownNumber: number });
     expect(count('PATCH')).toBe(1);
-    await closeIssue(repo, { marker });
-    await closeIssue(repo, { marker, knownNumber: number });
-    await upsertIssue(repo, { marker, title: 'Drift', body: 'three', knownNumber: number });
+    await repo.closeIssue({ marker });
+    await repo.closeIssue({ marker, knownNumber: number });
+    await repo.upsertIssue({ marker, title: 'Drift', body: 'three', knownNumber: number });
     expect(hosted.issues()).toMatchObject([
       { state: 'open', body: marker },
       { state: 'closed', body: `${marker}\ntwo` },
@@ -171,7 +170,7 @@ describe('the issue', () => {
 
   test('is left out where issues are turned off', async ({ hosted, repo }) => {
     hosted.turnOffIssues();
-    expect(await upsertIssue(repo, { marker, title: 'Drift', body: 'one', knownNumber: 1 })).toBeUndefined();
-    await expect(closeIssue(repo, { marker, knownNumber: 1 })).resolves.toBeUndefined();
+    expect(await repo.upsertIssue({ marker, title: 'Drift', body: 'one', knownNumber: 1 })).toBeUndefined();
+    await expect(repo.closeIssue({ marker, knownNumber: 1 })).resolves.toBeUndefined();
   });
 });

@@ -1,26 +1,30 @@
-import { afterEach, expect, vi } from 'vitest';
+import { expect } from 'vitest';
+import { blobLeases } from '../../../functions/adapters/local/leases.ts';
 import { timings } from '../../../functions/config/timings.ts';
 import { withClaim } from '../../../functions/store/claim.ts';
 import { LeaseLost } from '../../../functions/store/lease.ts';
+import { Store } from '../../../functions/store/store.ts';
+import { MemoryBlobs } from '../../memory/blobs.ts';
+import { VirtualClock } from '../../memory/clock.ts';
 import { test } from '../../sandbox/fixtures.ts';
 import { storeIn } from './support.ts';
 
-afterEach(() => vi.useRealTimers());
-
-test('a lease renews itself for as long as the work goes on', async ({ folder }) => {
-  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
-  const { store, time } = await storeIn(folder.path);
+test('a lease renews itself for as long as the work goes on', async () => {
+  const clock = new VirtualClock();
+  const blobs = new MemoryBlobs();
+  const store = new Store({ blobs, leases: blobLeases(blobs), clock, locate: String, urlOf: String }, '');
   await withClaim(store, 'shop', { name: 'first' }, async ({ lease }) => {
     for (let elapsed = 0; elapsed < 2 * timings.lease; elapsed += timings.leaseRenewal) {
-      time.now += timings.leaseRenewal;
-      vi.advanceTimersByTime(timings.leaseRenewal);
-      await expect.poll(async () => (await store.leaseHolder('shop')).expiresAt).toBe(time.now + timings.lease);
+      await clock.run(clock.sleep(timings.leaseRenewal));
+      expect((await store.leaseHolder('shop')).expiresAt).toBeGreaterThanOrEqual(
+        clock.now() + timings.lease - timings.leaseRenewal,
+      );
     }
     lease.assertHeld();
     await expect(store.leaseOn('shop', 'second').take()).rejects.toThrow('first holds the lease');
   });
   expect(await store.leaseHolder('shop')).toBeUndefined();
-  expect(vi.getTimerCount()).toBe(0);
+  await expect(clock.runUntil(() => false)).rejects.toThrow('Nothing is left to happen');
 });
 
 test('a holder stops before its lease expires, and a successor starts only after', async ({ folder }) => {

@@ -5,5 +5,5 @@ import { openStorage } from '../../../functions/wiring/storage.ts';
 export async function storeIn(path: string) {
   const { storage } = await openStorage(path);
   const time = { now: 1_800_000_000_000 };
-  return { storage, time, store: new Store({ ...storage, clock: () => time.now }, '') };
+  return { storage, time, store: new Store({ ...storage, clock: { ...storage.clock, now: () => time.now } }, '') };
 }

@@ -1,0 +1,37 @@
+import type { Stack } from '../config/stacks.ts';
+
+// The Kubernetes API is Lockstep's own subject, so its requests cross this port as they are. An adapter decides where
+// they go and which credential they carry.
+
+export interface Clusters {
+  /** Takes the stack, because a stack may come to have an identity of its own. Nothing is contacted yet. */
+  connect(stack: Pick<Stack, 'cluster'>): Connection;
+}
+
+export interface Connection {
+  /** Gives a session with a credential that has not expired or been refused. Throws if there is none. */
+  session(): Promise<Session>;
+  close(): void;
+}
+
+export interface Session {
+  server: string;
+  /** Throws only if no answer came. */
+  send(request: ApiRequest): Promise<ApiResponse>;
+  /** Makes the next session get a new credential. True for the first caller to report this one. */
+  refuseCredential(): boolean;
+}
+
+export interface ApiRequest {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  /** The path and the query. */
+  url: string;
+  headers: Record<string, string>;
+  body?: string;
+}
+
+export interface ApiResponse {
+  status: number;
+  headers: NodeJS.Dict<string[]>;
+  body: string;
+}

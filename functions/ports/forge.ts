@@ -1,0 +1,140 @@
+import type { JobKey } from '../model/job-key.ts';
+import type { GitObjects } from './git-objects.ts';
+
+/** Where repositories and their pull requests live. Times are the forge's own, in whole seconds, as ISO text. */
+export interface Forge {
+  /** The name is `owner/name`. */
+  repository(name: string): Promise<Repository>;
+}
+
+/** A call that fails throws a TransientError. What is merely absent gives undefined. */
+export interface Repository extends GitObjects {
+  /** Survives a rename. */
+  id: number;
+
+  branchTip(branch: string): Promise<string | undefined>;
+  /** Whether `to` is `from` or comes after it. */
+  descends(range: { from: string; to: string }): Promise<boolean>;
+  /** Undefined if the two commits share no history. */
+  mergeBase(base: string, head: string): Promise<string | undefined>;
+  /** What brought the branch from one commit to the other, oldest first. After a force-push, only what brought `to`. */
+  mergesBetween(branch: string, from: string | undefined, to: string): Promise<MergedChange[]>;
+
+  pullRequest(number: number): Promise<PullRequest>;
+  openPullRequests(branch: string): Promise<PullRequest[]>;
+  canWrite(login: string): Promise<boolean>;
+
+  readComment(id: number): Promise<Comment | undefined>;
+  /** Does nothing if the comment is gone. */
+  react(commentId: number, reaction: Reaction): Promise<void>;
+  reply(number: number, body: string): Promise<void>;
+  /** Keeps one comment of Lockstep's with this marker. Undefined if there is none and `create` is false. */
+  upsertComment(number: number, comment: OwnComment): Promise<{ id: number; updatedAt: string } | undefined>;
+
+  /** Gives the check's id. `onRepeat` runs before a request is sent again, since the first may still start a check. */
+  startCheck(check: NewCheck, onRepeat?: () => Promise<void>): Promise<number>;
+  updateCheck(id: number, update: CheckUpdate): Promise<void>;
+  /** Lockstep's checks of this name on a commit, newest first. */
+  checksOn(commit: string, name: string): Promise<CheckRun[]>;
+
+  findOrCreateDeployment(deployment: { commit: string; environment: string }): Promise<number>;
+  setDeploymentStatus(id: number, status: DeploymentStatus): Promise<void>;
+
+  /** Keeps one open issue with this marker, and gives its number. Undefined where issues are turned off. */
+  upsertIssue(issue: OwnIssue & { title: string; body: string }): Promise<number | undefined>;
+  closeIssue(issue: OwnIssue): Promise<void>;
+}
+
+/** One merged pull request, or one run of commits that were pushed directly. */
+export interface MergedChange {
+  /** The last commit that it put on the branch. */
+  commit: string;
+  /** Of that commit: a login, or a name where the forge knows no account. */
+  author: string;
+  at: string;
+  pull?: { number: number; head: string; mergedAt: string; mergedBy?: string };
+}
+
+export interface PullRequest {
+  number: number;
+  state: 'open' | 'closed' | 'merged';
+  head: string;
+  baseBranch: string;
+  fromFork: boolean;
+  author: string;
+  mergedAt?: string;
+}
+
+export interface Comment {
+  id: number;
+  body: string;
+  author: string;
+  isBot: boolean;
+  createdAt: string;
+  edited: boolean;
+}
+
+export type Reaction = 'eyes' | 'confused';
+
+export interface OwnComment {
+  /** An HTML comment that tells this comment from Lockstep's others. It is put before the body. */
+  marker: string;
+  body: string;
+  /** Saves reading through all comments. */
+  knownId?: number;
+  /** With false, only a comment that exists is edited. */
+  create?: boolean;
+}
+
+export interface NewCheck {
+  name: string;
+  commit: string;
+  title: string;
+  /** The job that runs when a person asks to run the check again. */
+  rerun: JobKey;
+}
+
+export interface CheckRun {
+  id: number;
+  completed: boolean;
+  rerun: JobKey | undefined;
+}
+
+export interface CheckUpdate {
+  /** Left out, the check is still in progress. */
+  conclusion?: 'success' | 'failure' | 'action_required' | 'cancelled' | 'neutral';
+  title: string;
+  summary: string;
+  text?: string;
+  /** They are added to those that the check has. */
+  annotations?: { file: string; line?: number; message: string }[];
+  /** They replace the check's buttons, and show once it has a conclusion. An identifier takes 20 characters. */
+  buttons?: { label: string; description: string; identifier: string }[];
+}
+
+export interface DeploymentStatus {
+  state: 'queued' | 'in_progress' | 'success' | 'failure' | 'inactive';
+  description: string;
+}
+
+export interface OwnIssue {
+  /** An HTML comment that tells this issue from Lockstep's others. It is put before the body. */
+  marker: string;
+  /** Saves reading through all open issues. */
+  knownNumber?: number;
+}
+
+export interface Delivery {
+  /** By lower-case name. */
+  headers: Record<string, string | undefined>;
+  body: string;
+}
+
+/** What a delivery from the forge turned out to be. `id` is the same when a delivery is repeated. */
+export type Webhook =
+  | { is: 'unsigned' }
+  | { is: 'malformed'; reason: string }
+  | { is: 'irrelevant' }
+  | { is: 'event'; id?: string; event: string; repository: string; keys: JobKey[] };
+
+export type WebhookReader = (delivery: Delivery) => Promise<Webhook>;

@@ -1,0 +1,47 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import type { GitHubApp } from '../adapters/github/app.ts';
+import { remoteRepositories } from '../adapters/github/remotes.ts';
+import { folderBlobs } from '../adapters/local/blobs.ts';
+import type { OperatorConfig } from '../config/operator.ts';
+import type { Services } from '../controller/context.ts';
+import { Fetcher } from '../manifests/remote/fetcher.ts';
+import type { Blobs } from '../ports/blobs.ts';
+
+/** The service fetches only from the operator's hosts, and reads only the private repositories that they list. */
+export function serviceRemotes(config: OperatorConfig, github: GitHubApp, cache: Blobs): Services['remotesFor'] {
+  const isListed = (name: string) => config.privateBases.some((each) => each.toLowerCase() === name.toLowerCase());
+  return (own) => {
+    const fetcher = new Fetcher({ hosts: config.sourceHosts, cache, login: registryLogin });
+    const repositories = remoteRepositories(fetcher, {
+      ...config.github,
+      mayReadPrivate: isListed,
+      // A repository's own token reads no other private one, and has a higher rate limit for public ones than none.
+      authorization: async (name) => (await github.repository(isListed(name) ? name : own)).authorization(),
+      advice: "ask Lockstep's operator to list it under privateBases",
+    });
+    return { fetcher, repositories };
+  };
+}
+
+/** The CLI is the user's own, so it may ask any host. It finds GitHub by the variables that GitHub Actions sets. */
+export function userRemotes(offline = false): ReturnType<Services['remotesFor']> {
+  const { GITHUB_API_URL, GITHUB_SERVER_URL, GITHUB_TOKEN, GH_TOKEN, XDG_CACHE_HOME } = process.env;
+  const token = GH_TOKEN || GITHUB_TOKEN;
+  const cache = folderBlobs(join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'lockstep'));
+  const fetcher = new Fetcher({ hosts: ['*'], cache, offline, login: registryLogin });
+  const repositories = remoteRepositories(fetcher, {
+    apiUrl: GITHUB_API_URL || 'https://api.github.com',
+    webUrl: GITHUB_SERVER_URL || 'https://github.com',
+    authorization: async () => (token ? `Bearer ${token}` : undefined),
+    mayReadPrivate: () => true,
+    advice: 'set GITHUB_TOKEN to a token that may read it',
+  });
+  return { fetcher, repositories };
+}
+
+export async function registryLogin(host: string): Promise<string | undefined> {
+  const region = /^\d{12}\.dkr\.ecr(?:-fips)?\.([a-z\d-]+)\.amazonaws\.com(?:\.cn)?$/.exec(host)?.[1];
+  // Loaded only now, so that other registries do not pay for the AWS SDK.
+  return region && (await import('../adapters/aws/ecr.ts')).ecrAuthorization(region);
+}
