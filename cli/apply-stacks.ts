@@ -1,14 +1,16 @@
 import type { Stack } from '../functions/config/stacks.ts';
+import { decide } from '../functions/controller/stack/decide.ts';
+import type { GateFacts, Reason } from '../functions/controller/stack/gates/gate.ts';
 import { unapplied } from '../functions/engine/apply/apply.ts';
 import type { Siblings } from '../functions/engine/siblings.ts';
-import { LockstepError, messageOf } from '../functions/model/errors.ts';
+import { messageOf } from '../functions/model/errors.ts';
 import { hasChanges, type Pause, type StackPlan } from '../functions/model/plan.ts';
 import type { StackResult } from '../functions/model/run.ts';
+import { wordings } from '../functions/report/wording.ts';
 import {
   approving,
   destructiveChangesIn,
   failedOutcome,
-  type Outcome,
   recordHistory,
   runStack,
   summarize,
@@ -32,7 +34,7 @@ export function isSuccess({ changes, errors }: StackResult): boolean {
 
 /** Applies a folder's stacks one after another, each after those that it depends on. */
 export async function applyStacks(workspace: Workspace, stacks: Stack[], options: LocalApply): Promise<StackResult[]> {
-  const siblingsOn = workspace.siblings({ planned: stacks, outOfSync: async () => workspace.stacks });
+  const siblingsOn = workspace.siblings(stacks);
   const results = new Map<string, StackResult>();
 
   async function visit(stack: Stack): Promise<StackResult> {
@@ -42,15 +44,17 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
     for (const dependency of stacks.filter(({ name }) => stack.dependsOn.includes(name))) {
       if (!isSuccess(await visit(dependency))) failed.push(dependency.name);
     }
-    const result = await applyOrRefuse(stack, failed).catch((error) => asFailure(stack, error).result);
+    // One stack's failure must not cost the results of the others.
+    const result = await applyOrRefuse(stack, failed).catch((error) => failedOutcome(stack, error).result);
     results.set(stack.name, result);
     return result;
   }
 
   async function applyOrRefuse(stack: Stack, failed: string[]): Promise<StackResult> {
     stopIfInterrupted(options.person);
-    const refusal = await whyNot(workspace, stack, failed, options);
-    if (refusal) return onlyPlan(workspace, stack, refusal);
+    const decision = decide({ newest: await factsOf(workspace, stack, failed, options) });
+    if (decision.do === 'wait')
+      return onlyPlan(workspace, stack, `Not applied: ${whyRefused(decision.reason, stack.name)}`);
     const waitForHealth = options.waitForHealth || stacks.some(({ dependsOn }) => dependsOn.includes(stack.name));
     return applyOne(workspace, stack, siblingsOn(stack.cluster), { ...options, waitForHealth });
   }
@@ -59,19 +63,29 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
   return [...results.values()];
 }
 
-async function whyNot(
+/** A folder has no history, and running the command is the approval. */
+async function factsOf(
   { store }: Workspace,
   stack: Stack,
-  failed: string[],
+  waitingFor: string[],
   { ignorePause }: LocalApply,
-): Promise<string | undefined> {
-  if (stack.apply === 'off')
-    return 'Not applied: lockstep.yaml says apply: off for this stack. Change that to apply it.';
-  if (failed.length > 0)
-    return `Not applied: it depends on ${failed.join(', ')}, which must be applied and healthy first.`;
-  const pause = await store.pauses.read(stack.name);
-  if (!pause || pause.hotfix || ignorePause) return undefined;
-  return `Not applied: ${pause.by} paused this stack (${pause.reason}). Run \`lockstep resume ${stack.name}\`, or pass --ignore-pause.`;
+): Promise<GateFacts> {
+  const stored = await store.pauses.read(stack.name);
+  const pause = stored?.hotfix || ignorePause ? undefined : stored;
+  return { mode: stack.apply, pause, waitingFor, errors: [], isStarted: false, isApproved: true, isForcePushed: false };
+}
+
+function whyRefused(reason: Reason, stack: string): string {
+  switch (reason.status) {
+    case 'off':
+      return 'lockstep.yaml says apply: off for this stack. Change that to apply it.';
+    case 'paused':
+      return `${reason.pause.by} paused this stack (${reason.pause.reason}). Run \`lockstep resume ${stack}\`, or pass --ignore-pause.`;
+    case 'waiting':
+      return `it depends on ${reason.on.join(', ')}, which must be applied and healthy first.`;
+    default:
+      return `it is ${wordings[reason.status].word}.`;
+  }
 }
 
 async function onlyPlan(workspace: Workspace, stack: Stack, refusal: string): Promise<StackResult> {
@@ -99,7 +113,7 @@ async function applyOne(
   const heeds = ({ at, hotfix }: Pause) => !hotfix && at !== pause?.at;
   const outcome = await whenClaimed(store, stack.name, person, (claim) =>
     runStack(workspace, stack, { claim, siblings, signal: person.signal, waitForHealth, heeds, approve }),
-  ).catch((error) => asFailure(stack, error));
+  ).catch((error) => failedOutcome(stack, error));
   const { result, interruption } = outcome;
 
   const run = summarize(outcome, start, store.clock.now());
@@ -112,12 +126,6 @@ async function applyOne(
     ? [{ message: `${interruption} State holds what the cluster confirmed. Apply again to go on.` }]
     : [];
   return { ...result, errors: [...result.errors, ...stopped], pause };
-}
-
-/** One stack's failure must not cost the results of the others. */
-function asFailure(stack: Stack, error: unknown): Outcome {
-  if (error instanceof LockstepError) return failedOutcome(stack, error);
-  throw error;
 }
 
 /** The service would undo a hotfix with its next run. Pausing also stops one that holds the lease now. */

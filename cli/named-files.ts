@@ -2,11 +2,11 @@
 import { readFile } from 'node:fs/promises';
 import { type OperatorConfig, operatorConfig } from '../functions/config/operator.ts';
 import { readYamlFile } from '../functions/manifests/yaml-file.ts';
-import { LockstepError } from '../functions/model/errors.ts';
+import { InputError } from '../functions/model/errors.ts';
 
 export function readNamedFile(file: string, flag: string): Promise<Buffer> {
   return readFile(file).catch((error: NodeJS.ErrnoException) => {
-    throw new LockstepError({ file, message: `This file cannot be read (${error.code}). Check ${flag}.` });
+    throw new InputError({ file, message: `This file cannot be read (${error.code}). Check ${flag}.` });
   });
 }
 

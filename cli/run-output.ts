@@ -8,3 +8,8 @@ export function runDocument({ by, commit, startedAt, finishedAt, status }: Run) 
 export function describeSource({ by, commit }: Run): string {
   return commit ? `${commit.slice(0, 7)} by ${by}` : `from a terminal by ${by}`;
 }
+
+/** A note below a row. An error can have several lines. */
+export function indented(note: string): string[] {
+  return note.split('\n').map((line, index) => `${index === 0 ? '  ' : '    '}${line}`);
+}

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { LockstepError } from '../functions/model/errors.ts';
+import { InputError } from '../functions/model/errors.ts';
 import type { ObjectId } from '../functions/model/object.ts';
 
 /** `[DIR] [PATTERN…]`. The first argument is the folder if there is one of that name. */
@@ -7,7 +7,7 @@ export function splitArguments(args: string[]): { folder: string; patterns: stri
   const [first = '.', ...rest] = args;
   if (statSync(first, { throwIfNoEntry: false })?.isDirectory()) return { folder: first, patterns: rest };
   if (/^[A-Z*]/.test(first)) return { folder: '.', patterns: args };
-  throw new LockstepError(`${first} is neither a folder nor a pattern such as 'Deployment/shop/*'.`);
+  throw new InputError(`${first} is neither a folder nor a pattern such as 'Deployment/shop/*'.`);
 }
 
 /** Scripts rely on these keys, so they are picked and none leaks in from the stored format. */

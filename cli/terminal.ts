@@ -1,6 +1,6 @@
 import { hostname, userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
-import { LockstepError, problemsOf } from '../functions/model/errors.ts';
+import { InputError, problemsOf } from '../functions/model/errors.ts';
 import { formatJson } from '../functions/model/json.ts';
 import type { Log } from '../functions/ports/log.ts';
 import { problemsText } from '../functions/report/terminal.ts';
@@ -79,7 +79,7 @@ export function printFailure(error: unknown, { json, stack }: Output & { stack?:
 
 export function assertCanAsk(): void {
   if (!process.stdin.isTTY)
-    throw new LockstepError('There is no terminal to ask at, so nothing was changed. Pass --yes to go ahead.');
+    throw new InputError('There is no terminal to ask at, so nothing was changed. Pass --yes to go ahead.');
 }
 
 export async function confirm(question: string): Promise<boolean> {

@@ -1,6 +1,7 @@
 // Bundles the CLI, the Lambda functions and the construct into dist/, so that each starts quickly and needs no packages.
 import { execFileSync } from 'node:child_process';
-import { readFileSync, rmSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { build, transform } from 'esbuild';
 
 // js-yaml builds its parser's state as `{ ...options, more }`. Node 20 gives each such object a shape of its own,
@@ -14,7 +15,13 @@ const yamlWithoutSpread = {
     }),
 };
 
+// What one build has cached about a repository is not trusted by another.
+const buildId = createHash('sha256').update(readFileSync('package-lock.json'));
+for (const file of readdirSync('functions', { recursive: true }).sort())
+  if (file.endsWith('.ts')) buildId.update(file).update(readFileSync(`functions/${file}`));
+
 const bundle = {
+  define: { LOCKSTEP_BUILD: JSON.stringify(buildId.digest('hex')) },
   bundle: true,
   platform: 'node',
   format: 'esm',

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 
 // GitHub honours a code for an hour.
 const timeoutMs = 3600_000;
@@ -22,7 +22,7 @@ export async function runManifestFlow<App extends { installUrl: string }>(flow: 
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
 
   const returned = new Promise<{ code: string; response: ServerResponse }>((resolve, reject) => {
-    setTimeout(() => reject(new LockstepError('No App was made within an hour. Run setup again.')), timeoutMs).unref();
+    setTimeout(() => reject(new InputError('No App was made within an hour. Run setup again.')), timeoutMs).unref();
     server.on('request', (request, response) => {
       const query = new URLSearchParams(request.url?.split('?')[1]);
       const code = query.get('code');

@@ -6,7 +6,7 @@ import type { AppCredentials } from '../../functions/adapters/github/app.ts';
 import { manifestForm, Registration, redeemCode } from '../../functions/adapters/github/registration.ts';
 import { systemClock } from '../../functions/adapters/local/clock.ts';
 import type { OperatorConfig } from '../../functions/config/operator.ts';
-import { LockstepError, messageOf } from '../../functions/model/errors.ts';
+import { InputError, messageOf } from '../../functions/model/errors.ts';
 import { runManifestFlow } from './manifest-page.ts';
 import { folderVault, type Vault, vaultFiles } from './vault.ts';
 
@@ -28,7 +28,7 @@ export async function createApp(site: Site, { webhookUrl, personal, replace, ...
   const { config, vault, tell } = site;
   const existing = replace ? undefined : await vault.readApp();
   if (existing) {
-    throw new LockstepError(
+    throw new InputError(
       `${vault.place} already holds the key of App ${existing.appId}. To make a new App in its place, pass --replace. ` +
         'To change only a secret, pass --private-key-file or --rotate-webhook-secret.',
     );
@@ -65,12 +65,12 @@ export async function createApp(site: Site, { webhookUrl, personal, replace, ...
 }
 
 // GitHub gives a key out only once. The webhook secret needs no rescue, since the key can set a new one.
-async function rescue(app: AppCredentials, error: unknown): Promise<LockstepError> {
+async function rescue(app: AppCredentials, error: unknown): Promise<InputError> {
   const folder = await mkdtemp(join(tmpdir(), 'lockstep-app-'));
   await folderVault(folder).writeApp(app);
   const { key } = vaultFiles(folder);
   const remedy = `run setup again with --replace --app-id ${app.appId} --private-key-file ${key}, and then delete that file`;
-  return new LockstepError([
+  return new InputError([
     { message: messageOf(error) },
     { message: `The App exists, and its key is saved in a file that only you can read. Mend the above, ${remedy}.` },
   ]);
@@ -84,14 +84,14 @@ export async function storePrivateKey(
   const { vault, config } = site;
   const stored = appId && replace ? undefined : await vault.readApp();
   const id = appId ?? stored?.appId;
-  if (!id) throw new LockstepError(`${vault.place} holds no App yet. Say whose key this is with --app-id.`);
+  if (!id) throw new InputError(`${vault.place} holds no App yet. Say whose key this is with --app-id.`);
   if (stored && stored.appId !== id)
-    throw new LockstepError(`${vault.place} holds the key of App ${stored.appId}. To use App ${id}, pass --replace.`);
+    throw new InputError(`${vault.place} holds the key of App ${stored.appId}. To use App ${id}, pass --replace.`);
 
   const registration = new Registration(config.github.apiUrl, { appId: id, privateKey });
   const app = await registration.describe();
   if (!app) {
-    throw new LockstepError(
+    throw new InputError(
       `GitHub does not accept this key for App ${id}, so nothing was stored. Generate one in that App's settings.`,
     );
   }
@@ -102,13 +102,11 @@ export async function storePrivateKey(
 
 export async function rotateWebhookSecret(site: Site): Promise<void> {
   const app = await site.vault.readApp();
-  if (!app) throw new LockstepError(`${site.vault.place} holds no App yet. Run setup without this option first.`);
+  if (!app) throw new InputError(`${site.vault.place} holds no App yet. Run setup without this option first.`);
   const registration = new Registration(site.config.github.apiUrl, app);
   // A secret that GitHub cannot be told of would shut its webhooks out.
   if (!(await registration.describe()))
-    throw new LockstepError(
-      'GitHub refuses the stored key, so nothing was changed. Store one with --private-key-file.',
-    );
+    throw new InputError('GitHub refuses the stored key, so nothing was changed. Store one with --private-key-file.');
   await renewWebhookSecret(site, registration);
 }
 
@@ -119,7 +117,7 @@ async function renewWebhookSecret({ vault, tell }: Site, registration: Registrat
   if (vault.cacheMs > 0) tell(`Waiting ${vault.cacheMs / 1000} s, until the service knows the new webhook secret.`);
   await systemClock.sleep(vault.cacheMs);
   await registration.setWebhookSecret(secret).catch((error) => {
-    throw new LockstepError(
+    throw new InputError(
       `The new webhook secret is stored, but GitHub was not told: ${messageOf(error)}. Run the command again now.`,
     );
   });

@@ -6,7 +6,7 @@ import type { AppCredentials } from '../../functions/adapters/github/app.ts';
 import { fileSecrets } from '../../functions/adapters/local/secrets.ts';
 import type { Deployment } from '../../functions/config/settings.ts';
 import { timings } from '../../functions/config/timings.ts';
-import { LockstepError, messageOf } from '../../functions/model/errors.ts';
+import { InputError, messageOf } from '../../functions/model/errors.ts';
 import { appOf } from '../../functions/wiring/deployment.ts';
 
 /** Where the App's id and its two secrets are kept. */
@@ -63,6 +63,6 @@ async function writePrivately(file: string, text: string): Promise<void> {
     await writeFile(`${file}.new`, text, { mode: 0o600 });
     await rename(`${file}.new`, file);
   } catch (error) {
-    throw new LockstepError({ file, message: `Could not write this: ${messageOf(error)}. Check the folder.` });
+    throw new InputError({ file, message: `Could not write this: ${messageOf(error)}. Check the folder.` });
   }
 }

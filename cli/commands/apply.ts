@@ -1,4 +1,4 @@
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 import { hasChanges, type StackPlan } from '../../functions/model/plan.ts';
 import { planJson } from '../../functions/report/json.ts';
 import { planText, resultText } from '../../functions/report/terminal.ts';
@@ -31,7 +31,7 @@ export async function apply(folder: string, options: Options): Promise<number> {
   if (agreed?.some(hasChanges)) {
     if (json) tell(planText(agreed, styleOf(process.stderr)));
     else print(planText(agreed, styleOf()));
-    if (!(await confirm('Apply these changes?'))) throw new LockstepError('Nothing was applied.');
+    if (!(await confirm('Apply these changes?'))) throw new InputError('Nothing was applied.');
   }
 
   const onPlan = (plan: StackPlan) => yes && !json && hasChanges(plan) && print(`${planText([plan], styleOf())}\n`);

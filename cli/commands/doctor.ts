@@ -1,4 +1,4 @@
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 import type { Finding } from '../../functions/model/finding.ts';
 import { groupBy } from '../../functions/model/group-by.ts';
 import { formatJson } from '../../functions/model/json.ts';
@@ -9,7 +9,7 @@ import { type Output, print } from '../terminal.ts';
 const labels = { ok: 'ok     ', warning: 'WARNING', failed: 'FAILED ' };
 
 export async function doctor({ deployment, json }: Output & { deployment?: string }): Promise<number> {
-  if (!deployment) throw new LockstepError('Name the CloudFormation stack with --deployment or LOCKSTEP_DEPLOYMENT.');
+  if (!deployment) throw new InputError('Name the CloudFormation stack with --deployment or LOCKSTEP_DEPLOYMENT.');
   const checks = await diagnose(deployment);
   print(json ? formatJson({ checks }, 2) : describe(checks));
   return checks.some(({ status }) => status === 'failed') ? 1 : 0;

@@ -1,4 +1,4 @@
-import { describeProblem, LockstepError } from '../../functions/model/errors.ts';
+import { describeProblem, InputError } from '../../functions/model/errors.ts';
 import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
 import { count, harmless, time } from '../../functions/report/text.ts';
@@ -6,7 +6,7 @@ import type { HistoryEntry } from '../../functions/store/progress.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
 import { latestRuns } from '../admin/history.ts';
 import { knownStacks } from '../known-stacks.ts';
-import { describeSource, runDocument } from '../run-output.ts';
+import { describeSource, indented, runDocument } from '../run-output.ts';
 import { type Output, print } from '../terminal.ts';
 
 const mostChanges = 10;
@@ -14,7 +14,7 @@ const mostChanges = 10;
 type StackRun = HistoryEntry & { stack: string };
 
 export async function history(folder: string, options: FolderOptions & Output & { limit: string }): Promise<number> {
-  if (!/^[1-9]\d*$/.test(options.limit)) throw new LockstepError(`--limit ${options.limit}: give a number from 1 up.`);
+  if (!/^[1-9]\d*$/.test(options.limit)) throw new InputError(`--limit ${options.limit}: give a number from 1 up.`);
   const store = await openStore(folder, options);
   const runs = await latestRuns(store, await knownStacks(store, folder, options.stack), Number(options.limit));
   if (options.json) print(formatJson({ runs: runs.map(toDocument) }, 2));
@@ -45,6 +45,6 @@ function describe(run: StackRun): string {
     );
   if (changes.length > mostChanges)
     lines.push(`  ${count(changes.length - mostChanges, 'more change')}, which --json lists`);
-  if (errors[0]) lines.push(`  Error: ${describeProblem(errors[0])}`);
+  if (errors[0]) lines.push(...indented(`Error: ${describeProblem(errors[0])}`));
   return [`${time(startedAt)}  ${stack}  ${describeSource(run)}: ${outcome}`, ...lines].map(harmless).join('\n');
 }

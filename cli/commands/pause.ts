@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 import { formatJson } from '../../functions/model/json.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
 import { knownStacks } from '../known-stacks.ts';
@@ -14,7 +14,7 @@ export async function pause(
   const store = await openStore(folder, options);
   // A pause in the wrong place would look like one that works.
   if ((await store.states.names()).length === 0) {
-    throw new LockstepError(
+    throw new InputError(
       `${store.url} holds no state, so nothing was paused. Name the service with --deployment, or its state with --state.`,
     );
   }

@@ -1,5 +1,6 @@
-import { LockstepError } from '../../functions/model/errors.ts';
-import { hasChanges, type StackPlan } from '../../functions/model/plan.ts';
+import { withError } from '../../functions/engine/plan/plan.ts';
+import { InputError } from '../../functions/model/errors.ts';
+import { emptyPlan, hasChanges, type StackPlan } from '../../functions/model/plan.ts';
 import { planJson } from '../../functions/report/json.ts';
 import { planText } from '../../functions/report/terminal.ts';
 import { chooseNames } from '../../functions/stacks/choose.ts';
@@ -20,7 +21,7 @@ export async function resume(
   print(options.json ? planJson(plans) : planText(plans, styleOf()));
   const isUneventful = plans.every((plan) => !hasChanges(plan) && plan.errors.length === 0);
   if (!options.yes && !isUneventful && process.stdin.isTTY && !(await confirm('Resume?')))
-    throw new LockstepError('Still paused.');
+    throw new InputError('Still paused.');
   await resumeStacks(store, names);
   tell(`Resumed ${names.join(', ')}.`);
   return 0;
@@ -33,7 +34,6 @@ async function outlook(folder: string, name: string, options: FolderOptions): Pr
     const [plan] = await workspace.plan(chosen);
     return { ...(plan as StackPlan), pause: undefined };
   } catch (error) {
-    if (error instanceof LockstepError) return { name, cluster: '', changes: [], errors: error.problems, warnings: [] };
-    throw error;
+    return withError(emptyPlan({ name, cluster: '' }), error);
   }
 }

@@ -4,8 +4,8 @@ import { fileSecrets } from '../../functions/adapters/local/secrets.ts';
 import { jsonLog } from '../../functions/adapters/log.ts';
 import type { RepositoryConfig } from '../../functions/config/operator.ts';
 import { timings } from '../../functions/config/timings.ts';
-import type { Services } from '../../functions/controller/context.ts';
-import { LockstepError, messageOf } from '../../functions/model/errors.ts';
+import type { Services } from '../../functions/controller/services.ts';
+import { InputError, messageOf } from '../../functions/model/errors.ts';
 import type { Log } from '../../functions/ports/log.ts';
 import { count } from '../../functions/report/text.ts';
 import { prefixOfRepository, Store } from '../../functions/store/store.ts';
@@ -30,7 +30,7 @@ export async function serve(options: Options): Promise<number> {
   const config = await readConfigFile(options.config);
   const [appId, port] = [appIdOf(options.appId), portOf(options.port)];
   const { storage, prefix } = await openStorage(options.state);
-  if (prefix) throw new LockstepError('--state: the service picks its own prefixes. Give s3://BUCKET?table=TABLE.');
+  if (prefix) throw new InputError('--state: the service picks its own prefixes. Give s3://BUCKET?table=TABLE.');
 
   // Both are read again when they are needed, so either can be rotated without a restart.
   const app = async () => ({ appId, privateKey: await privateKeyIn(options.privateKeyFile) });
@@ -42,7 +42,7 @@ export async function serve(options: Options): Promise<number> {
   const service = await startService({ config, storage, app, webhookSecret, kubeconfig, host, port, log }).catch(
     (error: NodeJS.ErrnoException) => {
       if (error.syscall !== 'listen' && error.syscall !== 'getaddrinfo') throw error;
-      throw new LockstepError(`Could not listen on ${host}:${port} (${error.code}). Choose another --host or --port.`);
+      throw new InputError(`Could not listen on ${host}:${port} (${error.code}). Choose another --host or --port.`);
     },
   );
   tell(`Lockstep takes webhooks at http://${isIPv6(host) ? `[${host}]` : host}:${service.port}/`);
@@ -80,7 +80,7 @@ function withoutMetrics(log: Log): Log {
 
 async function secretIn(file: string, what: string) {
   const secret = await fileSecrets().read(file);
-  if (!secret) throw new LockstepError({ file, message: `This file is missing or empty. Put ${what} in it.` });
+  if (!secret) throw new InputError({ file, message: `This file is missing or empty. Put ${what} in it.` });
   return secret;
 }
 
@@ -89,17 +89,17 @@ async function privateKeyIn(file: string): Promise<string> {
   try {
     createPrivateKey(value);
   } catch {
-    throw new LockstepError({ file, message: "This is not a private key. Use the .pem file from the App's settings." });
+    throw new InputError({ file, message: "This is not a private key. Use the .pem file from the App's settings." });
   }
   return value;
 }
 
 function appIdOf(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new LockstepError(`--app-id ${text}: give the number that the App's settings call App ID.`);
+  throw new InputError(`--app-id ${text}: give the number that the App's settings call App ID.`);
 }
 
 function portOf(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
-  throw new LockstepError(`--port ${text}: give a number up to 65535, or 0 for any free port.`);
+  throw new InputError(`--port ${text}: give a number up to 65535, or 0 for any free port.`);
 }

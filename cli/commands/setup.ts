@@ -1,5 +1,5 @@
 import { readDeployment } from '../../functions/adapters/aws/deployment.ts';
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 import { shellWord } from '../../functions/report/shell.ts';
 import { configOf } from '../../functions/wiring/deployment.ts';
 import { createApp, rotateWebhookSecret, type Site, storePrivateKey } from '../admin/setup.ts';
@@ -23,7 +23,7 @@ interface Options {
 export async function setup(options: Options): Promise<number> {
   const { privateKeyFile, replace } = options;
   if (options.appId !== undefined && !(/^[1-9]\d*$/.test(options.appId) && privateKeyFile))
-    throw new LockstepError("--app-id takes the number from the App's settings, and goes with --private-key-file.");
+    throw new InputError("--app-id takes the number from the App's settings, and goes with --private-key-file.");
   const { webhookUrl, ...site } = await siteOf(options);
 
   if (options.rotateWebhookSecret) {
@@ -36,7 +36,7 @@ export async function setup(options: Options): Promise<number> {
     else print(`The new key is in ${site.vault.place}. In 10 minutes, delete the old one on GitHub.`);
   } else {
     if (!webhookUrl || !URL.canParse(webhookUrl))
-      throw new LockstepError('Give --webhook-url the https:// address at which GitHub will reach lockstep serve.');
+      throw new InputError('Give --webhook-url the https:// address at which GitHub will reach lockstep serve.');
     print(nextSteps(await createApp(site, { ...options, webhookUrl }), site, options));
   }
   return 0;
@@ -45,7 +45,7 @@ export async function setup(options: Options): Promise<number> {
 async function siteOf({ deployment: name, folder, config: file, webhookUrl }: Options) {
   if (folder && file) return { config: await readConfigFile(file), vault: folderVault(folder), webhookUrl, tell };
   if (!name || folder || file || webhookUrl)
-    throw new LockstepError(
+    throw new InputError(
       'Name the CloudFormation stack with --deployment. For lockstep serve, give --folder and --config.',
     );
   const deployment = await readDeployment(name);

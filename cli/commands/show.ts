@@ -1,4 +1,4 @@
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 import { planJson } from '../../functions/report/json.ts';
 import { planText } from '../../functions/report/terminal.ts';
 import { chooseNames } from '../../functions/stacks/choose.ts';
@@ -7,12 +7,12 @@ import { type Output, print, progressLog, styleOf, tell } from '../terminal.ts';
 
 export async function show(name: string, options: FolderOptions & Output): Promise<number> {
   const id = /^#?(\d{1,12}|[0-9a-f]{40})$/.exec(name)?.[1];
-  if (!id) throw new LockstepError(`${name} is neither a pull request's number nor a commit's whole id.`);
+  if (!id) throw new InputError(`${name} is neither a pull request's number nor a commit's whole id.`);
   const store = await openStore('.', options);
   const plan = (await (id.length === 40 ? store.commits : store.pulls).read(id))?.plan;
-  if (!plan) throw new LockstepError(`No plan of ${name} is stored in ${store.url}. Check --state. Old plans expire.`);
+  if (!plan) throw new InputError(`No plan of ${name} is stored in ${store.url}. Check --state. Old plans expire.`);
   if (plan.outcome !== 'planned') {
-    throw new LockstepError(
+    throw new InputError(
       `Commit ${plan.head} was not planned, because ${plan.outcome === 'fork' ? 'it is from a fork' : 'it has a merge conflict'}.`,
     );
   }
@@ -25,7 +25,7 @@ export async function show(name: string, options: FolderOptions & Output): Promi
   const stacks = plan.stacks.filter(({ name }) => names.includes(name));
   tell(`Commit ${plan.head}, merged into ${plan.base}${plan.outOfDate ? ' (out of date)' : ''}`);
   for (const warning of plan.warnings) progressLog.info(warning);
-  if (plan.errors.length > 0) throw new LockstepError(plan.errors);
+  if (plan.errors.length > 0) throw new InputError(plan.errors);
   print(options.json ? planJson(stacks) : planText(stacks, styleOf()));
   return 0;
 }

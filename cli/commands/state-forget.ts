@@ -1,4 +1,4 @@
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
 import { count, harmless } from '../../functions/report/text.ts';
@@ -15,7 +15,7 @@ export async function stateForget(
 ): Promise<number> {
   const { folder, patterns } = splitArguments(args);
   if (patterns.length === 0)
-    throw new LockstepError("Say which objects to forget, such as 'Deployment/shop/*', or '*' for all.");
+    throw new InputError("Say which objects to forget, such as 'Deployment/shop/*', or '*' for all.");
   const { dryRun = false, stateOnly, context } = options;
   const store = await openStore(folder, options);
   const workspace =
@@ -35,7 +35,7 @@ export async function stateForget(
   }
   const touched = stacks.filter(({ forgotten }) => forgotten.length > 0);
   if (touched.length === 0)
-    throw new LockstepError(
+    throw new InputError(
       `Nothing in state matches ${patterns.join(' ')}. \`lockstep state show\` lists what there is.`,
     );
 

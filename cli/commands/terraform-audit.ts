@@ -1,7 +1,7 @@
 import { systemClock } from '../../functions/adapters/local/clock.ts';
 import { currentContextIn } from '../../functions/adapters/local/kubeconfig.ts';
 import { Cluster } from '../../functions/kubernetes/cluster.ts';
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 import { matchesWildcard } from '../../functions/model/field-pattern.ts';
 import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
@@ -57,12 +57,12 @@ function ofOneCluster({ entries, unreadable, others }: Inventory, pattern: strin
   const all = [...entries, ...unreadable];
   const names = [...new Set(all.map(({ provider }) => provider))];
   if (pattern === undefined && names.length > 1) {
-    throw new LockstepError(
+    throw new InputError(
       `The state has several provider configurations, which may be several clusters: ${names.join(', ')}. Choose one with --provider, or all with --provider '*'.`,
     );
   }
   if (pattern !== undefined && !all.some(isChosen))
-    throw new LockstepError(`No provider configuration matches ${pattern}. There are: ${names.join(', ') || 'none'}.`);
+    throw new InputError(`No provider configuration matches ${pattern}. There are: ${names.join(', ') || 'none'}.`);
   return { entries: entries.filter(isChosen), unreadable: unreadable.filter(isChosen), others };
 }
 

@@ -1,5 +1,5 @@
 import { currentContextIn } from '../../functions/adapters/local/kubeconfig.ts';
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 import { formatJson } from '../../functions/model/json.ts';
 import { type Line, linesText, titled } from '../../functions/report/terminal.ts';
 import { count } from '../../functions/report/text.ts';
@@ -28,10 +28,7 @@ export async function terraformImport(source: string, options: Options): Promise
   if (taken.length === 0) {
     const message =
       'The state holds no kubectl_manifest, kubernetes_manifest or kustomization_resource that can be taken, so nothing was written.';
-    throw new LockstepError([
-      { message },
-      ...left.map(({ address, message }) => ({ message: `${address}: ${message}` })),
-    ]);
+    throw new InputError([{ message }, ...left.map(({ address, message }) => ({ message: `${address}: ${message}` }))]);
   }
 
   const context = options.context ?? (await currentContextIn(options.kubeconfig)) ?? currentContext;

@@ -3,10 +3,10 @@ import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { stacksFileName } from '../../functions/config/stacks.ts';
 import { folderCheckout } from '../../functions/manifests/folder-checkout.ts';
-import type { Tools } from '../../functions/manifests/render.ts';
+import type { Tools } from '../../functions/manifests/rendering.ts';
 import { Tree } from '../../functions/manifests/tree.ts';
 import type { Checkout } from '../../functions/model/checkout.ts';
-import { LockstepError } from '../../functions/model/errors.ts';
+import { InputError } from '../../functions/model/errors.ts';
 import schema from '../../lockstep.schema.json' with { type: 'json' };
 import { proposeForControllers } from './controllers/proposals.ts';
 import { Reader } from './controllers/reader.ts';
@@ -23,7 +23,7 @@ export async function initRepository(folder: string, tools: Tools): Promise<{ wr
   if (proposals.length === 0) {
     const message = 'No kustomization, chart or folder of manifests can be a stack here, so nothing was written.';
     const reasons = leftOut.map(({ path, reason }) => ({ file: join(folder, path), message: reason }));
-    throw new LockstepError([{ file: folder, message }, ...reasons]);
+    throw new InputError([{ file: folder, message }, ...reasons]);
   }
 
   const files = [{ file: join(folder, stacksFileName), text: stacksText({ proposals, leftOut }) }];
@@ -52,11 +52,11 @@ async function findStacks(checkout: Checkout, tools: Tools): Promise<Findings> {
 
 async function assertFresh(folder: string): Promise<void> {
   const names = await readdir(folder).catch(() => {
-    throw new LockstepError({ file: folder, message: "This is not a folder. Name the repository's root." });
+    throw new InputError({ file: folder, message: "This is not a folder. Name the repository's root." });
   });
   const existing = names.find((name) => /^lockstep\.ya?ml$/i.test(name));
   if (existing) {
     const message = 'This file exists, and init overwrites nothing. Edit it, or move it away and run init again.';
-    throw new LockstepError({ file: join(folder, existing), message });
+    throw new InputError({ file: join(folder, existing), message });
   }
 }

@@ -1,4 +1,4 @@
-import { LockstepError } from '../model/errors.ts';
+import { InputError, messageOf } from '../model/errors.ts';
 import type { Keyring } from '../ports/keyring.ts';
 
 export interface Keys {
@@ -42,17 +42,19 @@ export function keyring({ ageKeys, kmsKeysFor, remedy }: Keys): Keyring {
         ),
       ),
     ];
-    const failures = new Set<string>();
+    const failures: unknown[] = [];
     for (const attempt of attempts) {
-      const key = await attempt().catch((error) => {
-        if (!(error instanceof LockstepError)) throw error;
-        failures.add(error.message);
-      });
+      const key = await attempt().catch((error) => void failures.push(error));
       if (key) return key;
     }
+    // The key that could not be tried may be the one that fits.
+    const transient = failures.find((error) => !(error instanceof InputError));
+    if (transient) throw transient;
     const wanted = [...age.map(({ recipient }) => recipient), ...kms.map(({ arn }) => arn)].join(', ');
-    throw new LockstepError(
-      [`No key opens this file, which is encrypted for ${wanted}.`, ...failures, remedy].join(' '),
+    throw new InputError(
+      [`No key opens this file, which is encrypted for ${wanted}.`, ...new Set(failures.map(messageOf)), remedy].join(
+        ' ',
+      ),
     );
   };
 }

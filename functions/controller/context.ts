@@ -1,31 +1,9 @@
-import pMap from 'p-map';
 import type { OperatorConfig, RepositoryConfig } from '../config/operator.ts';
-import type { GitReader } from '../git/reader.ts';
-import type { Tools } from '../manifests/render.ts';
 import type { JobKey } from '../model/job-key.ts';
-import type { Clusters } from '../ports/clusters.ts';
-import type { Forge, Repository } from '../ports/forge.ts';
-import type { Keyring } from '../ports/keyring.ts';
+import type { Repository } from '../ports/forge.ts';
 import type { Log } from '../ports/log.ts';
-import type { Queue } from '../ports/queue.ts';
-import type { Renderer } from '../ports/renderer.ts';
-import { type Job, messageFor } from '../store/job.ts';
-import type { Storage, Store } from '../store/store.ts';
-
-/** All that the service works with, on Lambda and in one process alike. */
-export interface Services {
-  config: OperatorConfig;
-  forge: Forge;
-  storage: Storage;
-  queue: Queue;
-  renderer: Renderer;
-  clusters: Clusters;
-  /** The SOPS keys of one of the operator's clusters. Each keyring reads them anew. */
-  keyringOf(cluster: string): Keyring;
-  /** Fetches the charts and remote bases that one repository's stacks name. Each result remembers what it fetched. */
-  remotesFor(repository: string): Pick<Tools, 'fetcher' | 'repositories'>;
-  log: Log;
-}
+import type { Store } from '../store/store.ts';
+import type { Revisions } from './revisions.ts';
 
 export interface Limit {
   /** When the job must have ended. */
@@ -35,46 +13,41 @@ export interface Limit {
   signal?: AbortSignal;
 }
 
-/** One worker's look at one subject. */
+export interface JobAttempt {
+  /** How many attempts in a row failed or died before this one. */
+  failures: number;
+  /** An earlier attempt failed or died, perhaps between saving and reporting. A requeue resets `failures`, but not this. */
+  isRepeat: boolean;
+  /** When the next attempt is due if this one fails. */
+  retryAt: number;
+  /** When the webhook or the resync that led to this job came. */
+  receivedAt: number;
+}
+
+/** What one job of one repository can work with. */
 export interface JobContext {
-  services: Services;
-  job: Job;
-  limit: Limit;
+  config: Pick<OperatorConfig, 'name' | 'driftMinutes'>;
   settings: RepositoryConfig;
   repo: Repository;
-  source: GitReader;
+  revisions: Revisions;
   store: Store;
   log: Log;
-  /** Tries in a row, before this one, that failed or died. */
-  failures: number;
-  /** An earlier try failed or died, perhaps between saving and telling. Unlike `failures`, a wake does not undo this. */
-  isRepeat: boolean;
-  /** When the next try is due if this one fails. */
-  retryAt: number;
+  limit: Limit;
+  attempt: JobAttempt;
+  /** Has these jobs run soon, even if this process dies. */
+  requeue(keys: JobKey[]): Promise<void>;
 }
 
-/** After this many tries that failed or died, people are told so, and no report is left to hang. */
+/** A function below a reconciler names the parts that it uses. */
+export type Using<Parts extends keyof JobContext> = Pick<JobContext, Parts>;
+
+/** When a job should run again. Undefined means not until something happens. */
+export type Next =
+  | undefined
+  /** With `inSync`, nothing is wrong until then, so the wait does not count as being stuck. */
+  | { requeueAt: number; inSync?: true }
+  /** After a pause that grows with each failure. A `transient` cause is logged and counted for the alarm. */
+  | { retry: true; transient?: string };
+
+/** After this many attempts that failed or died, the reports say so. */
 export const attemptsBeforeNotice = 4;
-
-/** When to look at the subject again. Undefined: not until something happens. */
-export type Next = undefined | 'retry' | { at: number /** It is where it should be until then. */; settled?: true };
-
-export function enqueue(
-  { services, job }: Pick<JobContext, 'services' | 'job'>,
-  keys: JobKey[],
-  ifDue?: true,
-): Promise<void> {
-  const jobs = keys.map((key) => ({ ...job, key, hops: job.hops + 1, ifDue }));
-  return services.queue.send(jobs.map((each) => messageFor(each, services.storage.clock.randomId())));
-}
-
-/** Has these looked at now. The marker comes first, so the sweep makes up for a lost job, and repeats cost nothing. */
-export async function requeue(context: JobContext, keys: JobKey[]): Promise<void> {
-  await pMap(keys, (key) => context.store.schedule.makeDue(key), { concurrency: 16 });
-  await enqueue(context, keys, true);
-}
-
-export function requeueStacks(context: JobContext, stacks: string[]): Promise<void> {
-  const keys = stacks.map((stack) => ({ kind: 'stack' as const, stack }));
-  return requeue(context, keys);
-}

@@ -1,87 +1,93 @@
-import type { Stack } from '../config/stacks.ts';
-import { timings } from '../config/timings.ts';
+import type { RepositoryConfig } from '../config/operator.ts';
+import { type Stack, stacksFileName } from '../config/stacks.ts';
+import { GitReader } from '../git/reader.ts';
 import { readStacks } from '../manifests/stacks-file.ts';
 import type { GitCheckout } from '../model/checkout.ts';
-import { LockstepError, type Problem } from '../model/errors.ts';
+import { InputError, type Problem } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
-import type { Keyring } from '../ports/keyring.ts';
+import type { Repository } from '../ports/forge.ts';
 import { type ClusterAccess, Workspace } from '../stacks/workspace.ts';
-import type { JobContext } from './context.ts';
+import type { Store } from '../store/store.ts';
+import type { Services } from './services.ts';
 
-/** The repository at one commit, or at one would-be merge. */
+/** The repository at one commit, or as a merge would leave it. */
 export interface Revision {
   checkout: GitCheckout;
-  /** Those that this deployment serves. */
+  /** The stacks that this deployment serves. */
   stacks: Stack[];
-  /** Those that it leaves to other deployments. */
+  /** The stacks that it leaves to other deployments. */
   foreign: Stack[];
   /** What is wrong with lockstep.yaml. There are then no stacks. */
   errors: Problem[];
+  workspace: Workspace;
 }
 
-const readings = new WeakMap<GitCheckout, Promise<Stack[] | undefined>>();
+interface Options extends Pick<Services, 'config' | 'renderer' | 'clusters' | 'keyringOf' | 'remotesFor' | 'log'> {
+  settings: RepositoryConfig;
+  repo: Repository;
+  store: Store;
+}
 
-export async function revisionOf({ services, settings }: JobContext, checkout: GitCheckout): Promise<Revision> {
-  // A deployment with a name shares the repository, so a cluster that it does not know is another one's.
-  const isServed = ({ cluster }: Stack) =>
-    !services.config.name || settings.clusters.some(({ name }) => name === cluster);
-  try {
-    const all = (await remember(readings, checkout, () => readStacks(checkout))) ?? [];
-    return { checkout, stacks: all.filter(isServed), foreign: all.filter((stack) => !isServed(stack)), errors: [] };
-  } catch (error) {
-    if (error instanceof LockstepError) return { checkout, stacks: [], foreign: [], errors: error.problems };
-    throw error;
+/** Reads a repository for one job. It remembers what it has read, and also what it failed to read. */
+export class Revisions {
+  readonly #options: Options;
+  readonly #git: GitReader;
+  readonly #revisions = new Map<GitCheckout, Promise<Revision>>();
+  readonly #access = new Map<string, ClusterAccess>();
+
+  constructor(options: Options) {
+    this.#options = options;
+    this.#git = new GitReader(options.repo);
   }
-}
 
-export async function revisionAt(context: JobContext, commit: string): Promise<Revision> {
-  return revisionOf(context, await context.source.at(commit));
-}
+  /** For background work, whose failures the job must not inherit. */
+  fresh(): Revisions {
+    return new Revisions(this.#options);
+  }
 
-export function workspaceOf({ services, settings, store, log }: JobContext, { checkout, stacks }: Revision): Workspace {
-  const keyrings = new Map<string, Keyring>();
-  function access(cluster: string): ClusterAccess {
+  async at(commit: string): Promise<Revision> {
+    return this.#of(await this.#git.at(commit));
+  }
+
+  /** Undefined for a commit that a force-push has dropped. */
+  async find(commit: string | undefined): Promise<Revision | undefined> {
+    return commit && (await this.#git.has(commit)) ? this.at(commit) : undefined;
+  }
+
+  async merge(commits: { base: string; head: string }): Promise<Revision | { conflicts: string[] }> {
+    const merge = await this.#git.merge(commits);
+    return 'conflicts' in merge ? merge : this.#of(merge.merged);
+  }
+
+  #of(checkout: GitCheckout): Promise<Revision> {
+    const { config, settings, store, log, renderer, clusters, remotesFor } = this.#options;
+    // A deployment with a name shares the repository, so a cluster that it does not know is another one's.
+    const isServed = ({ cluster }: Stack) => !config.name || settings.clusters.some(({ name }) => name === cluster);
+    return remember(this.#revisions, checkout, async () => {
+      const { all, errors } = await stacksIn(checkout);
+      const stacks = all.filter(isServed);
+      const access = (cluster: string) => remember(this.#access, cluster, () => this.#accessTo(cluster));
+      const tools = { ...remotesFor(settings.name), renderer, clusters };
+      const workspace = new Workspace({ ...tools, checkout, stacks, store, log, access });
+      return { checkout, stacks, foreign: all.filter((stack) => !isServed(stack)), errors, workspace };
+    });
+  }
+
+  #accessTo(cluster: string): ClusterAccess {
+    const { settings, keyringOf } = this.#options;
     const grant = settings.clusters.find(({ name }) => name === cluster);
-    if (grant)
-      return { namespaces: grant.namespaces, keyring: remember(keyrings, cluster, () => services.keyringOf(cluster)) };
+    if (grant) return { namespaces: grant.namespaces, keyring: keyringOf(cluster) };
     const allowed = settings.clusters.map(({ name }) => name).join(', ');
     const message = `This repository may not reach a cluster named ${cluster}. Use one of ${allowed}, or ask Lockstep's operator.`;
-    throw new LockstepError({ file: 'lockstep.yaml', message });
+    throw new InputError({ file: stacksFileName, message });
   }
-  const { renderer, clusters } = services;
-  return new Workspace({
-    ...services.remotesFor(settings.name),
-    checkout,
-    stacks,
-    store,
-    log,
-    renderer,
-    clusters,
-    access,
-  });
 }
 
-/** The stacks, beside those given, whose newest commit may not be applied yet. */
-export function withOutOfSync({ store }: JobContext, workspace: Workspace, stacks: Stack[]): () => Promise<Stack[]> {
-  return async () => {
-    const names = await store.schedule.outOfSyncStacks();
-    for (const { name } of stacks) names.add(name);
-    return workspace.stacks.filter(({ name }) => names.has(name));
-  };
-}
-
-export function planningTooLong(): LockstepError {
-  return new LockstepError('Planning took longer than a job may. Split the change, or the stack.');
-}
-
-/** Ends a plan while there is still time to say so. */
-export function planningSignal({ limit, store }: JobContext): AbortSignal {
-  const controller = new AbortController();
-  const timeout = AbortSignal.timeout(Math.max(0, Math.round(limit.deadline - timings.windDown - store.clock.now())));
-  timeout.addEventListener('abort', () => controller.abort(planningTooLong()));
-  return controller.signal;
-}
-
-export async function findRevision(context: JobContext, commit: string): Promise<Revision | undefined> {
-  return (await context.source.has(commit)) ? revisionAt(context, commit) : undefined;
+async function stacksIn(checkout: GitCheckout): Promise<{ all: Stack[]; errors: Problem[] }> {
+  try {
+    return { all: (await readStacks(checkout)) ?? [], errors: [] };
+  } catch (error) {
+    if (error instanceof InputError) return { all: [], errors: error.problems };
+    throw error;
+  }
 }

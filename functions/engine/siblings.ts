@@ -9,6 +9,8 @@ export interface Sibling {
   manifests: Pick<Manifest, 'object'>[];
   /** It has errors, so it may declare more than is known. */
   broken: boolean;
+  /** It is off and has not changed. An object can move to it, but it brings nothing that another stack needs. */
+  isIdle?: boolean;
 }
 
 /** Whether other stacks depend on what the object says, and not only on its being there. */
@@ -43,10 +45,10 @@ export class Declarations {
     return [...(this.#stacksByKey.get(keyOf(id)) ?? [])].find((name) => name !== except);
   }
 
-  /** Definitions whole, and the others in outline. Each has a namespace, whether or not its kind does. */
+  /** Definitions whole, and of the others only their names. Each has a namespace, whether or not its kind does. */
   objects(except: string): KubeObject[] {
     return this.siblings
-      .filter(({ name }) => name !== except)
+      .filter(({ name, isIdle }) => name !== except && !isIdle)
       .flatMap(({ namespace, manifests }) =>
         manifests
           .map(({ object }) => (isDefinition(object) ? object : identityOf(object)))
@@ -64,6 +66,8 @@ export interface Siblings {
   planned(): Promise<Declarations>;
   /** Those whose declarations may not be applied yet. An object may be moving to one of them. */
   outOfSync(): Promise<Declarations>;
-  /** What an object's present owner declares now: nothing if its entry is gone, undefined if its state is not here. */
-  owner(owner: Owner): Promise<Declarations | undefined>;
+  /** What one stack declares now, which is nothing if its entry is gone. In the service, "now" is the branch's tip. */
+  declaredBy(stack: string): Promise<Declarations>;
+  /** Whether an object's owner is a stack whose state is kept beside this one's. */
+  includes(owner: Owner): Promise<boolean>;
 }

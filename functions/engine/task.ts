@@ -9,7 +9,7 @@ import { holdsData } from './prerequisites.ts';
 
 // A task is a change together with what it takes to carry it out. It holds secret values, so it stays in memory.
 
-/** Already as declared. Without `live`, a Job that finished and was removed by its TTL. */
+/** Already as declared. Without `live`, it is a finished Job that its TTL removed, or another stack's by now. */
 export type Keep = { type: 'keep'; change: Change; declared: Declared; live?: Confirmed };
 
 export type Put = {

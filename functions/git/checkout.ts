@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { FileEntry, GitCheckout } from '../model/checkout.ts';
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import type { GitTree } from '../ports/git-objects.ts';
 import { type BlobCache, maxFileBytes } from './blobs.ts';
 import { gitId, parentOf, typeOf } from './tree.ts';
@@ -25,7 +25,7 @@ export class TreeCheckout implements GitCheckout {
   }
 
   async read(path: string): Promise<Uint8Array> {
-    const refuse = (message: string) => new LockstepError({ file: path, message });
+    const refuse = (message: string) => new InputError({ file: path, message });
     const leaf = this.#tree.get(path);
     if (!leaf) throw refuse('There is no such file in this commit.');
     if (typeOf(leaf) === 'submodule') throw refuse('Submodules are not read. Commit its files instead.');

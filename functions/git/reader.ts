@@ -1,5 +1,5 @@
 import type { GitCheckout } from '../model/checkout.ts';
-import { LockstepError } from '../model/errors.ts';
+import { InputError, TransientError } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
 import type { Repository } from '../ports/forge.ts';
 import type { GitObjects, GitTree } from '../ports/git-objects.ts';
@@ -38,9 +38,7 @@ export class GitReader {
       this.#tree(commits.head),
     ]);
     if (!mergeBase)
-      throw new LockstepError(
-        `Commit ${commits.head} shares no history with ${commits.base}. Rebase it onto the branch.`,
-      );
+      throw new InputError(`Commit ${commits.head} shares no history with ${commits.base}. Rebase it onto the branch.`);
     const { tree, conflicts } = await mergeTrees({ ancestor: await this.#tree(mergeBase), base, head }, this.#blobs);
     return conflicts.length > 0 ? { conflicts } : { merged: new TreeCheckout(tree, this.#blobs) };
   }
@@ -51,7 +49,7 @@ export class GitReader {
 
   async #tree(commit: string): Promise<GitTree> {
     const tree = await this.#findTree(commit);
-    if (!tree) throw new Error(`GitHub does not have the commit ${commit}, or not yet.`);
+    if (!tree) throw new TransientError(`GitHub does not have the commit ${commit}, or not yet.`);
     return tree;
   }
 }

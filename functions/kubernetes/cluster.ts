@@ -1,10 +1,10 @@
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import { type Json, listAt, objectAt, textAt } from '../model/json.ts';
 import { idOf, type KubeObject, keyOf, type LiveObject, type ObjectId } from '../model/object.ts';
 import type { Clock } from '../ports/clock.ts';
 import { Api, type ApiOptions, type Call } from './api.ts';
 import { apiVersionOf, Discovery, pathOf, type Resource } from './discovery.ts';
-import { isStatusError } from './failures.ts';
+import { ClusterError, isStatusError } from './failures.ts';
 
 export const fieldManager = 'lockstep';
 
@@ -106,7 +106,7 @@ export class Cluster {
     const itemsOf = (list: Json) => {
       // A gateway in front of the server can answer 200 with something else, which must not read as "there are none".
       if (objectAt(list)?.items === undefined)
-        throw new LockstepError(
+        throw new ClusterError(
           `Cluster ${this.name} did not answer with a list of ${resource.plural}. Check its address.`,
         );
       return listAt(list, 'items').map((item) => new Confirmed(toLiveObject(resource, item)));
@@ -136,7 +136,7 @@ export class Cluster {
   async write(write: Write): Promise<Confirmed> {
     const object = toLiveObject(write.resource, await this.#change(idOf(write.object), toCall(write)));
     // The server accepts a write to an object that is on its way out.
-    if (object.metadata.deletionTimestamp) throw new LockstepError('It is being deleted, so the write will not last.');
+    if (object.metadata.deletionTimestamp) throw new InputError('It is being deleted, so the write will not last.');
     return new Confirmed(object);
   }
 
@@ -184,7 +184,7 @@ function toCall({ verb, resource, object }: Write): Call {
 function toLiveObject(resource: Resource, answer: Json): LiveObject {
   const metadata = objectAt(answer, 'metadata');
   const [name, uid] = [textAt(metadata, 'name'), textAt(metadata, 'uid')];
-  if (!name || !uid) throw new LockstepError(`The cluster answered with a ${resource.kind} that has no name or uid.`);
+  if (!name || !uid) throw new ClusterError(`The cluster answered with a ${resource.kind} that has no name or uid.`);
   // In place, since the answer was parsed for this alone, and a plan reads thousands.
   return Object.assign(objectAt(answer) ?? {}, {
     apiVersion: apiVersionOf(resource),

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import { type ObjectId, typeOf } from '../model/object.ts';
 import type { Api } from './api.ts';
 
@@ -59,7 +59,7 @@ export class Discovery {
     const read = async (path: string) => {
       const list = groupList.safeParse((await api.send({ method: 'GET', path, headers: { accept } })).body);
       if (list.success) return list.data.items;
-      throw new LockstepError(
+      throw new InputError(
         `Cluster ${api.name} offers no aggregated discovery. Lockstep needs Kubernetes 1.27 or later.`,
       );
     };

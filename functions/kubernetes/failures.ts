@@ -1,9 +1,14 @@
 import * as z from 'zod';
-import { codeOf, LockstepError } from '../model/errors.ts';
+import { codeOf, TransientError } from '../model/errors.ts';
 import type { ApiResponse } from '../ports/clusters.ts';
 
+/** A transient error of one cluster. Unlike any other, a stack's plan shows it, since the other stacks can go on. */
+export class ClusterError extends TransientError {
+  override readonly name: string = 'ClusterError';
+}
+
 /** The cluster cannot be reached or refuses the credential. It ends the run, with one message. */
-export class Unreachable extends LockstepError {
+export class Unreachable extends ClusterError {
   override readonly name = 'Unreachable';
 }
 
@@ -16,7 +21,7 @@ const status = z.object({
 
 /** The server answered, and said no. Its text can quote the object, so mask it before showing it. */
 export class StatusError extends Error {
-  override readonly name = 'Refusal';
+  override readonly name = 'StatusError';
   readonly status: number;
   readonly reason: string;
   readonly causes: z.infer<typeof cause>[];

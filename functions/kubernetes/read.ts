@@ -1,5 +1,4 @@
 import pMap from 'p-map';
-import { LockstepError } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { idOf, keyOf, type LiveObject, type ObjectId, typeOf } from '../model/object.ts';
 import type { Attempt } from '../ports/retry.ts';
@@ -7,7 +6,7 @@ import { retry } from '../ports/retry.ts';
 import { concurrency } from './api.ts';
 import type { Cluster, Confirmed, ListOptions } from './cluster.ts';
 import { apiVersionOf, type Resource } from './discovery.ts';
-import { isStatusError, unlessForbidden } from './failures.ts';
+import { ClusterError, isStatusError, unlessForbidden } from './failures.ts';
 
 // Up to this many objects of a kind and namespace are fetched by name, which spares listing everyone else's.
 const fewObjects = 8;
@@ -104,7 +103,7 @@ function whileServed<T>(
   let preferred = resource;
   return retry(cluster.clock, { when: (error) => isStatusError(error, 404) }, async ({ retries }) => {
     if (retries === 5)
-      throw new LockstepError(`${typeOf(resource)} is no longer served at ${resource.version}. Try again.`);
+      throw new ClusterError(`${typeOf(resource)} is no longer served at ${resource.version}. Try again.`);
     try {
       return await read(preferred);
     } catch (error) {

@@ -7,10 +7,13 @@ import type { Release } from './helm/release.ts';
 import { templateRelease } from './helm/template.ts';
 import { buildKustomization } from './kustomize/build.ts';
 import type { Staging } from './kustomize/staging.ts';
-import type { Rendering, Tools } from './render.ts';
+import type { Rendering, Tools } from './rendering.ts';
 import type { Tree } from './tree.ts';
 
 // The stacks that Helm or kustomize builds.
+
+export { surveyRelease } from './helm/release.ts';
+export { stageKustomization } from './kustomize/staging.ts';
 
 export async function renderChart(
   tree: Tree,

@@ -1,7 +1,7 @@
 import type { Stack } from '../config/stacks.ts';
 import type { Keyring } from '../ports/keyring.ts';
 import { itemsOf, toManifests } from './objects.ts';
-import type { Rendering } from './render.ts';
+import type { Rendering } from './rendering.ts';
 import { Decryption } from './sops/decrypt.ts';
 import type { SourceFile } from './sops/file.ts';
 import type { Survey } from './survey.ts';

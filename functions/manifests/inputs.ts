@@ -2,6 +2,7 @@ import type { Stack } from '../config/stacks.ts';
 import type { Release } from './helm/release.ts';
 import { findKustomizationFiles } from './kustomize/names.ts';
 import type { Staging } from './kustomize/staging.ts';
+import { loadBuilders } from './load-builders.ts';
 import { findManifestFiles } from './plain-folder.ts';
 import type { Remotes } from './remote/remotes.ts';
 import type { Survey } from './survey.ts';
@@ -29,7 +30,7 @@ export async function findSource(survey: Survey, stack: Stack, remotes?: Remotes
   await findVariableFiles(survey, stack);
   // The code for kustomize and Helm is loaded only for a stack that needs it, which keeps a plain plan quick.
   const kustomize = async (resources?: string[]): Promise<StackSource> => {
-    const { stageKustomization } = await import('./kustomize/staging.ts');
+    const { stageKustomization } = await loadBuilders();
     const options = { namespace: stack.namespace, remotes, resources };
     const staging = await survey.attempt(() => stageKustomization(survey, top.path, options));
     return staging ? { type: 'kustomize', staging, isImplied: resources !== undefined } : { type: 'refused' };
@@ -39,7 +40,7 @@ export async function findSource(survey: Survey, stack: Stack, remotes?: Remotes
     return kustomize();
   }
   if (stack.helm || (await survey.tree.children(top.path)).has('Chart.yaml')) {
-    const { surveyRelease } = await import('./helm/release.ts');
+    const { surveyRelease } = await loadBuilders();
     const release = await survey.attempt(() => surveyRelease(survey, stack, top.path));
     return release ? { type: 'helm', release } : { type: 'refused' };
   }

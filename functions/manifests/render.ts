@@ -1,45 +1,15 @@
 import type { Stack } from '../config/stacks.ts';
 import type { Checkout } from '../model/checkout.ts';
 import { describeProblem, type Problem } from '../model/errors.ts';
-import type { Manifest } from '../model/object.ts';
-import type { RemoteRepositories } from '../model/remote.ts';
-import type { Keyring } from '../ports/keyring.ts';
-import type { Renderer } from '../ports/renderer.ts';
 import { type Finish, finisherFor } from './finish.ts';
-import type { ClusterApis } from './helm/capabilities.ts';
 import { findSource } from './inputs.ts';
 import { limits } from './limits.ts';
-import type { Fetcher } from './remote/fetcher.ts';
+import { loadBuilders } from './load-builders.ts';
 import { Remotes } from './remote/remotes.ts';
+import type { Rendering, Tools } from './rendering.ts';
 import { Survey } from './survey.ts';
 import { Tree } from './tree.ts';
 import { readDocuments } from './yaml/documents.ts';
-
-export interface Rendering {
-  /** With errors, only the sound ones: never all that the stack declares. */
-  manifests: Manifest[];
-  errors: Problem[];
-  warnings: string[];
-  folderGone?: true;
-}
-
-export interface Tools {
-  renderer: Renderer;
-  fetcher: Fetcher;
-  repositories: RemoteRepositories;
-  /** Without it, encrypted values are left empty, with a warning. */
-  keyring?: Keyring;
-  /** Asked only for a chart. Without it, Helm's own defaults count. */
-  target?(): Promise<ClusterApis>;
-}
-
-let builders: Promise<typeof import('./built.ts')> | undefined;
-
-/** Plain folders do not pay for loading the code for Helm and kustomize. */
-export function loadBuilders() {
-  builders ??= import('./built.ts');
-  return builders;
-}
 
 /** Bad input becomes errors. Only a failure of the checkout, of the renderer or of the cluster throws. */
 export async function renderStack(checkout: Checkout, stack: Stack, tools: Tools): Promise<Rendering> {

@@ -1,6 +1,6 @@
 import { type Stack, stackEntry, stackName, stacksFile, stacksFileName } from '../config/stacks.ts';
 import type { Checkout } from '../model/checkout.ts';
-import { describeProblem, LockstepError, type Problem } from '../model/errors.ts';
+import { describeProblem, InputError, type Problem } from '../model/errors.ts';
 import { type JsonObject, listAt, objectAt, type Path, textAt } from '../model/json.ts';
 import { limits } from './limits.ts';
 import { type Declared, resolveDependencies } from './stack-dependencies.ts';
@@ -31,26 +31,26 @@ export async function readStacks(checkout: Checkout): Promise<Stack[] | undefine
     const values = objectAt(typed?.documents[0]?.value, 'stacks', index, 'helm', 'values');
     declared.push(...(await expand(tree, { value: entry, placeOf: within }, values, problems)));
     if (declared.length > limits.stacks) {
-      throw new LockstepError({ message: `This makes more than ${limits.stacks} stacks. Declare fewer.`, ...within() });
+      throw new InputError({ message: `This makes more than ${limits.stacks} stacks. Declare fewer.`, ...within() });
     }
   }
   const all = [...problems, ...findDuplicates(declared), ...resolveDependencies(declared)];
   if (all.length === 0) return declared.map(({ stack }) => stack);
   const distinct = new Map(all.map((problem) => [describeProblem(problem), problem]));
-  throw new LockstepError([...distinct.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+  throw new InputError([...distinct.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
 }
 
 async function readStacksFile(tree: Tree): Promise<Uint8Array | undefined> {
   const found = await tree.follow(stacksFileName);
   if (found.type === 'file') return tree.read(found.path);
-  if (found.type === 'refused') throw new LockstepError(found.problem);
+  if (found.type === 'refused') throw new InputError(found.problem);
   const file = [...(await tree.children('')).keys()].find((name) => /^lockstep\.ya?ml$/i.test(name));
   if (file === undefined) return undefined;
   const message =
     file === stacksFileName
       ? 'This is not a file, nor a link to one. Replace it.'
       : `Lockstep reads only ${stacksFileName}. Rename this file.`;
-  throw new LockstepError({ file, message });
+  throw new InputError({ file, message });
 }
 
 async function expand(

@@ -1,5 +1,5 @@
 import type { Problem } from '../model/errors.ts';
-import { BadInput } from './bad-input.ts';
+import { InputError } from '../model/errors.ts';
 import { inMebibytes, limits } from './limits.ts';
 import type { Destination, Tree } from './tree.ts';
 
@@ -25,7 +25,7 @@ export class Survey {
     try {
       return await work();
     } catch (error) {
-      if (!(error instanceof BadInput)) throw error;
+      if (!(error instanceof InputError)) throw error;
       this.errors.push(...error.problems);
       return undefined;
     }

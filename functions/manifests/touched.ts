@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Stack } from '../config/stacks.ts';
 import type { GitCheckout } from '../model/checkout.ts';
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import { findSource } from './inputs.ts';
 import { Survey } from './survey.ts';
 import { isCovered, parentOf, Tree } from './tree.ts';
@@ -100,7 +100,7 @@ function byName(stacks: Stack[]): Map<string, Stack> {
 
 function ifUnreadable<T>(answer: T): (error: unknown) => T {
   return (error) => {
-    if (error instanceof LockstepError) return answer;
+    if (error instanceof InputError) return answer;
     throw error;
   };
 }

@@ -1,7 +1,6 @@
 import * as z from 'zod';
-import { LockstepError, type Problem } from '../model/errors.ts';
+import { InputError, type Problem } from '../model/errors.ts';
 import { isJsonObject, type Json, type Path, setAt, valueAt } from '../model/json.ts';
-import { BadInput } from './bad-input.ts';
 import { suggest } from './suggest.ts';
 import { type Document, readDocuments } from './yaml/documents.ts';
 import { kubectlDialect, textDialect } from './yaml/scalars.ts';
@@ -13,7 +12,7 @@ export function readYamlFile<Schema extends z.ZodType>(
   schema: Schema,
 ): z.output<Schema> {
   const checked = checkSettings(readSettings(bytes, fileName), schema);
-  if ('problems' in checked) throw new LockstepError(checked.problems);
+  if ('problems' in checked) throw new InputError(checked.problems);
   return checked.data;
 }
 
@@ -22,7 +21,7 @@ export function readSettings(bytes: Uint8Array, file: string): Document {
   const { documents, errors } = readDocuments(bytes, file, textDialect);
   const [document, extra] = documents;
   if (extra) errors.push({ message: 'A second document starts here. Join the two.', ...extra.placeOf() });
-  if (errors.length > 0) throw new BadInput(errors);
+  if (errors.length > 0) throw new InputError(errors);
   dropNulls(document?.value);
   return document ?? { value: {}, placeOf: () => ({ file, line: 1 }) };
 }

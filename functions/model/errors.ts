@@ -11,9 +11,12 @@ export type Place = z.infer<typeof place>;
 export const problem = z.object({ message: z.string(), ...place.partial().shape });
 export type Problem = z.infer<typeof problem>;
 
-/** A failure that Lockstep understands, so people get its problems and no stack trace. */
-export class LockstepError extends Error {
-  override readonly name: string = 'LockstepError';
+// There are two kinds of error, with no common base, so that no `catch` can take one for the other. Any other error is
+// a bug, and is handled like a transient one.
+
+/** A person must fix this, and trying again would not help. It is shown, and it is final for its commit. */
+export class InputError extends Error {
+  override readonly name: string = 'InputError';
   readonly problems: Problem[];
 
   constructor(problems: string | Problem | Problem[], options?: ErrorOptions) {
@@ -21,6 +24,13 @@ export class LockstepError extends Error {
     super(list.map(describeProblem).join('\n'), options);
     this.problems = list;
   }
+}
+
+/** GitHub, AWS, the network or a credential failed. That says nothing about a commit, so the work is tried again. */
+export class TransientError extends Error {
+  override readonly name: string = 'TransientError';
+  /** When to come back, if the other side has said so. In milliseconds since 1970. */
+  readonly retryAt?: number;
 }
 
 export function describePlace({ file, line }: Place): string {
@@ -41,5 +51,10 @@ export function codeOf(error: unknown): string | undefined {
 }
 
 export function problemsOf(error: unknown): Problem[] {
-  return error instanceof LockstepError ? error.problems : [{ message: messageOf(error) }];
+  return error instanceof InputError ? error.problems : [{ message: messageOf(error) }];
+}
+
+/** Undefined for a bug, whose message could quote anything. */
+export function showableCause(error: unknown): string | undefined {
+  return error instanceof InputError || error instanceof TransientError ? error.message : undefined;
 }

@@ -24,3 +24,7 @@ export function withoutRerun(key: JobKey): JobKey {
   if (key.kind === 'pull') return { kind: 'pull', number: key.number };
   return key.kind === 'commit' ? { kind: 'commit', commit: key.commit } : key;
 }
+
+export function stackKeys(stacks: string[]): JobKey[] {
+  return stacks.map((stack) => ({ kind: 'stack', stack }));
+}

@@ -78,6 +78,8 @@ export const stackPlan = z.object({
   pause: pause.optional(),
   /** The errors are only that the cluster could not be reached or refused the credential. */
   unreachable: z.literal(true).optional(),
+  /** An error is transient, so another attempt may succeed although nothing was pushed. */
+  retryable: z.literal(true).optional(),
 });
 export type StackPlan = z.infer<typeof stackPlan>;
 
@@ -89,4 +91,8 @@ export function countActions(changes: readonly Pick<Change, 'action'>[]): Partia
   const counts: Partial<Record<Action, number>> = {};
   for (const { action } of changes) counts[action] = (counts[action] ?? 0) + 1;
   return counts;
+}
+
+export function emptyPlan({ name, cluster }: Pick<StackPlan, 'name' | 'cluster'>): StackPlan {
+  return { name, cluster, changes: [], errors: [], warnings: [] };
 }

@@ -24,3 +24,7 @@ export const pullRequestPlan = z.discriminatedUnion('outcome', [
   z.object({ outcome: z.literal('fork'), head: z.string() }),
 ]);
 export type PullRequestPlan = z.infer<typeof pullRequestPlan>;
+
+export function plannedStacks(plan: PullRequestPlan | undefined) {
+  return plan?.outcome === 'planned' ? plan.stacks : [];
+}

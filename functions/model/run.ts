@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import type { Problem } from './errors.ts';
 import { problem } from './errors.ts';
 import { objectId } from './object.ts';
-import { action, type Change, type Pause, type StackPlan } from './plan.ts';
+import { action, type Change, pause, type StackPlan, stackPlan } from './plan.ts';
 
 /** `unknown`: the write got no answer, so it may have landed. `skipped`: it was not tried. */
 export type Result = 'applied' | 'failed' | 'held' | 'skipped' | 'unknown';
@@ -42,17 +43,47 @@ export const run = z.object({
 });
 export type Run = z.infer<typeof run>;
 
-/** Where a merged change stands for one stack. */
-export type StackStatus = { stack: string; cluster: string } & (
+/** One commit of the branch, and its place in the order in which Lockstep saw them. */
+export const pushRef = z.object({ sequence: z.number(), commit: z.string() });
+export type PushRef = z.infer<typeof pushRef>;
+
+/** Why a commit is not being applied. Each gate gives one of these. */
+export const hold = z.discriminatedUnion('status', [
+  z.object({ status: z.literal('off') }),
+  z.object({ status: z.literal('paused'), pause }),
+  /** The commit could not be started, so it has yet to pass the later gates. */
+  z.object({ status: z.literal('failed'), run, retryAt: z.string().optional() }),
+  z.object({ status: z.literal('rewritten') }),
+  z.object({ status: z.literal('waiting'), on: z.array(z.string()) }),
+  z.object({ status: z.literal('manual'), commit: z.string(), pulls: z.array(z.number()), plan: stackPlan }),
+]);
+export type Hold = z.infer<typeof hold>;
+
+/** Where a merged change stands for one stack. `target` is the push that a hold or a run is about. */
+export type StackStatus = { stack: string; cluster: string; target?: PushRef } & (
+  | Hold
   | { status: 'queued' }
   | { status: 'applying' }
   | { status: 'applied'; run: Run; retryAt?: string }
-  | { status: 'failed'; run: Run; retryAt?: string }
   | { status: 'held'; run: Run }
-  | { status: 'rewritten' }
-  | { status: 'paused'; pause: Pause }
-  | { status: 'waiting'; on: string[] }
-  | { status: 'manual'; commit: string; pulls: number[]; plan: StackPlan }
-  | { status: 'off' }
   | { status: 'superseded'; commit: string }
 );
+
+/** Stands for a run that could not be made. */
+export function failedRun(commit: string, at: number, errors: Problem[]): Run {
+  const startedAt = new Date(at).toISOString();
+  return { commit, by: 'Lockstep', startedAt, status: 'failed', health: 'unknown', applied: {}, held: [], errors };
+}
+
+export function isFinished({ status, health }: Run): boolean {
+  return status === 'applied' && health === 'healthy';
+}
+
+/** Two runs of one commit as one. It began as the first did, and ended as the second did. */
+export function combineRuns(first: Run, second: Run): Run {
+  const counts = action.options.map(
+    (each) => [each, (first.applied[each] ?? 0) + (second.applied[each] ?? 0)] as const,
+  );
+  const applied = Object.fromEntries(counts.filter(([, count]) => count > 0));
+  return { ...second, by: first.by, startedAt: first.startedAt, applied };
+}

@@ -7,9 +7,10 @@ import { page, share } from './markdown/fit.ts';
 import { hasFailed } from './markdown/plan.ts';
 import { progressSection } from './markdown/progress.ts';
 import { conclusionOf, type PlanConclusion, pullRequestPlanSection } from './markdown/pull-request-plan.ts';
-import { code } from './markdown/syntax.ts';
+import { code, prose } from './markdown/syntax.ts';
 import { anyIs, progressTitle } from './status.ts';
-import { clip, few, productName } from './text.ts';
+import { clip, few, productName, time } from './text.ts';
+import { wordingOf } from './wording.ts';
 
 export interface Annotation {
   file: string;
@@ -58,37 +59,45 @@ export function planCheck(input: {
   };
 }
 
-/** `named` holds the held deletes and replaces that the summary names, which is all that its button may release. */
-export function applyCheck({ progress }: { progress: readonly StackStatus[] }): Check & { named: readonly object[] } {
-  const { text, named = [] } = page(progressSection(progress, 'button'), 'lockstep plan');
+export function delayedCheck(cause: string | undefined, retryAt: number): Pick<Check, 'title' | 'summary'> {
+  const why = prose(cause ?? "The cause is in Lockstep's logs.");
+  const next = `Lockstep tries again at ${time(new Date(retryAt).toISOString())}.`;
+  return { title: 'Planning is delayed', summary: `Lockstep could not finish this plan. ${why}\n\n${next}` };
+}
+
+/** `named` holds the held deletes and replaces that the summary names, which is all that its button may approve. */
+export function applyCheck({ statuses }: { statuses: readonly StackStatus[] }): Check & { named: readonly object[] } {
+  const { text, named = [] } = page(progressSection(statuses, 'button'), 'lockstep plan');
   return {
     named,
-    ...conclude(progress),
-    title: progressTitle(progress),
+    ...conclude(statuses),
+    title: progressTitle(statuses),
     summary: text || 'This commit touches no stack.',
-    annotations: annotate(progress.flatMap((one) => ('run' in one ? one.run.errors : []))),
+    annotations: annotate(statuses.flatMap((one) => ('run' in one ? one.run.errors : []))),
   };
 }
 
 /** For the stacks of one cluster at one commit. */
-export function deploymentStatus(progress: readonly StackStatus[]): DeploymentStatus {
-  return { state: deploymentState(progress), description: progressTitle(progress) };
+export function deploymentStatus(statuses: readonly StackStatus[]): DeploymentStatus {
+  return { state: deploymentState(statuses), description: progressTitle(statuses) };
 }
 
-function conclude(progress: readonly StackStatus[]): Pick<Check, 'conclusion'> {
-  if (anyIs(progress, 'queued', 'applying')) return {};
+function conclude(statuses: readonly StackStatus[]): Pick<Check, 'conclusion'> {
+  const stages = new Set(statuses.map((status) => wordingOf(status).stage));
+  if (stages.has('running')) return {};
   // GitHub shows buttons only on a finished check, so stacks that wait must not keep one open that needs a person.
-  if (anyIs(progress, 'failed', 'unhealthy')) return { conclusion: 'failure' };
-  if (anyIs(progress, 'held', 'rewritten', 'manual', 'paused')) return { conclusion: 'action_required' };
-  if (anyIs(progress, 'waiting')) return {};
-  return { conclusion: anyIs(progress, 'healthy', 'unverified') ? 'success' : 'neutral' };
+  if (stages.has('failed')) return { conclusion: 'failure' };
+  if (stages.has('needs a person')) return { conclusion: 'action_required' };
+  if (stages.has('waiting')) return {};
+  return { conclusion: stages.has('done') ? 'success' : 'neutral' };
 }
 
-function deploymentState(progress: readonly StackStatus[]): DeploymentStatus['state'] {
-  if (anyIs(progress, 'failed', 'unhealthy')) return 'failure';
-  if (anyIs(progress, 'applying')) return 'in_progress';
-  if (anyIs(progress, 'queued', 'waiting', 'held', 'rewritten', 'manual', 'paused')) return 'queued';
-  return anyIs(progress, 'healthy', 'unverified') ? 'success' : 'inactive';
+function deploymentState(statuses: readonly StackStatus[]): DeploymentStatus['state'] {
+  const stages = new Set(statuses.map((status) => wordingOf(status).stage));
+  if (stages.has('failed')) return 'failure';
+  if (anyIs(statuses, 'applying')) return 'in_progress';
+  if (stages.has('running') || stages.has('needs a person') || stages.has('waiting')) return 'queued';
+  return stages.has('done') ? 'success' : 'inactive';
 }
 
 /** An annotation is plain text of at most 64 KB. An error in a shared base is annotated once. */

@@ -12,7 +12,7 @@ export interface CommentInput {
   /** Absent when the pull request was merged before its last commit was planned. */
   plan?: PullRequestPlan;
   /** Given once the pull request is merged. */
-  progress?: readonly StackStatus[];
+  statuses?: readonly StackStatus[];
   deployment?: string;
   /** The `lockstep show` command line that prints the stored plan whole. */
   showCommand: string;
@@ -37,20 +37,20 @@ export function shownDestructiveChanges(input: CommentInput): StackChange[] {
 /** What `/lockstep apply` may release: the held deletes and replaces that the comment names. */
 export function shownHolds(input: CommentInput): { stack: string; held: DestructiveChange }[] {
   const named = new Set(compose(input).named);
-  return (input.progress ?? []).flatMap((one) =>
+  return (input.statuses ?? []).flatMap((one) =>
     'run' in one ? one.run.held.filter((held) => named.has(held)).map((held) => ({ stack: one.stack, held })) : [],
   );
 }
 
-function compose({ plan, progress, deployment, showCommand }: CommentInput): Block {
+function compose({ plan, statuses, deployment, showCommand }: CommentInput): Block {
   const heading = (title: string) => `${commentMarker(deployment)}\n### ${productName(deployment)}: ${title}`;
-  if (plan && !progress) {
+  if (plan && !statuses) {
     const body = { section: pullRequestPlanSection(plan), rank: 0, floor: 0 };
     return page(share([heading(conclusionOf(plan).title), body]), showCommand);
   }
   const parts = [
-    heading(progressTitle(progress ?? [])),
-    { section: progressSection(progress ?? [], 'comment'), rank: 0, floor: 0 },
+    heading(progressTitle(statuses ?? [])),
+    { section: progressSection(statuses ?? [], 'comment'), rank: 0, floor: 0 },
     '---',
     plan?.outcome === 'planned'
       ? { section: folded(plan), rank: 1, floor: 8000 }

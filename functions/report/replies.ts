@@ -1,24 +1,17 @@
 import type { StackPlan } from '../model/plan.ts';
-import { page, share } from './markdown/fit.ts';
+import type { StackStatus } from '../model/run.ts';
+import { list, page, share } from './markdown/fit.ts';
 import { hasFailed, planSection } from './markdown/plan.ts';
 import { code, command, prose, row } from './markdown/syntax.ts';
 import { tally, visibleChanges } from './outline.ts';
-import { few } from './text.ts';
+import { count, few } from './text.ts';
+import { wordingOf } from './wording.ts';
 
-export function helpReply(): string {
-  const commands = [
-    [command('plan'), 'Plans this pull request again. On a fork, plans the commit that Lockstep last named.'],
-    [
-      command('apply', '[stack]'),
-      'After the merge: retries, applies a manual stack, or releases what is shown as held.',
-    ],
-    [command('pause', '[stack]'), 'Stops all writes to a stack. It still gets plans.'],
-    [command('resume', '[stack]'), 'Ends a pause, which applies the branch and reverts changes made by hand.'],
-    [command('help'), 'Shows this list.'],
-  ];
+export function helpReply(table: Iterable<[verb: string, { usage?: string; description: string }]>): string {
+  const commands = [...table].map(([verb, { usage, description }]) => [command(verb, usage), description]);
   return [
     [['Command', 'What it does'], [':--', ':--'], ...commands].map(row).join('\n'),
-    'Write a command at the start of a line in a new comment. Only people with write access are obeyed, and nothing unmerged is ever applied.',
+    'Write a command at the start of a line in a new comment. Only people with write access can give commands, and nothing unmerged is ever applied.',
   ].join('\n\n');
 }
 
@@ -26,6 +19,25 @@ export function helpReply(): string {
 export function noticeReply(notice: { text: string; quoted?: readonly string[] }): string {
   const { text, quoted = [] } = notice;
   return quoted.length > 0 ? `${prose(text)} ${few(quoted, 50, (name) => code(name))}` : prose(text);
+}
+
+/** Says why `/lockstep apply` left stacks out that it matched. Empty if it left none out. */
+export function applyReply({ unseen, skipped }: { unseen: StackStatus[]; skipped: StackStatus[] }): string {
+  const names = few(unseen, 50, ({ stack }) => code(stack));
+  const reasons = list(
+    'The command did not start these:',
+    skipped,
+    (status) => ({ text: `- ${wordingOf(status).nextStep?.(status, 'comment') ?? whyNoStep(status)}` }),
+    (rest) => `Not shown here: ${count(rest.length, 'more stack')}.`,
+  );
+  const notShown = `In ${names}, something waits for approval that Lockstep's comment has not shown in time for your command. Read the comment, and then ask again.`;
+  return page(share([unseen.length > 0 ? notShown : '', { section: reasons, rank: 0, floor: 0 }]), 'lockstep status')
+    .text;
+}
+
+function whyNoStep({ stack, status }: StackStatus): string {
+  if (status === 'off') return `${code(stack)} has ${code('apply: off')}, so it is only planned.`;
+  return `${code(stack)} is ${status === 'applying' ? 'being applied' : 'queued'}. If it then waits for a person, ask again.`;
 }
 
 /** What the applies that follow a resume will do, above all to changes made by hand during the pause. */

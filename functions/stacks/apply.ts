@@ -2,15 +2,17 @@ import type { Stack } from '../config/stacks.ts';
 import { timings } from '../config/timings.ts';
 import { type ApplyOptions, applyStack, type Outcome, unapplied } from '../engine/apply/apply.ts';
 import { Interrupted } from '../engine/apply/context.ts';
+import { belongsInPlan, withError } from '../engine/plan/plan.ts';
 import type { Siblings } from '../engine/siblings.ts';
-import { LockstepError } from '../model/errors.ts';
 import { keyOf } from '../model/object.ts';
-import { type Change, countActions, type Pause } from '../model/plan.ts';
+import { type Change, countActions, emptyPlan, type Pause } from '../model/plan.ts';
 import type { DestructiveChange, Run, StackResult } from '../model/run.ts';
+import { combineRuns } from '../model/run.ts';
+import { repeat } from '../ports/retry.ts';
 import type { Claim } from '../store/claim.ts';
 import { Damaged, TooNew } from '../store/codec.ts';
 import type { Store } from '../store/store.ts';
-import { failedPlan, type Workspace } from './workspace.ts';
+import type { Workspace } from './workspace.ts';
 
 const watchEveryMs = 1000;
 
@@ -47,14 +49,11 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
     if (pause && options.heeds(pause)) stop(`${pause.by} paused the stack: ${pause.reason}`);
   };
 
+  // A check that fails is repeated in a second. If the store stays down, the lease runs out.
   async function watch(): Promise<void> {
-    for (;;) {
-      await store.clock.sleep(watchEveryMs, done.signal);
-      checkClock();
-      // A look that fails is repeated in a second. If the store stays down, the lease runs out.
-      const [, overtaken] = await Promise.all([checkPause(), options.isOvertaken?.()]).catch(() => []);
-      if (overtaken) abortWaits.abort(new Interrupted('A newer commit takes over.'));
-    }
+    checkClock();
+    const [, overtaken] = await Promise.all([checkPause(), options.isOvertaken?.()]);
+    if (overtaken) abortWaits.abort(new Interrupted('A newer commit takes over.'));
   }
   function guardWrite(): void {
     claim.lease.assertHeld();
@@ -69,7 +68,7 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
 
   signal?.addEventListener('abort', () => stop('It was interrupted.'), { signal: done.signal });
   if (signal?.aborted) stop('It was interrupted.');
-  const watching = watch().catch(() => {});
+  const stopWatching = repeat(store.clock, watchEveryMs, watch);
   try {
     const cluster = workspace.connect(stack, { signal: abort.signal, guardWrite });
     done.signal.addEventListener('abort', () => cluster.close());
@@ -78,19 +77,17 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
     const control = { clock: store.clock, log, horizon, abort: abort.signal, abortWaits: abortWaits.signal };
     return await applyStack(request, { ...options, ...control, approve });
   } catch (error) {
-    // Rendering a chart asks the cluster, which heeds the halt.
-    if (error instanceof Interrupted)
-      return { result: { ...failedOutcome(stack, error).result, errors: [] }, interruption: error.message };
-    if (error instanceof LockstepError) return failedOutcome(stack, error);
+    if (error instanceof Interrupted) return { result: unapplied(emptyPlan(stack)), interruption: error.message };
+    if (belongsInPlan(error)) return failedOutcome(stack, error);
     throw error;
   } finally {
     done.abort();
-    await watching;
+    await stopWatching();
   }
 }
 
 export function failedOutcome(stack: Stack, error: unknown): Outcome {
-  return { result: unapplied(failedPlan(stack, error)) };
+  return { result: unapplied(withError(emptyPlan(stack), error)) };
 }
 
 export function destructiveChangesIn(changes: Change[]): DestructiveChange[] {
@@ -128,9 +125,15 @@ export function summarize(
   return { ...start, finishedAt: new Date(now).toISOString(), status, health, applied, held, errors };
 }
 
-export async function recordHistory(store: Store, { name, changes }: StackResult, run: Run): Promise<void> {
-  const changed = changes
+/** Gives the entry's start. A run that goes on with an interrupted one is added to the entry that `continues` names. */
+export async function recordHistory(store: Store, result: StackResult, run: Run, continues?: string): Promise<string> {
+  const nameAt = (startedAt: string) => `${result.name}/${startedAt.replaceAll(':', '')}`;
+  const first = continues ? await store.history.tryGet(nameAt(continues)) : undefined;
+  const whole = first ? combineRuns(first, run) : run;
+  const changed = result.changes
     .filter(({ action }) => action !== 'unchanged')
     .map(({ group, kind, namespace, name, action, result }) => ({ group, kind, namespace, name, action, result }));
-  await store.history.write(`${name}/${run.startedAt.replaceAll(':', '')}`, { ...run, changes: changed });
+  const changes = new Map([...(first?.changes ?? []), ...changed].map((change) => [keyOf(change), change]));
+  await store.history.write(nameAt(whole.startedAt), { ...whole, changes: [...changes.values()] });
+  return whole.startedAt;
 }

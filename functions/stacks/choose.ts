@@ -1,6 +1,6 @@
 import { type Stack, stackName, stack as stackSchema } from '../config/stacks.ts';
 import { suggest } from '../manifests/suggest.ts';
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import { matchesWildcard } from '../model/field-pattern.ts';
 import type { StackPlan } from '../model/plan.ts';
 import { warnOfRetired } from './retired.ts';
@@ -36,13 +36,13 @@ export function chooseNames(names: string[], pattern: string | undefined, source
   if (pattern === undefined || chosen.length > 0) return chosen;
   const near = suggest(pattern, names);
   const hint = near ? `Did you mean ${near}?` : `There are: ${names.slice(0, 20).join(', ') || 'none'}.`;
-  throw new LockstepError(`${source} no stack that matches ${pattern}. ${hint}`);
+  throw new InputError(`${source} no stack that matches ${pattern}. ${hint}`);
 }
 
 /** A folder without lockstep.yaml. */
 export function soleStack(path: string, cluster = currentContext, name = 'default'): Stack {
   const flaw = stackName.safeParse(name).error?.issues[0];
-  if (flaw) throw new LockstepError(`--stack ${name}: ${flaw.message}.`);
+  if (flaw) throw new InputError(`--stack ${name}: ${flaw.message}.`);
   return stackSchema.parse({ name, path, cluster });
 }
 

@@ -6,7 +6,7 @@ import type { Cluster } from '../kubernetes/cluster.ts';
 import { isStatusError } from '../kubernetes/failures.ts';
 import { identify, isSameCluster } from '../kubernetes/identity.ts';
 import { readObjects } from '../kubernetes/read.ts';
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import { matchesWildcard } from '../model/field-pattern.ts';
 import { keyOf, nameOf, type ObjectId } from '../model/object.ts';
 import type { Claim } from '../store/claim.ts';
@@ -53,7 +53,7 @@ export async function forgetObjects(
 async function releaseAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): Promise<void> {
   const [discovery, identity] = await Promise.all([cluster.discover(), identify(cluster)]);
   if (state.cluster && !isSameCluster(state.cluster, identity)) {
-    throw new LockstepError(
+    throw new InputError(
       `This state belongs to another cluster, at ${state.cluster.server}. Name it with --context, or pass --state-only if it is gone.`,
     );
   }
@@ -69,7 +69,7 @@ async function releaseAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): 
     if (!live) return;
     await removeOwnerLabels(cluster, resource, live.object, state.owner).catch((error) => {
       // Without lockstep.yaml it is not known which objects hold a secret value.
-      throw isStatusError(error) ? new LockstepError(`${nameOf(id)}: ${summarizeStatusError(error, true)}`) : error;
+      throw isStatusError(error) ? new InputError(`${nameOf(id)}: ${summarizeStatusError(error, true)}`) : error;
     });
   };
   await pMap(targets, unlabel, { concurrency });

@@ -3,7 +3,7 @@ import { Inventory } from '../engine/inventory.ts';
 import { findLabelled, type Labelled } from '../engine/rebuild.ts';
 import { Declarations } from '../engine/siblings.ts';
 import { identify, isSameCluster } from '../kubernetes/identity.ts';
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import { idOf, keyOf, typeOf } from '../model/object.ts';
 import { Damaged } from '../store/codec.ts';
 import type { StackState } from '../store/stack-state.ts';
@@ -62,8 +62,7 @@ async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patte
   const isDeclared = ({ live }: Labelled) => declarations.stackOf(idOf(live.object), '') !== undefined;
   const owner = asked ?? chooseOwner(stack, old.owner, labelled, isDeclared);
   const ours = labelled.filter((each) => each.owner.id === owner);
-  if (asked && ours.length === 0)
-    throw new LockstepError(`No object of the stack ${stack.name} has the owner ${asked}.`);
+  if (asked && ours.length === 0) throw new InputError(`No object of the stack ${stack.name} has the owner ${asked}.`);
 
   // What was not looked at stays, unless it is of another cluster.
   const isSame = owner === old.owner && (!old.cluster || isSameCluster(old.cluster, identity));
@@ -102,7 +101,7 @@ function chooseOwner(
   if (labelled.length === 0 || idsOf(labelled).includes(known)) return known;
   const [only, ...more] = idsOf(labelled.filter(isDeclared));
   if (only && more.length === 0) return only;
-  throw new LockstepError(
+  throw new InputError(
     `It is not clear which objects are those of ${stack.name}. Pass --owner with one of these values of the label lockstep.dev/owner: ${idsOf(labelled).join(', ')}.`,
   );
 }

@@ -1,6 +1,6 @@
 import type { Stack } from '../config/stacks.ts';
 import { Offline } from '../manifests/remote/fetcher.ts';
-import { describePlace, type Problem } from '../model/errors.ts';
+import { describePlace, type Problem, problemsOf } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { idOf, keyOf, nameOf } from '../model/object.ts';
 import type { Workspace } from './workspace.ts';
@@ -19,7 +19,8 @@ export async function validateStack(workspace: Workspace, stack: Stack): Promise
   try {
     return await check(workspace, stack);
   } catch (error) {
-    if (!(error instanceof Offline)) throw error;
+    if (!(error instanceof Offline))
+      return { name: stack.name, objectCount: 0, errors: problemsOf(error), warnings: [] };
     const warnings = [`Not checked. ${error.message}`];
     return { name: stack.name, objectCount: 0, errors: [], warnings, notChecked: true };
   }

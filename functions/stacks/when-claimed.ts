@@ -1,4 +1,4 @@
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import type { Log } from '../ports/log.ts';
 import { retry } from '../ports/retry.ts';
 import { type Claim, type Claimant, withClaim } from '../store/claim.ts';
@@ -34,5 +34,5 @@ export async function whenClaimed<T>(
 }
 
 export function stopIfInterrupted({ signal }: Person): void {
-  if (signal.aborted) throw new LockstepError('Interrupted before anything of this stack was written.');
+  if (signal.aborted) throw new InputError('Interrupted before anything of this stack was written.');
 }

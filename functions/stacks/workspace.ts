@@ -1,16 +1,17 @@
 import pMap from 'p-map';
-import { type Stack, stackName } from '../config/stacks.ts';
-import { planStack } from '../engine/plan/plan.ts';
+import type { Stack } from '../config/stacks.ts';
+import { belongsInPlan, planStack, withError } from '../engine/plan/plan.ts';
 import type { PlanRequest } from '../engine/plan/request.ts';
-import { Declarations, type Sibling, type Siblings } from '../engine/siblings.ts';
+import type { Sibling, Siblings } from '../engine/siblings.ts';
 import { Cluster, type ClusterOptions } from '../kubernetes/cluster.ts';
-import { isStatusError, Unreachable } from '../kubernetes/failures.ts';
+import { ClusterError, isStatusError } from '../kubernetes/failures.ts';
 import type { ClusterApis } from '../manifests/helm/capabilities.ts';
 import type { Fetcher } from '../manifests/remote/fetcher.ts';
-import { type Rendering, renderStack } from '../manifests/render.ts';
+import { renderStack } from '../manifests/render.ts';
+import type { Rendering } from '../manifests/rendering.ts';
 import type { Checkout } from '../model/checkout.ts';
-import { LockstepError, problemsOf } from '../model/errors.ts';
 import type { StackPlan } from '../model/plan.ts';
+import { emptyPlan } from '../model/plan.ts';
 import { remember } from '../model/remember.ts';
 import type { RemoteRepositories } from '../model/remote.ts';
 import type { Clusters } from '../ports/clusters.ts';
@@ -18,6 +19,8 @@ import type { Keyring } from '../ports/keyring.ts';
 import type { Log } from '../ports/log.ts';
 import type { Renderer } from '../ports/renderer.ts';
 import type { Store } from '../store/store.ts';
+import type { SiblingSource } from './siblings.ts';
+import { siblingsOf } from './siblings.ts';
 
 const stacksAtOnce = 4;
 
@@ -36,20 +39,15 @@ export interface WorkspaceOptions {
   fetcher: Fetcher;
   repositories: RemoteRepositories;
   log: Log;
+  /** In the CLI, a transient error fails only its own stack's plan, because nothing retries it. */
+  showsEveryError?: true;
   /** Throws for a cluster that may not be reached. */
   access(cluster: string): ClusterAccess;
 }
 
-/** The stacks that a run looks at. */
-export interface SiblingStacks {
-  planned: Stack[];
-  /** Those whose declarations may not be applied yet. */
-  outOfSync(): Promise<Stack[]>;
-  /** What those of one cluster declare, where rendering each is not the way to find out. */
-  describeOutOfSync?(stacks: Stack[]): Promise<Sibling[]>;
-}
-
-export interface PlanOptions extends Partial<Omit<SiblingStacks, 'planned'>> {
+export interface PlanOptions {
+  /** Left out, every stack of this workspace counts as out of sync. */
+  siblings?(): Promise<SiblingSource>;
   baseline?(stack: Stack): Promise<PlanRequest['baseline']>;
   signal?: AbortSignal;
   onPlanned?(): void;
@@ -108,12 +106,9 @@ export class Workspace {
   }
 
   /** Takes no lease and writes nothing. */
-  async plan(
-    stacks: Stack[],
-    { outOfSync = async () => this.stacks, describeOutOfSync, baseline, signal, onPlanned }: PlanOptions = {},
-  ): Promise<StackPlan[]> {
+  async plan(stacks: Stack[], { siblings, baseline, signal, onPlanned }: PlanOptions = {}): Promise<StackPlan[]> {
     const clusters = new Map<string, Cluster>();
-    const siblingsOn = this.siblings({ planned: stacks, outOfSync, describeOutOfSync });
+    const siblingsOn = this.siblings(stacks, siblings);
     const planOne = async (stack: Stack): Promise<StackPlan> => {
       try {
         const cluster = remember(clusters, stack.cluster, () => this.connect(stack, { signal }));
@@ -125,7 +120,7 @@ export class Workspace {
         ]);
         return { ...(await planStack({ ...request, state, baseline: earlier })).plan, pause };
       } catch (error) {
-        if (error instanceof LockstepError) return failedPlan(stack, error);
+        if (belongsInPlan(error) || this.#options.showsEveryError) return withError(emptyPlan(stack), error);
         throw error;
       }
     };
@@ -136,34 +131,16 @@ export class Workspace {
     }
   }
 
-  async planOne(stack: Stack, options?: PlanOptions): Promise<StackPlan> {
-    const [plan] = await this.plan([stack], options);
+  async planOne(stack: Stack): Promise<StackPlan> {
+    const [plan] = await this.plan([stack]);
     return plan as StackPlan;
   }
 
-  /** By cluster. Each set of declarations is made at most once, and only if some stack asks for it. */
-  siblings({
-    planned,
-    outOfSync,
-    describeOutOfSync = (stacks) => this.describe(stacks),
-  }: SiblingStacks): (cluster: string) => Siblings {
-    const made = new Map<string, Promise<Declarations>>();
-    const once = (key: string, describe: () => Promise<Sibling[]>) =>
-      remember(made, key, async () => new Declarations(await describe()));
-    const owners = new Map<string, Promise<string | undefined>>();
-    const ownerIdOf = (name: string) => remember(owners, name, async () => (await this.store.states.read(name))?.owner);
-    return (cluster) => {
-      const onCluster = (stacks: Stack[]) => stacks.filter((stack) => stack.cluster === cluster);
-      return {
-        planned: () => once(`planned ${cluster}`, () => this.describe(onCluster(planned))),
-        outOfSync: () => once(`changing ${cluster}`, async () => describeOutOfSync(onCluster(await outOfSync()))),
-        owner: async ({ id, stack }) => {
-          // The name comes from the cluster, and is about to become part of a key.
-          if (!stackName.safeParse(stack).success || (await ownerIdOf(stack)) !== id) return undefined;
-          return once(`owner ${stack}`, () => this.describe(this.stacks.filter(({ name }) => name === stack)));
-        },
-      };
-    };
+  /** `planned` are the stacks that are planned or applied together. */
+  siblings(planned: Stack[], source?: () => Promise<SiblingSource>): (cluster: string) => Siblings {
+    const all = async () => ({ workspace: this, outOfSync: new Set(this.#byName.keys()) });
+    const together = { stacks: planned, describe: (stacks: Stack[]) => this.describe(stacks) };
+    return siblingsOf(this.store.states, together, source ?? all);
   }
 
   describe(stacks: Stack[]): Promise<Sibling[]> {
@@ -189,16 +166,11 @@ export class Workspace {
       return { version, resources: discovery.resources(), ownCrds: crds.map(({ name }) => name) };
     } catch (error) {
       if (!isStatusError(error)) throw error;
-      throw new LockstepError(
+      throw new ClusterError(
         `Cluster ${stack.cluster} did not tell its version and APIs, which a chart needs: ${error.message}.`,
       );
     } finally {
       if (!connection) cluster.close();
     }
   }
-}
-
-export function failedPlan({ name, cluster }: Stack, error: unknown): StackPlan {
-  const plan = { name, cluster, changes: [], errors: problemsOf(error), warnings: [] };
-  return error instanceof Unreachable ? { ...plan, unreachable: true } : plan;
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { problem } from '../model/errors.ts';
+import { pushRef } from '../model/run.ts';
 import { Codec, recomputable } from './codec.ts';
 
 const merge = z.object({
@@ -14,12 +15,8 @@ const merge = z.object({
 });
 export type Merge = z.infer<typeof merge>;
 
-/** One commit of the branch, and its place in the order in which Lockstep saw them. */
-export const target = z.object({ sequence: z.number(), commit: z.string() });
-export type PushRef = z.infer<typeof target>;
-
-/** All that came onto the branch between two looks at it. */
-const push = target.extend({
+/** All that came onto the branch between two of Lockstep's reads of it. */
+const push = pushRef.extend({
   /** The commit that it was compared with. */
   from: z.string().optional(),
   /** `removedBy` is the later commit that took the stack out of lockstep.yaml. */
@@ -36,11 +33,11 @@ const branch = z.object({
   /** The tip when it was last looked at, and the last one whose lockstep.yaml could be read. */
   tip: z.string(),
   lastValidCommit: z.string().optional(),
-  /** The digest of the footprints that hold at `soundTip`. */
+  /** The digest of the input paths at `lastValidCommit`. */
   inputPaths: recomputable(z.string()),
-  /** Oldest first. A stack belongs at the commit of the last batch that touched it. */
+  /** Oldest first. A stack belongs at the commit of the last push that touched it. */
   pushes: z.array(push),
-  /** The serial up to which the batches' jobs are enqueued. */
+  /** The sequence up to which the pushes' jobs are in the schedule. */
   dispatched: z.number(),
 });
 export type Branch = z.infer<typeof branch>;
@@ -68,7 +65,7 @@ export function namesIn({ stacks }: Push): string[] {
   return stacks.flatMap(({ name, removedBy }) => (removedBy ? [] : name));
 }
 
-/** The batch that brought a commit onto the branch. */
+/** The push that brought a commit onto the branch. */
 export function pushWith(branch: Branch | undefined, commit: string): Push | undefined {
   return branch?.pushes.findLast((push) => [push, ...push.merges].some((each) => each.commit === commit));
 }

@@ -1,4 +1,4 @@
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import { Damaged } from './codec.ts';
 import type { Collection } from './collection.ts';
 import { type Lease, LeaseLost } from './lease.ts';
@@ -88,7 +88,7 @@ async function openForClaim(states: Collection<StackState>, stack: string, claim
       const message =
         `The service keeps this state in format ${stored.storedVersion}, and could not read what this newer CLI writes. ` +
         "Upgrade the service first, or use the service's version of the CLI.";
-      throw new LockstepError({ file: states.locate(stack), message });
+      throw new InputError({ file: states.locate(stack), message });
     }
     return stored ?? { content: fresh, tag: null };
   } catch (error) {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import { formatJson, isJsonObject, type Json, type JsonObject, parseJson } from '../model/json.ts';
 import { StoredNames } from './stored-names.ts';
 
@@ -17,11 +17,11 @@ export interface CodecOptions<Content> {
   remedy: string;
 }
 
-export class Damaged extends LockstepError {
+export class Damaged extends InputError {
   override readonly name = 'Damaged';
 }
 
-export class TooNew extends LockstepError {
+export class TooNew extends InputError {
   override readonly name = 'TooNew';
 }
 

@@ -1,4 +1,4 @@
-import { LockstepError } from '../model/errors.ts';
+import { TransientError } from '../model/errors.ts';
 import type { Blobs } from '../ports/blobs.ts';
 import { type Codec, Damaged, TooNew } from './codec.ts';
 
@@ -78,8 +78,7 @@ export class Collection<Content extends object> {
       save: async (changes: Partial<Content>) => {
         const content = { ...draft.content, ...changes };
         const written = await this.write(name, content, tag);
-        if (!written)
-          throw new LockstepError({ file: this.locate(name), message: 'Another worker has changed this meanwhile.' });
+        if (!written) throw new TransientError(`Another worker has changed ${this.locate(name)} meanwhile.`);
         [draft.content, tag] = [content, written];
       },
     };

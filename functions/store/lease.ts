@@ -1,10 +1,10 @@
 import { timings } from '../config/timings.ts';
-import { LockstepError } from '../model/errors.ts';
+import { TransientError } from '../model/errors.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LeaseRecord, Leases } from '../ports/leases.ts';
 import { repeat } from '../ports/retry.ts';
 
-export class LeaseBusy extends LockstepError {
+export class LeaseBusy extends TransientError {
   override readonly name = 'LeaseBusy';
   readonly holder: LeaseRecord | undefined;
 
@@ -14,7 +14,7 @@ export class LeaseBusy extends LockstepError {
   }
 }
 
-export class LeaseLost extends LockstepError {
+export class LeaseLost extends TransientError {
   override readonly name = 'LeaseLost';
 
   constructor() {

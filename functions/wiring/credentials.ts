@@ -2,14 +2,14 @@ import { httpClusters } from '../adapters/cluster/clusters.ts';
 import type { Credentials } from '../adapters/cluster/credential.ts';
 import { Renewing } from '../adapters/renewing.ts';
 import type { ClusterConfig, OperatorConfig } from '../config/operator.ts';
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import type { Clusters } from '../ports/clusters.ts';
 import type { Secrets } from '../ports/secrets.ts';
 
 export function operatorClusters(config: OperatorConfig, secrets: Secrets, kubeconfig?: string): Clusters {
   return httpClusters((name) => {
     const cluster = config.clusters[name];
-    if (!cluster) throw new LockstepError(`The operator's configuration has no cluster ${name}.`);
+    if (!cluster) throw new InputError(`The operator's configuration has no cluster ${name}.`);
     const source = sourceFor(cluster, secrets, kubeconfig);
     return new Renewing(async () => (await source)());
   });

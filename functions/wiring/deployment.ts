@@ -7,7 +7,7 @@ import { appCredentials, GitHubApp } from '../adapters/github/app.ts';
 import { silentLog } from '../adapters/log.ts';
 import { findRepository, type OperatorConfig, operatorConfig } from '../config/operator.ts';
 import type { Deployment } from '../config/settings.ts';
-import { LockstepError, messageOf } from '../model/errors.ts';
+import { InputError, messageOf } from '../model/errors.ts';
 import { prefixOfRepository, Store } from '../store/store.ts';
 import { awsStorage } from './aws-storage.ts';
 
@@ -21,7 +21,7 @@ export async function appOf({ secrets }: Deployment) {
   try {
     return secret && appCredentials.parse(JSON.parse(secret.value));
   } catch {
-    throw new LockstepError(
+    throw new InputError(
       `The secret ${secrets.app} does not hold an App's id and key. Run lockstep setup --replace --app-id ID --private-key-file FILE.`,
     );
   }
@@ -43,7 +43,7 @@ export async function deploymentStore(name: string, folder: string, repository?:
 
   // The bucket cannot tell whether there are repositories without state.
   const config = await configOf(deployment).catch((error) => {
-    throw new LockstepError(`${messageOf(error)} With --repository OWNER/NAME, stored state is found without it.`);
+    throw new InputError(`${messageOf(error)} With --repository OWNER/NAME, stored state is found without it.`);
   });
   const chosen = choose(name, config, wanted, repository);
   return storeOf([chosen]) ?? new Store(storage, prefixOfRepository(await idOf(chosen, deployment, config)));
@@ -55,14 +55,14 @@ function choose(name: string, config: OperatorConfig, wanted: string[], flag?: s
   const [first, ...more] = matches.size > 0 || flag ? matches : served;
   if (first && more.length === 0) return first;
   const problem = flag ? `does not serve ${flag}` : 'serves several repositories';
-  throw new LockstepError(`The deployment ${name} ${problem}. Give --repository one of: ${served.join(', ')}.`);
+  throw new InputError(`The deployment ${name} ${problem}. Give --repository one of: ${served.join(', ')}.`);
 }
 
 async function withRepository(store: Store): Promise<{ store: Store; repository?: string }> {
   for (const name of await store.states.names()) {
     // A damaged state must not hide its neighbours, or keep anyone from rebuilding it.
     const state = await store.states.read(name).catch((error) => {
-      if (!(error instanceof LockstepError && error.problems.some(({ file }) => file))) throw error;
+      if (!(error instanceof InputError)) throw error;
     });
     if (state?.repository) return { store, repository: state.repository };
   }
@@ -72,12 +72,12 @@ async function withRepository(store: Store): Promise<{ store: Store; repository?
 async function idOf(repository: string, deployment: Deployment, { github }: OperatorConfig): Promise<number> {
   try {
     const app = await appOf(deployment);
-    if (!app) throw new LockstepError('There is no GitHub App yet. Run lockstep setup.');
+    if (!app) throw new InputError('There is no GitHub App yet. Run lockstep setup.');
     const client = new GitHubApp({ apiUrl: github.apiUrl, credentials: async () => app, log: silentLog });
     return (await client.repository(repository)).id;
   } catch (error) {
     const url = `s3://${deployment.bucket}/repositories/ID?table=${deployment.table}`;
-    throw new LockstepError([
+    throw new InputError([
       { message: messageOf(error) },
       { message: `The bucket does not tell the id of ${repository} either. If you know it, pass --state '${url}'.` },
     ]);

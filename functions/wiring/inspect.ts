@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { systemClock } from '../adapters/local/clock.ts';
 import type { ClusterConfig, OperatorConfig } from '../config/operator.ts';
-import type { Services } from '../controller/context.ts';
+import type { Services } from '../controller/services.ts';
 import { Api } from '../kubernetes/api.ts';
 import { missingVerbs, visibleNamespaces } from '../kubernetes/permissions.ts';
 import { messageOf } from '../model/errors.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { keyring } from '../adapters/keyring.ts';
 import { fileSecrets } from '../adapters/local/secrets.ts';
 import type { OperatorConfig } from '../config/operator.ts';
-import { LockstepError } from '../model/errors.ts';
+import { TransientError } from '../model/errors.ts';
 import type { Keyring } from '../ports/keyring.ts';
 import type { Secrets } from '../ports/secrets.ts';
 
@@ -37,7 +37,7 @@ export function userKeys(): Keyring {
 async function readKeys(secrets: Secrets, name: string): Promise<string> {
   const secret = await secrets.read(name);
   // The name is not repeated, since a key is easily given in its place.
-  if (!secret) throw new LockstepError('The file or secret that should hold the age keys is missing or empty.');
+  if (!secret) throw new TransientError('The file or secret that should hold the age keys is missing or empty.');
   return secret.value;
 }
 

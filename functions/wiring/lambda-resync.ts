@@ -1,7 +1,7 @@
 import { secretsManager } from '../adapters/aws/secrets.ts';
 import { type AppCredentials, appCredentials, GitHubApp } from '../adapters/github/app.ts';
 import { variables } from '../config/variables.ts';
-import { LockstepError } from '../model/errors.ts';
+import { TransientError } from '../model/errors.ts';
 import type { Secrets } from '../ports/secrets.ts';
 import { awsStorage } from './aws-storage.ts';
 import { commonServices } from './lambda.ts';
@@ -22,11 +22,11 @@ export function resyncServices() {
 /** Read for each new JWT, so a rotated key is in use within minutes, or as soon as GitHub refuses the old one. */
 async function readApp(secrets: Secrets, name: string): Promise<AppCredentials> {
   const secret = await secrets.read(name);
-  if (!secret) throw new LockstepError('This deployment has no GitHub App yet. Run `lockstep setup`.');
+  if (!secret) throw new TransientError('This deployment has no GitHub App yet. Run `lockstep setup`.');
   try {
     return appCredentials.parse(JSON.parse(secret.value));
   } catch {
     // The parser's own message would quote the key.
-    throw new LockstepError(`The secret ${name} must be JSON with "appId" and "privateKey". Store it in that form.`);
+    throw new TransientError(`The secret ${name} must be JSON with "appId" and "privateKey". Store it in that form.`);
   }
 }

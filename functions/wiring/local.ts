@@ -7,7 +7,7 @@ import { localRenderer } from '../adapters/local/renderer.ts';
 import { Renewing } from '../adapters/renewing.ts';
 import { folderCheckout } from '../manifests/folder-checkout.ts';
 import { readStacks } from '../manifests/stacks-file.ts';
-import { LockstepError } from '../model/errors.ts';
+import { InputError } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
 import type { Clusters } from '../ports/clusters.ts';
 import type { Log } from '../ports/log.ts';
@@ -36,7 +36,7 @@ export async function openStore(folder: string, { state, deployment, repository 
     const find = async () => (await import('./deployment.ts')).deploymentStore(deployment, folder, repository);
     return remember(deploymentStores, JSON.stringify([deployment, folder, repository]), find);
   }
-  if (repository) throw new LockstepError("--repository chooses among a deployment's. Name that with --deployment.");
+  if (repository) throw new InputError("--repository chooses among a deployment's. Name that with --deployment.");
   const { storage, prefix } = await openStorage(state ?? join(folder, '.lockstep'));
   return new Store(storage, prefix);
 }
@@ -44,7 +44,7 @@ export async function openStore(folder: string, { state, deployment, repository 
 /** A folder on disk, whose clusters are a kubeconfig's contexts. */
 export async function openFolder(folder: string, options: FolderOptions, log: Log) {
   if (!(await stat(folder).catch(() => undefined))?.isDirectory()) {
-    throw new LockstepError({
+    throw new InputError({
       file: folder,
       message: 'This is not a folder. Name the folder that holds lockstep.yaml or the manifests.',
     });
@@ -67,6 +67,7 @@ export async function openFolder(folder: string, options: FolderOptions, log: Lo
       ...userTools(options),
       clusters,
       log,
+      showsEveryError: true,
       access: () => ({ keyring }),
     }),
     chosen,

@@ -4,7 +4,7 @@ import type { GitHubApp } from '../adapters/github/app.ts';
 import { remoteRepositories } from '../adapters/github/remotes.ts';
 import { folderBlobs } from '../adapters/local/blobs.ts';
 import type { OperatorConfig } from '../config/operator.ts';
-import type { Services } from '../controller/context.ts';
+import type { Services } from '../controller/services.ts';
 import { Fetcher } from '../manifests/remote/fetcher.ts';
 import type { Blobs } from '../ports/blobs.ts';
 

@@ -92,3 +92,17 @@ export function widgetDefinition(group: string, { spec = {}, versions = ['v1'], 
 export function widget(group: string, spec: object, { version = 'v1', metadata = {} } = {}) {
   return { apiVersion: `${group}/${version}`, kind: 'Widget', metadata: { name: 'one', ...metadata }, spec };
 }
+
+/** The stack `shop`, of ConfigMaps with one value each. Those named `fixed…` are immutable, so a new value replaces them. */
+export function shopFiles(namespace: string, values: Record<string, string>, settings: object = {}) {
+  const replaceable = { annotations: { 'lockstep.dev/replace': 'allow' } };
+  const manifests = Object.entries(values).map(([name, value]) =>
+    name.startsWith('fixed')
+      ? { ...configMap(name, { value }, replaceable), immutable: true }
+      : configMap(name, { value }),
+  );
+  return {
+    'lockstep.yaml': stacksFile(namespace, { name: 'shop', ...settings }),
+    'shop/objects.yaml': yaml(...manifests),
+  };
+}

@@ -1,5 +1,5 @@
-import type { Services } from '../../functions/controller/context.ts';
 import { runJob } from '../../functions/controller/runtime/worker.ts';
+import type { Services } from '../../functions/controller/services.ts';
 import type { Message } from '../../functions/ports/queue.ts';
 
 /** One invocation of a function. It can be frozen or killed at the ports, which is all that the outside can tell. */

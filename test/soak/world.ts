@@ -5,9 +5,9 @@ import { jsonLog } from '../../functions/adapters/log.ts';
 import { Renewing } from '../../functions/adapters/renewing.ts';
 import { operatorConfig } from '../../functions/config/operator.ts';
 import { timings } from '../../functions/config/timings.ts';
-import type { Services } from '../../functions/controller/context.ts';
 import { resync } from '../../functions/controller/runtime/resync.ts';
 import { receiveWebhook } from '../../functions/controller/runtime/webhook.ts';
+import type { Services } from '../../functions/controller/services.ts';
 import type { Delivery } from '../../functions/ports/forge.ts';
 import type { Message } from '../../functions/ports/queue.ts';
 import { prefixOfRepository, Store } from '../../functions/store/store.ts';
@@ -16,7 +16,7 @@ import { Cluster } from '../sandbox/cluster.ts';
 import { type Call, type FaultProxy, startFaultProxy } from '../sandbox/fault-proxy.ts';
 import { type Fault, hang, pass } from '../sandbox/faults.ts';
 import type { Repository } from '../sandbox/github/index.ts';
-import { configMap, stacksFile, yaml } from '../sandbox/manifests.ts';
+import { shopFiles } from '../sandbox/manifests.ts';
 import type { Service } from '../sandbox/refusals.ts';
 import { type NamedCall, nameCall } from './calls.ts';
 import { Judge } from './judge.ts';
@@ -115,17 +115,7 @@ export class World {
   }
 
   filesFor(objects: Objects, settings: object = {}) {
-    const fixed = (name, value) => ({
-      ...configMap(name, { value }, { annotations: { 'lockstep.dev/replace': 'allow' } }),
-      immutable: true,
-    });
-    const manifests = Object.entries(objects).map(([name, value]) =>
-      name.startsWith('fixed') ? fixed(name, value) : configMap(name, { value }),
-    );
-    return {
-      'lockstep.yaml': stacksFile(this.cluster.namespace, { name: 'shop', ...settings }),
-      'shop/objects.yaml': yaml(...manifests),
-    };
+    return shopFiles(this.cluster.namespace, objects, settings);
   }
 
   async push(objects: Objects, options = {}): Promise<string> {

@@ -2,7 +2,8 @@ import { type Stack, stack as stackSchema } from '../../../functions/config/stac
 import { findSource } from '../../../functions/manifests/inputs.ts';
 import { itemsOf, toManifests } from '../../../functions/manifests/objects.ts';
 import { Offline } from '../../../functions/manifests/remote/fetcher.ts';
-import { renderStack, type Tools } from '../../../functions/manifests/render.ts';
+import { renderStack } from '../../../functions/manifests/render.ts';
+import type { Tools } from '../../../functions/manifests/rendering.ts';
 import { Survey } from '../../../functions/manifests/survey.ts';
 import { Tree } from '../../../functions/manifests/tree.ts';
 import { readVariables } from '../../../functions/manifests/variables/values.ts';

@@ -4,7 +4,7 @@ import type { Cluster, Confirmed } from '../../../functions/kubernetes/cluster.t
 import { apiVersionOf, type Discovery } from '../../../functions/kubernetes/discovery.ts';
 import { isStatusError, Unreachable } from '../../../functions/kubernetes/failures.ts';
 import { type ObjectRef, readObject, readObjects } from '../../../functions/kubernetes/read.ts';
-import { LockstepError, messageOf } from '../../../functions/model/errors.ts';
+import { InputError, messageOf } from '../../../functions/model/errors.ts';
 import { groupsOf } from '../../../functions/model/group-by.ts';
 import { idOf, isBuiltIn, keyOf, type ObjectId } from '../../../functions/model/object.ts';
 import { type Comparison, compare } from './compare.ts';
@@ -85,12 +85,12 @@ async function judge(
 ): Promise<Partial<AuditResult>> {
   const { apiVersion, kind } = entry.object;
   const unserved = () =>
-    new LockstepError(
+    new InputError(
       `The cluster does not serve ${kind} at ${apiVersion}, so it cannot be compared. Move the manifest to a version that is served.`,
     );
   if (!target) {
     if (discovery.brokenGroups.has(id.group))
-      throw new LockstepError(`The API ${id.group} does not answer. Mend it, and try again.`);
+      throw new InputError(`The API ${id.group} does not answer. Mend it, and try again.`);
     // A built-in kind may live on in another group, as Ingress does.
     if (isBuiltIn(id)) throw unserved();
     return { status: 'gone', notes: ['The cluster no longer has this kind.'] };

@@ -6,7 +6,7 @@ import { summarizeStatusError } from '../../../functions/engine/status-errors.ts
 import type { Cluster } from '../../../functions/kubernetes/cluster.ts';
 import { isStatusError } from '../../../functions/kubernetes/failures.ts';
 import type { ObjectRef } from '../../../functions/kubernetes/read.ts';
-import { LockstepError } from '../../../functions/model/errors.ts';
+import { InputError } from '../../../functions/model/errors.ts';
 import { formatJson } from '../../../functions/model/json.ts';
 import type { KubeObject, LiveObject } from '../../../functions/model/object.ts';
 import type { FieldChange } from '../../../functions/model/plan.ts';
@@ -47,7 +47,7 @@ export async function compare(
       const isInvalid = error.status === 422;
       const certain = suspects.filter((field) => isCertain(field, isInvalid));
       if (certain.length === 0 && !isInvalid)
-        throw new LockstepError(
+        throw new InputError(
           `It takes a dry run to compare. Use a credential that may update it, as this one was refused: ${why}`,
         );
       return {

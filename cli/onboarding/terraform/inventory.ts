@@ -3,7 +3,7 @@ import { decryptedPatterns } from '../../../functions/engine/fields/sensitive.ts
 import { withoutNulls } from '../../../functions/engine/plan/nulls.ts';
 import { toManifests } from '../../../functions/manifests/objects.ts';
 import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
-import { LockstepError } from '../../../functions/model/errors.ts';
+import { InputError } from '../../../functions/model/errors.ts';
 import { type Json, type Path, textAt, valueAt } from '../../../functions/model/json.ts';
 import type { KubeObject } from '../../../functions/model/object.ts';
 import { type Declaration, findMarked } from './declaration.ts';
@@ -51,7 +51,7 @@ export function takeInventory({ instances, sensitiveOutputs }: State): Inventory
       if (declaration) inventory.entries.push(toEntry(instance, declaration, findSecrets));
       else if (advice) inventory.others.push({ address, message: advice });
     } catch (error) {
-      if (!(error instanceof LockstepError)) throw error;
+      if (!(error instanceof InputError)) throw error;
       inventory.unreadable.push({ address, provider, message: `Its manifest cannot be read. ${error.message}` });
     }
   }
@@ -67,7 +67,7 @@ function readKustomizationResource(instance: Instance): Declaration {
   const { attributes } = instance;
   const [document] = readDocuments(Buffer.from(textAt(attributes, 'manifest') ?? ''), 'manifest').documents;
   // The provider refreshes it from the live object's last-applied annotation, which someone may have removed.
-  if (!document) throw new LockstepError('It is empty or not JSON. Apply it once with Terraform.');
+  if (!document) throw new InputError('It is empty or not JSON. Apply it once with Terraform.');
   return { manifest: document.value, findSensitive: findMarked(instance, 'manifest'), uid: textAt(attributes, 'id') };
 }
 
@@ -78,7 +78,7 @@ function toEntry(
 ): TerraformResource {
   const { manifests, errors } = toManifests([{ value, placeOf: () => ({ file: address }) }]);
   const [manifest] = manifests;
-  if (!manifest) throw new LockstepError(errors.map(({ message }) => message).join(' '));
+  if (!manifest) throw new InputError(errors.map(({ message }) => message).join(' '));
   // An item's position changes when someone adds another, and its name does not.
   const byName = (path: Path) =>
     path.map(

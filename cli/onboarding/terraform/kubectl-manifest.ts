@@ -1,6 +1,6 @@
 import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
 import { pruneAnnotation, replaceAnnotation } from '../../../functions/model/annotations.ts';
-import { LockstepError } from '../../../functions/model/errors.ts';
+import { InputError } from '../../../functions/model/errors.ts';
 import { matchesWildcard } from '../../../functions/model/field-pattern.ts';
 import {
   type Json,
@@ -45,7 +45,7 @@ function documentsIn(attributes: JsonObject): Json[] {
     ? []
     : read('yaml_body_parsed').documents;
   if (parsed) return [parsed.value];
-  throw new LockstepError(errors[0] ?? 'It has no yaml_body.');
+  throw new InputError(errors[0] ?? 'It has no yaml_body.');
 }
 
 /** The id is the object's path on the server, which tells whether its kind has namespaces. */

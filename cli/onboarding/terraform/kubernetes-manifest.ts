@@ -1,4 +1,4 @@
-import { LockstepError } from '../../../functions/model/errors.ts';
+import { InputError } from '../../../functions/model/errors.ts';
 import { parseFieldPattern } from '../../../functions/model/field-pattern.ts';
 import { type Json, leaves, objectAt, parseJson, setAt, textAt, valueAt } from '../../../functions/model/json.ts';
 import { isBuiltIn, splitApiVersion } from '../../../functions/model/object.ts';
@@ -12,8 +12,7 @@ const alwaysComputed = ['metadata.labels', 'metadata.annotations'];
 export function readKubernetesManifest(instance: Instance): Declaration {
   const { attributes } = instance;
   const manifest = objectAt(attributes, 'manifest');
-  if (!manifest)
-    throw new LockstepError('It has no manifest, as after `terraform import`. Apply it once with Terraform.');
+  if (!manifest) throw new InputError('It has no manifest, as after `terraform import`. Apply it once with Terraform.');
   const isCustom = !isBuiltIn(splitApiVersion(textAt(manifest, 'apiVersion') ?? ''));
   for (const { path, value } of leaves(manifest)) {
     if (value !== null)

@@ -1,6 +1,6 @@
 import { closeSync, mkdirSync, openSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { LockstepError, messageOf } from '../../../functions/model/errors.ts';
+import { InputError, messageOf } from '../../../functions/model/errors.ts';
 
 export interface NewFile {
   /** From the folder that is written, with forward slashes. */
@@ -28,10 +28,10 @@ export function writeNewFiles(folder: string, files: NewFile[]): void {
       closeSync(descriptor);
     }
   } catch (error) {
-    if (error instanceof LockstepError) throw error;
+    if (error instanceof InputError) throw error;
     for (const path of made) rmSync(path, { recursive: true, force: true });
     const message = `Nothing was written: ${messageOf(error)}. Mend that, or name another folder with --out.`;
-    throw new LockstepError({ file: folder, message });
+    throw new InputError({ file: folder, message });
   }
 }
 
@@ -40,5 +40,5 @@ function assertNamesFree(folder: string, files: NewFile[]): void {
   const wanted = new Set(files.map(({ file }) => file.split('/')[0]));
   const taken = readdirSync(folder).filter((name) => wanted.has(name.toLowerCase()));
   const message = 'This exists, and import overwrites nothing. Move it away, or name another folder with --out.';
-  if (taken.length > 0) throw new LockstepError(taken.map((name) => ({ file: join(folder, name), message })));
+  if (taken.length > 0) throw new InputError(taken.map((name) => ({ file: join(folder, name), message })));
 }

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { decodeText } from '../../../functions/manifests/yaml/documents.ts';
-import { LockstepError, messageOf } from '../../../functions/model/errors.ts';
+import { InputError, messageOf } from '../../../functions/model/errors.ts';
 import { type Json, parseJson, valueAt } from '../../../functions/model/json.ts';
 import { type State, shownState, storedState } from './state-formats.ts';
 
@@ -11,7 +11,7 @@ const pull = 'Give the output of `terraform state pull`.';
 export async function readState(source: string): Promise<State> {
   const file = source === '-' ? 'standard input' : source;
   function fail(message: string): never {
-    throw new LockstepError({ file, message });
+    throw new InputError({ file, message });
   }
 
   const bytes = await (source === '-' ? buffer(process.stdin) : readFile(source)).catch((error) =>

@@ -1,4 +1,4 @@
-import { codeOf, LockstepError, messageOf } from '../../model/errors.ts';
+import { codeOf, messageOf, TransientError } from '../../model/errors.ts';
 
 // Lockstep ships its SDK bundled, so a notice about later releases of it is nothing that a user can act on.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
@@ -34,6 +34,6 @@ function explain(error: unknown, permissions: string): string {
 }
 
 /** `action` completes "Could not". The SDK's error is not kept as the cause, since its fields can hold a token. */
-export function awsFailure(action: string, permissions: string, error: unknown): LockstepError {
-  return new LockstepError(`Could not ${action}: ${explain(error, permissions)}`);
+export function awsFailure(action: string, permissions: string, error: unknown): TransientError {
+  return new TransientError(`Could not ${action}: ${explain(error, permissions)}`);
 }

@@ -2,7 +2,7 @@ import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-clo
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import * as z from 'zod';
 import { type Deployment, deployment, deploymentOutput, type inspection } from '../../config/settings.ts';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError, TransientError } from '../../model/errors.ts';
 import { awsFailure, isAwsError, timeouts } from './client.ts';
 
 const inspectionMs = 120_000;
@@ -14,21 +14,19 @@ export async function readDeployment(name: string): Promise<Deployment> {
   const { Stacks } = await client.send(new DescribeStacksCommand({ StackName: name })).catch(async (error) => {
     if (!isAwsError(error, 'ValidationError'))
       throw awsFailure(`look up the deployment ${name}`, 'cloudformation:DescribeStacks', error);
-    throw new LockstepError(
+    throw new InputError(
       `There is no CloudFormation stack ${name} in ${await client.config.region()}. Check the name, AWS_REGION and AWS_PROFILE.`,
     );
   });
   const [output, ...more] =
     Stacks?.[0]?.Outputs?.filter(({ OutputKey }) => OutputKey?.startsWith(deploymentOutput)) ?? [];
   if (!output?.OutputValue) {
-    throw new LockstepError(
+    throw new InputError(
       `The CloudFormation stack ${name} has no output ${deploymentOutput}. Name the stack that holds Lockstep, once it is deployed.`,
     );
   }
   if (more.length > 0)
-    throw new LockstepError(
-      `The CloudFormation stack ${name} holds several deployments. Give each a stack of its own.`,
-    );
+    throw new InputError(`The CloudFormation stack ${name} holds several deployments. Give each a stack of its own.`);
   return parse(deployment, output.OutputValue, `The output ${deploymentOutput} of ${name}`);
 }
 
@@ -41,7 +39,7 @@ export async function askFunction<T>(name: string, question: z.infer<typeof insp
   });
   const read = <Content>(schema: z.ZodType<Content>) =>
     parse(schema, Payload?.transformToString() ?? '', `The answer of the function ${name}`);
-  if (FunctionError) throw new LockstepError(`The function ${name} failed: ${read(crash).errorMessage}. See its log.`);
+  if (FunctionError) throw new TransientError(`The function ${name} failed: ${read(crash).errorMessage}. See its log.`);
   return read(answer);
 }
 
@@ -49,6 +47,6 @@ function parse<T>(schema: z.ZodType<T>, text: string, what: string): T {
   try {
     return schema.parse(JSON.parse(text));
   } catch {
-    throw new LockstepError(`${what} is not what this CLI expects. ${otherVersion}`);
+    throw new InputError(`${what} is not what this CLI expects. ${otherVersion}`);
   }
 }

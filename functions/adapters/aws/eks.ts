@@ -1,7 +1,7 @@
 import { DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { fromNodeProviderChain, fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import { SignatureV4 } from '@smithy/signature-v4';
-import { LockstepError } from '../../model/errors.ts';
+import { TransientError } from '../../model/errors.ts';
 import type { Credentials } from '../cluster/credential.ts';
 import { awsFailure, timeouts } from './client.ts';
 
@@ -76,7 +76,7 @@ async function describe(client: EKSClient, name: string) {
 async function addressOf(client: EKSClient, name: string) {
   const cluster = await describe(client, name);
   if (!cluster?.endpoint || !cluster.certificateAuthority?.data) {
-    throw new LockstepError(
+    throw new TransientError(
       `The EKS cluster ${name} is ${cluster?.status} and has no endpoint. Wait until it is ACTIVE.`,
     );
   }

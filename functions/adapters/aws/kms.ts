@@ -1,6 +1,18 @@
 import { DecryptCommand, KMSClient } from '@aws-sdk/client-kms';
+import { InputError } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
-import { awsFailure, timeouts } from './client.ts';
+import { awsFailure, isAwsError, timeouts } from './client.ts';
+
+/** The file names a key that cannot open it, which no retry changes. */
+const wrongKey = [
+  'AccessDeniedException',
+  'IncorrectKeyException',
+  'InvalidCiphertextException',
+  'InvalidKeyUsageException',
+  'NotFoundException',
+  'DisabledException',
+  'KMSInvalidStateException',
+];
 
 const clients = new Map<string, KMSClient>();
 
@@ -12,6 +24,7 @@ export async function kmsDecrypt(arn: string, base64: string, context?: Record<s
     const request = { KeyId: arn, CiphertextBlob: Buffer.from(base64, 'base64'), EncryptionContext: context };
     return (await client.send(new DecryptCommand(request))).Plaintext;
   } catch (error) {
-    throw awsFailure(`decrypt with ${arn}`, 'kms:Decrypt', error);
+    const failure = awsFailure(`decrypt with ${arn}`, 'kms:Decrypt', error);
+    throw isAwsError(error, ...wrongKey) ? new InputError(failure.message) : failure;
   }
 }

@@ -6,7 +6,7 @@ import {
   PutItemCommand,
 } from '@aws-sdk/client-dynamodb';
 import * as z from 'zod';
-import { LockstepError } from '../../model/errors.ts';
+import { TransientError } from '../../model/errors.ts';
 import type { LeaseRecord, Leases } from '../../ports/leases.ts';
 import { awsFailure, isAwsError, timeouts } from './client.ts';
 
@@ -74,7 +74,7 @@ export function dynamoLeases(table: string): Leases {
         throw awsFailure(`read ${lease(key)}`, permissions, error);
       });
       const parsed = leaseItem.safeParse(Item);
-      if (!parsed.success) throw new LockstepError(`Lockstep did not write ${lease(key)}. Delete that item.`);
+      if (!parsed.success) throw new TransientError(`Lockstep did not write ${lease(key)}. Delete that item.`);
       return parsed.data;
     },
   };

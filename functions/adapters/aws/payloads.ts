@@ -1,9 +1,10 @@
 // How a request reaches the render function, and its answer comes back. That function has no right to the bucket.
+
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { deserialize, serialize } from 'node:v8';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
-import { LockstepError, problem } from '../../model/errors.ts';
+import { InputError, problem, TransientError } from '../../model/errors.ts';
 import type { Renderer } from '../../ports/renderer.ts';
 
 // An invocation carries 6 MB each way, and base64 adds a third.
@@ -27,6 +28,7 @@ export const renderResult = z.union([
   z.object({ output: z.string() }),
   z.object({ refusal: z.string() }),
   z.object({ problems: z.array(problem) }),
+  z.object({ failure: z.string() }),
 ]);
 
 export const newKey = () => randomBytes(32).toString('base64');
@@ -54,7 +56,8 @@ export async function unpack({ inline }: Payload, { get, key }: SpillLocation) {
 /** The render function's side of `lambdaRenderer`. */
 export async function answerRender(render: Renderer, { request, spill }: RenderEvent): Promise<Payload> {
   const result = await render(await unpack(request, spill)).catch((error) => {
-    if (error instanceof LockstepError) return { problems: error.problems };
+    if (error instanceof InputError) return { problems: error.problems };
+    if (error instanceof TransientError) return { failure: error.message };
     throw error;
   });
   return pack(result, spill);
@@ -65,5 +68,5 @@ async function transfer(url: string, request: RequestInit): Promise<Buffer> {
   const response = await fetch(url, { ...request, signal: AbortSignal.timeout(transferMs) });
   const body = Buffer.from(await response.arrayBuffer());
   if (response.ok) return body;
-  throw new Error(`S3 answered ${response.status} to the ${request.method} of a large stack under renders/.`);
+  throw new TransientError(`S3 answered ${response.status} to the ${request.method} of a large stack under renders/.`);
 }

@@ -4,7 +4,7 @@ import { GetObjectCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import pLimit from 'p-limit';
 import { timings } from '../../config/timings.ts';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError, TransientError } from '../../model/errors.ts';
 import type { Renderer } from '../../ports/renderer.ts';
 import { awsFailure, s3Addressing, timeouts } from './client.ts';
 import { newKey, pack, payload, type RenderEvent, renderResult, type SpillLocation, unpack } from './payloads.ts';
@@ -43,7 +43,9 @@ export function lambdaRenderer({ functionName, bucket, atOnce }: Options): Rende
       throw awsFailure(`call the function ${functionName}`, 'lambda:InvokeFunction', error);
     });
     if (FunctionError || !Payload) {
-      throw new LockstepError(`The function ${functionName} crashed or ran out of time or memory. Its log says which.`);
+      throw new TransientError(
+        `The function ${functionName} crashed or ran out of time or memory. Its log says which.`,
+      );
     }
     return payload.parse(JSON.parse(Payload.transformToString()));
   }
@@ -54,7 +56,8 @@ export function lambdaRenderer({ functionName, bucket, atOnce }: Options): Rende
       const spill = await newSpillLocation();
       const answer = await invoke({ spill, request: await pack(request, spill) });
       const result = renderResult.parse(await unpack(answer, spill));
-      if ('problems' in result) throw new LockstepError(result.problems);
+      if ('problems' in result) throw new InputError(result.problems);
+      if ('failure' in result) throw new TransientError(result.failure);
       return result;
     });
 }

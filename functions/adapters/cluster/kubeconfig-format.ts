@@ -1,6 +1,6 @@
 import { loadAll, YAMLException } from 'js-yaml';
 import * as z from 'zod';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import type { ClusterCredential } from './credential.ts';
 
 // @kubernetes/client-node merges files unlike kubectl, ignores tokenFile, and quotes the file in its errors.
@@ -60,8 +60,7 @@ export type Kubeconfig = z.infer<typeof kubeconfig>;
 
 /** `origin` names the text in errors, which never quote it. */
 export function parseKubeconfig(source: string, origin: string): Kubeconfig {
-  const invalid = (cause: string) =>
-    new LockstepError(`${origin} is not a kubeconfig: ${cause}. Correct or replace it.`);
+  const invalid = (cause: string) => new InputError(`${origin} is not a kubeconfig: ${cause}. Correct or replace it.`);
   let document: unknown;
   try {
     document = loadAll(source)[0] ?? {};
@@ -93,10 +92,10 @@ export function selectContext(configs: Kubeconfig[], origin: string, wanted?: st
       names.length > 0
         ? `Choose one of: ${names.join(', ')}. The CLI takes it as --context.`
         : 'It has none at all: add your cluster to it.';
-    throw new LockstepError(`${origin} has no ${name ? `context "${name}"` : 'current context'}. ${remedy}`);
+    throw new InputError(`${origin} has no ${name ? `context "${name}"` : 'current context'}. ${remedy}`);
   }
 
-  const lacks = (what: string) => new LockstepError(`${origin} lacks ${what}, which context "${name}" needs. Add it.`);
+  const lacks = (what: string) => new InputError(`${origin} lacks ${what}, which context "${name}" needs. Add it.`);
   const cluster = configs.flatMap((config) => config.clusters ?? []).find((entry) => entry.name === context.cluster);
   const server = cluster?.cluster.server;
   if (!server) throw lacks(`a server for cluster "${context.cluster ?? ''}"`);
@@ -110,7 +109,7 @@ export function credentialOf({ cluster, user }: Context, origin: string): Cluste
   const server = (cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`).replace(/\/+$/, '');
   const proxyUrl = cluster['proxy-url'];
   if (proxyUrl && !/^https?:/i.test(proxyUrl)) {
-    throw new LockstepError(
+    throw new InputError(
       `${origin} has a proxy-url that is not http or https, which Lockstep needs. Use such a proxy.`,
     );
   }
@@ -142,7 +141,7 @@ function impersonationHeaders(user: UserEntry, origin: string): Record<string, s
   }
   // The API server wants one header line for each value, and a credential holds one line for each name.
   if (headers.some(([, values]) => values.length > 1)) {
-    throw new LockstepError(
+    throw new InputError(
       `${origin} impersonates several groups or extra values. Lockstep takes one of each: keep one.`,
     );
   }

@@ -1,4 +1,4 @@
-import { LockstepError } from '../../model/errors.ts';
+import { TransientError } from '../../model/errors.ts';
 import type { Secrets } from '../../ports/secrets.ts';
 import type { Credentials } from './credential.ts';
 import { type Context, credentialOf, parseKubeconfig, selectContext } from './kubeconfig-format.ts';
@@ -20,7 +20,7 @@ export function secretCredentials(
 
   function fromToken(token: string, server: string): Context {
     if (!/^[!-~]+$/.test(token)) {
-      throw new LockstepError(
+      throw new TransientError(
         `${origin} is not a bearer token. If it is a kubeconfig, leave out the cluster's server.`,
       );
     }
@@ -32,7 +32,9 @@ export function secretCredentials(
 
   function fromKubeconfig(text: string): Context {
     if (!/[\s{]/.test(text)) {
-      throw new LockstepError(`${origin} is not a kubeconfig. If it is a bearer token, give the cluster's server too.`);
+      throw new TransientError(
+        `${origin} is not a kubeconfig. If it is a bearer token, give the cluster's server too.`,
+      );
     }
     const context = selectContext([parseKubeconfig(text, origin)], origin);
     // Whoever may write the secret must not get to run programs here, or to send our files to a server.
@@ -47,7 +49,7 @@ export function secretCredentials(
     ] as const;
     const used = local.filter((field) => entry[field]);
     if (used.length === 0) return context;
-    throw new LockstepError(
+    throw new TransientError(
       `${origin} uses ${used.join(' and ')}, but a kubeconfig in a secret may not run programs or read files. ` +
         'Put a token or the certificates themselves in it, as `kubectl config view --minify --flatten` does.',
     );
@@ -56,7 +58,7 @@ export function secretCredentials(
   return async () => {
     const text = (await secrets.read(secret))?.value.trim();
     if (!text) {
-      throw new LockstepError(
+      throw new TransientError(
         `${origin} is missing or empty. Store the cluster's ${server ? 'token' : 'kubeconfig'} in it.`,
       );
     }

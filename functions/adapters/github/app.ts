@@ -1,6 +1,6 @@
 import signJwt from 'universal-github-app-jwt';
 import * as z from 'zod';
-import { LockstepError } from '../../model/errors.ts';
+import { TransientError } from '../../model/errors.ts';
 import type { Forge } from '../../ports/forge.ts';
 import type { Log } from '../../ports/log.ts';
 import { Renewing } from '../renewing.ts';
@@ -78,7 +78,7 @@ export class GitHubApp implements Forge {
       explainRefusal,
     );
     if (!installation) {
-      throw new LockstepError(`The GitHub App is not installed on ${name}. Install it there, or correct the name.`);
+      throw new TransientError(`The GitHub App is not installed on ${name}. Install it there, or correct the name.`);
     }
     return this.#client.call('POST /app/installations/{id}/access_tokens', { ...installation, ...narrowing }, minted);
   }
@@ -91,7 +91,7 @@ export class GitHubApp implements Forge {
 
 function explainRefusal(error: unknown): never {
   if (!(error instanceof GitHubError && error.status === 401)) throw error;
-  throw new LockstepError(
+  throw new TransientError(
     "GitHub refuses the App's credentials (401). Check that the App id and the private key belong together, and this machine's clock.",
   );
 }
@@ -101,7 +101,7 @@ export async function signAsApp({ appId, privateKey }: AppCredentials) {
     const { token, expiration } = await signJwt({ id: appId, privateKey });
     return { appId, token, expiresAt: expiration * 1000 };
   } catch {
-    throw new LockstepError(
+    throw new TransientError(
       "The GitHub App's private key cannot be read. Give the whole .pem file from GitHub, as with lockstep setup --private-key-file.",
     );
   }

@@ -1,6 +1,6 @@
 import { request } from '@octokit/request';
 import * as z from 'zod';
-import { LockstepError, messageOf } from '../../model/errors.ts';
+import { InputError, messageOf } from '../../model/errors.ts';
 import type { Log } from '../../ports/log.ts';
 import type { Attempt } from '../../ports/retry.ts';
 import { backoffMs, retry } from '../../ports/retry.ts';
@@ -95,7 +95,7 @@ export class Client {
     return this.#persist(route, async (token) => {
       const { data } = await this.#send(route, values, token, 'stream');
       await consume(data).catch((error) => {
-        throw error instanceof LockstepError ? error : new GitHubError(`A download broke off: ${messageOf(error)}`);
+        throw error instanceof InputError ? error : new GitHubError(`A download broke off: ${messageOf(error)}`);
       });
     });
   }

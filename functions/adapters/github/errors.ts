@@ -1,6 +1,6 @@
-// Neither is a LockstepError: they say nothing about a repository's files, so they must not pass for a plan's errors.
+import { TransientError } from '../../model/errors.ts';
 
-export class GitHubError extends Error {
+export class GitHubError extends TransientError {
   override readonly name = 'GitHubError';
   /** Undefined when no whole answer came. */
   readonly status: number | undefined;
@@ -11,10 +11,9 @@ export class GitHubError extends Error {
   }
 }
 
-export class RateLimited extends Error {
+export class RateLimited extends TransientError {
   override readonly name = 'RateLimited';
-  /** In milliseconds since 1970. */
-  readonly retryAt: number;
+  override readonly retryAt: number;
 
   constructor(retryAt: number) {
     super(`GitHub's rate limit is used up until ${new Date(retryAt).toISOString()}.`);

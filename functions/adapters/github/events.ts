@@ -1,7 +1,7 @@
 import { Webhooks } from '@octokit/webhooks';
 import * as z from 'zod';
 import { findRepository, type OperatorConfig } from '../../config/operator.ts';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
 import type { WebhookReader } from '../../ports/forge.ts';
 import type { Secret } from '../../ports/secrets.ts';
@@ -17,7 +17,7 @@ export function gitHubWebhooks(config: OperatorConfig, secret: () => Promise<Sec
       const about = jobKeysOf(event, body, config);
       return about ? { is: 'event', id, event, ...about } : { is: 'irrelevant' };
     } catch (error) {
-      if (error instanceof LockstepError) return { is: 'malformed', reason: error.message };
+      if (error instanceof InputError) return { is: 'malformed', reason: error.message };
       throw error;
     }
   };
@@ -129,6 +129,6 @@ function parseJson(body: string): unknown {
   try {
     return JSON.parse(body);
   } catch {
-    throw new LockstepError("The webhook's body is not JSON. Set its content type to application/json on GitHub.");
+    throw new InputError("The webhook's body is not JSON. Set its content type to application/json on GitHub.");
   }
 }

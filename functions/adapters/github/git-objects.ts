@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { gitId } from '../../git/tree.ts';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import type { GitObjects, GitTree } from '../../ports/git-objects.ts';
 import { fetchArchive } from './archive.ts';
 import type { Reader } from './client.ts';
@@ -38,12 +38,12 @@ async function fetchTree(repo: Reader, commit: string): Promise<GitTree> {
     const listed = deep.truncated ? await repo.client.call('GET /git/trees/{id}', { id }, listing) : deep;
     if (listed.truncated) {
       const message = 'The folder holds more files than GitHub lists. Split it up.';
-      throw new LockstepError({ file: prefix.slice(0, -1) || '.', message });
+      throw new InputError({ file: prefix.slice(0, -1) || '.', message });
     }
     for (const { path, mode, type, sha, size } of listed.tree) {
       // Git itself never makes such a name, but a commit can be made by other means.
       if (/(^|\/)\.{0,2}(\/|$)/.test(path)) {
-        throw new LockstepError({
+        throw new InputError({
           file: prefix + path,
           message: 'The path does not stay inside the repository. Remove it.',
         });
@@ -52,7 +52,7 @@ async function fetchTree(repo: Reader, commit: string): Promise<GitTree> {
       else if (deep.truncated) await walk(sha, `${prefix}${path}/`);
     }
     if (tree.size > maxEntries) {
-      throw new LockstepError('The repository has more than a million files. Give the manifests one of their own.');
+      throw new InputError('The repository has more than a million files. Give the manifests one of their own.');
     }
   };
   await walk(commit, '');

@@ -1,6 +1,6 @@
 import { request } from '@octokit/request';
 import * as z from 'zod';
-import { LockstepError, messageOf } from '../../model/errors.ts';
+import { InputError, messageOf } from '../../model/errors.ts';
 import { silentLog } from '../log.ts';
 import { Renewing } from '../renewing.ts';
 import { type AppCredentials, appNeeds, signAsApp } from './app.ts';
@@ -61,7 +61,7 @@ export async function redeemCode(apiUrl: string, code: string) {
     const { id, pem, webhook_secret, html_url } = created.parse(data);
     return { credentials: { appId: id, privateKey: pem }, webhookSecret: webhook_secret, url: html_url };
   } catch (error) {
-    throw new LockstepError(
+    throw new InputError(
       `GitHub did not hand over the App's key: ${messageOf(error)}. If the App exists, delete it. Then run setup again.`,
     );
   }

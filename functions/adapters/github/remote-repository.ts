@@ -3,13 +3,23 @@ import { BlobCache } from '../../git/blobs.ts';
 import { TreeCheckout } from '../../git/checkout.ts';
 import { bodyOf, describeUrl, type Fetched, type Fetcher } from '../../manifests/remote/fetcher.ts';
 import type { Checkout } from '../../model/checkout.ts';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError, TransientError } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
 import type { RemoteRepository } from '../../model/remote.ts';
 import type { GitObjects } from '../../ports/git-objects.ts';
 import { apiVersion, type Reader, urlOf } from './client.ts';
 import { gitObjectsOf } from './git-objects.ts';
-import type { GitHubAccess } from './remotes.ts';
+
+/** One GitHub server, and what Lockstep may read there. */
+export interface GitHubAccess {
+  apiUrl: string;
+  webUrl: string;
+  /** The Authorization header for a repository. Only `apiUrl` gets it. */
+  authorization(name: string): Promise<string | undefined>;
+  mayReadPrivate(name: string): boolean;
+  /** How to let Lockstep read a private repository. */
+  advice: string;
+}
 
 /** A repository that is no larger comes as one tarball. Of any other, each file that is needed costs a call. */
 const smallRepositoryBytes = 32 * 2 ** 20;
@@ -27,7 +37,7 @@ export async function openRepository(fetcher: Fetcher, access: GitHubAccess, nam
     const answer = await fetcher.get(url, { accept: 'application/vnd.github+json', authorization, headers });
     if (answer.status !== 403 || answer.headers.get('x-ratelimit-remaining') !== '0') return answer;
     const remedy = authorization ? '' : ' In the CLI, set GITHUB_TOKEN for a higher limit.';
-    throw new LockstepError(`GitHub's rate limit is used up, so ${name} was not read. Try again later.${remedy}`);
+    throw new TransientError(`GitHub's rate limit is used up, so ${name} was not read. Try again later.${remedy}`);
   }
 
   async function find<T>(url: URL, schema: z.ZodType<T>): Promise<T | undefined> {
@@ -37,7 +47,7 @@ export async function openRepository(fetcher: Fetcher, access: GitHubAccess, nam
 
   const about = await find(new URL(base), described);
   if (!about || (about.private && !access.mayReadPrivate(name))) {
-    throw new LockstepError(`The repository ${name} is private or does not exist. Correct it, or ${access.advice}.`);
+    throw new InputError(`The repository ${name} is private or does not exist. Correct it, or ${access.advice}.`);
   }
   const isPrivate = about.private;
 
@@ -74,7 +84,7 @@ export async function openRepository(fetcher: Fetcher, access: GitHubAccess, nam
 
 async function checkoutAt(repo: GitObjects, commit: string): Promise<Checkout> {
   const tree = await repo.tree(commit);
-  if (!tree) throw new LockstepError(`There is no commit ${commit}. Correct the ref.`);
+  if (!tree) throw new InputError(`There is no commit ${commit}. Correct the ref.`);
   const isSmall = [...tree.values()].reduce((bytes, { size }) => bytes + size, 0) <= smallRepositoryBytes;
   return new TreeCheckout(tree, new BlobCache(repo, async () => tree, isSmall ? 0 : Number.POSITIVE_INFINITY));
 }
@@ -88,5 +98,5 @@ function parse<T>(bytes: Buffer, schema: z.ZodType<T>, url: URL): T {
 }
 
 function unexpected(url: URL): never {
-  throw new LockstepError(`The answer of ${describeUrl(url)} is not as expected. Try again later.`);
+  throw new TransientError(`The answer of ${describeUrl(url)} is not as expected. Try again later.`);
 }

@@ -1,17 +1,7 @@
 import type { Fetcher } from '../../manifests/remote/fetcher.ts';
 import { remember } from '../../model/remember.ts';
 import type { RemoteRepositories, RemoteRepository } from '../../model/remote.ts';
-
-/** One GitHub server, and what Lockstep may read there. */
-export interface GitHubAccess {
-  apiUrl: string;
-  webUrl: string;
-  /** The Authorization header for a repository. Only `apiUrl` gets it. */
-  authorization(name: string): Promise<string | undefined>;
-  mayReadPrivate(name: string): boolean;
-  /** How to let Lockstep read a private repository. */
-  advice: string;
-}
+import type { GitHubAccess } from './remote-repository.ts';
 
 /** For those whose own GitHub is another one. */
 const publicGitHub: GitHubAccess = {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { readdir, readFile, rename, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { LockstepError, messageOf } from '../../model/errors.ts';
+import { InputError, messageOf, TransientError } from '../../model/errors.ts';
 import type { Blobs, StoredBlob } from '../../ports/blobs.ts';
 import { lockSuffix, withFileLock } from './file-lock.ts';
 import { unlessMissing } from './files.ts';
@@ -17,14 +17,14 @@ export function folderBlobs(folder: string): Blobs {
 
   async function at<T>(verb: string, names: string[], work: (path: string) => Promise<T>): Promise<T> {
     if (names.some((name) => /^\.{0,2}$|\\/.test(name) || name.endsWith(lockSuffix))) {
-      throw new LockstepError(`"${names.join('/')}" cannot name a file in ${folder}. Use plain names between slashes.`);
+      throw new InputError(`"${names.join('/')}" cannot name a file in ${folder}. Use plain names between slashes.`);
     }
     const path = join(folder, ...names);
     try {
       return await work(path);
     } catch (cause) {
       const remedy = `Check that ${folder} is a folder that you may write to.`;
-      throw new LockstepError(`Could not ${verb} ${path}: ${messageOf(cause)}. ${remedy}`, { cause });
+      throw new TransientError(`Could not ${verb} ${path}: ${messageOf(cause)}. ${remedy}`, { cause });
     }
   }
 

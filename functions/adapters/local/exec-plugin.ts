@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
-import { LockstepError, messageOf } from '../../model/errors.ts';
+import { messageOf, TransientError } from '../../model/errors.ts';
 import type { ClusterEntry, ExecPlugin, UserEntry } from '../cluster/kubeconfig-format.ts';
 import { hasCode } from './files.ts';
 
@@ -25,7 +25,7 @@ export async function runExecPlugin(
   plugin: ExecPlugin,
   cluster: ClusterEntry,
 ): Promise<{ user: UserEntry; expiresAt?: number }> {
-  const failure = (what: string) => new LockstepError(`The kubeconfig's credential plugin ${plugin.command} ${what}`);
+  const failure = (what: string) => new TransientError(`The kubeconfig's credential plugin ${plugin.command} ${what}`);
   const child = spawn(plugin.command, plugin.args ?? [], {
     env: {
       ...process.env,

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join, resolve } from 'node:path';
-import { LockstepError, messageOf } from '../../model/errors.ts';
+import { messageOf, TransientError } from '../../model/errors.ts';
 import type { Credentials } from '../cluster/credential.ts';
 import {
   credentialOf,
@@ -19,7 +19,7 @@ export function kubeconfigCredentials({ file, context }: { file?: string; contex
     const files = file ? [file] : defaultFiles();
     const configs = (await Promise.all(files.map(readKubeconfig))).filter((config) => config !== undefined);
     if (configs.length === 0) {
-      throw new LockstepError(
+      throw new TransientError(
         `There is no kubeconfig at ${files.join(' or ')}. Name one with --kubeconfig or KUBECONFIG.`,
       );
     }
@@ -45,7 +45,7 @@ export function kubeconfigCredentials({ file, context }: { file?: string; contex
 function providedToken({ name, config }: NonNullable<UserEntry['auth-provider']>, origin: string): string {
   if (name === 'oidc' && config?.['id-token']) return config['id-token'];
   const remedy = name === 'oidc' ? 'Sign in with kubectl first.' : 'Replace that with its exec plugin.';
-  throw new LockstepError(`${origin} has no token from its auth-provider ${name}. ${remedy}`);
+  throw new TransientError(`${origin} has no token from its auth-provider ${name}. ${remedy}`);
 }
 
 /** Undefined where there is none. Whoever then needs a credential is told why. */
@@ -63,7 +63,7 @@ function defaultFiles(): string[] {
 
 async function readKubeconfig(file: string): Promise<Kubeconfig | undefined> {
   const text = await unlessMissing(readFile(file, 'utf8')).catch((error) => {
-    throw new LockstepError(
+    throw new TransientError(
       `Could not read the kubeconfig ${file}: ${messageOf(error)}. Check the path and its permissions.`,
     );
   });
@@ -86,6 +86,6 @@ async function readKubeconfig(file: string): Promise<Kubeconfig | undefined> {
 
 function readReferenced(file: string, origin: string): Promise<Buffer> {
   return readFile(file).catch((error) => {
-    throw new LockstepError(`${origin} names a file that cannot be read: ${messageOf(error)}. Correct that entry.`);
+    throw new TransientError(`${origin} names a file that cannot be read: ${messageOf(error)}. Correct that entry.`);
   });
 }

@@ -4,7 +4,7 @@ import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import pMap from 'p-map';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError, TransientError } from '../../model/errors.ts';
 import type { HelmArguments, RenderAnswer, Renderer, RenderRequest } from '../../ports/renderer.ts';
 
 const timeoutSeconds = 120;
@@ -51,14 +51,14 @@ export function localRenderer(programs: Programs = {}): Renderer {
 function inside(root: string, path: string): string {
   const full = resolve(root, path);
   if (full === root || full.startsWith(root + sep)) return full;
-  throw new LockstepError({ file: path, message: 'This path leads out of the files to render.' });
+  throw new InputError({ file: path, message: 'This path leads out of the files to render.' });
 }
 
 function commandFor(request: RenderRequest, root: string, { kubectl, helm }: Programs): Command {
   const folder = inside(root, request.folder);
   if (request.tool === 'helm') {
     const program = helm ? resolve(helm) : findProgram('helm');
-    if (!program) throw new LockstepError('Rendering a chart needs helm. Put it on PATH.');
+    if (!program) throw new TransientError('Rendering a chart needs helm. Put it on PATH.');
     return { program, args: ['template', ...helmFlags(request, root), '--', request.release, folder] };
   }
   const args = [folder, '--load-restrictor=LoadRestrictionsRootOnly'];
@@ -66,7 +66,7 @@ function commandFor(request: RenderRequest, root: string, { kubectl, helm }: Pro
   if (program) return { program, args: ['kustomize', ...args] };
   const kustomize = findProgram('kustomize');
   if (kustomize) return { program: kustomize, args: ['build', ...args] };
-  throw new LockstepError('Building a kustomization needs kubectl or kustomize. Put one of them on PATH.');
+  throw new TransientError('Building a kustomization needs kubectl or kustomize. Put one of them on PATH.');
 }
 
 function helmFlags({ namespace, valuesFiles, includeCrds, capabilities }: HelmArguments, root: string): string[] {
@@ -113,7 +113,7 @@ function run({ program, args }: Command, home: string): Promise<RenderAnswer> {
       else if (error.killed) answer({ refusal: `the build took more than ${timeoutSeconds} seconds` });
       else if (typeof error.code === 'number') answer({ refusal });
       // The error's message holds the tool's output, so it is no cause to keep.
-      else reject(new LockstepError(`${program} could not be run to its end (${error.code ?? error.signal}).`));
+      else reject(new TransientError(`${program} could not be run to its end (${error.code ?? error.signal}).`));
     });
   });
 }

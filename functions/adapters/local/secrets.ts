@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { LockstepError, messageOf } from '../../model/errors.ts';
+import { messageOf, TransientError } from '../../model/errors.ts';
 import type { Secrets } from '../../ports/secrets.ts';
 import { unlessMissing } from './files.ts';
 
@@ -9,7 +9,7 @@ export function fileSecrets(): Secrets {
     async read(file) {
       const text = await unlessMissing(readFile(file, 'utf8')).catch((error) => {
         const message = `Could not read this secret: ${messageOf(error)}. Check the path and its permissions.`;
-        throw new LockstepError({ file, message });
+        throw new TransientError(`${file}: ${message}`);
       });
       const value = text?.replace(/\r?\n$/, '');
       return value ? { value } : undefined;

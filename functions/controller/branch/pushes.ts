@@ -1,20 +1,24 @@
 import pMap from 'p-map';
 import { reachFurther, touchedStacks } from '../../manifests/touched.ts';
 import { type Branch, type Merge, namesIn, type Push } from '../../store/branch.ts';
-import type { JobContext } from '../context.ts';
-import { findRevision, revisionAt } from '../revisions.ts';
+import type { Store } from '../../store/store.ts';
+import type { Using } from '../context.ts';
 import { inputIndexOf, updateInputIndex } from './input-index.ts';
 
 const keepPushesMs = 7 * 24 * 3600_000;
 
-/** Adds the batch that brings the branch to a new tip. */
-export async function advance(context: JobContext, branch: Branch, tip: string): Promise<Partial<Branch>> {
-  const { repo, settings, store } = context;
+/** Adds the push that brings the branch to a new tip. */
+export async function advance(
+  context: Using<'repo' | 'settings' | 'store' | 'revisions'>,
+  branch: Branch,
+  tip: string,
+): Promise<Partial<Branch>> {
+  const { repo, settings, store, revisions } = context;
   const { lastValidCommit, pushes, dispatched } = branch;
   const [after, before, index, merges] = await Promise.all([
-    revisionAt(context, tip),
+    revisions.at(tip),
     // After a force-push the old commit may be gone. Every stack then counts as touched.
-    lastValidCommit === undefined ? undefined : findRevision(context, lastValidCommit),
+    revisions.find(lastValidCommit),
     inputIndexOf(context, branch),
     repo.mergesBetween(settings.branch, lastValidCommit, tip),
   ]);
@@ -26,14 +30,14 @@ export async function advance(context: JobContext, branch: Branch, tip: string):
     touched.some(({ name }) => !known.has(name)) ||
     (await reachFurther(before ?? { ...after, stacks: [] }, { ...after, stacks: touched }));
   const push: Push = {
-    // Time keeps serials rising even if this document is lost.
+    // Time keeps the sequence rising even if this document is lost.
     sequence: Math.max(store.clock.now(), dispatched + 1, (pushes.at(-1)?.sequence ?? 0) + 1),
     commit: tip,
     from: lastValidCommit,
     stacks: touched.map(({ name, cluster }) => ({ name, cluster })),
     reachesFurther: reachesFurther || undefined,
     merges: await attribute(
-      context,
+      store,
       merges,
       touched.map(({ name }) => name),
     ),
@@ -46,16 +50,12 @@ export async function advance(context: JobContext, branch: Branch, tip: string):
     ...each,
     stacks: each.stacks.map((stack) => (declared.has(stack.name) ? stack : { removedBy: tip, ...stack })),
   }));
-  const inputPaths = await updateInputIndex(context, index, after);
-  return { tip, lastValidCommit: tip, inputPaths, pushes: await prune(context, current, dispatched) };
+  const inputPaths = await updateInputIndex(store, index, after);
+  return { tip, lastValidCommit: tip, inputPaths, pushes: await prune(store, current, dispatched) };
 }
 
-/** A pull request's plan says which stacks are its own. What no plan accounts for is put down to every merge. */
-export async function attribute(
-  { store }: JobContext,
-  merges: Omit<Merge, 'stacks'>[],
-  touched: string[],
-): Promise<Merge[]> {
+/** A pull request's plan says which stacks are its own. What no plan accounts for is attributed to every merge. */
+export async function attribute(store: Store, merges: Omit<Merge, 'stacks'>[], touched: string[]): Promise<Merge[]> {
   const plannedBy = async ({ pull }: Omit<Merge, 'stacks'>) => {
     const plan = pull && (await store.pulls.read(String(pull.number)))?.plan;
     return plan?.outcome === 'planned' && plan.head === pull?.head
@@ -70,12 +70,12 @@ export async function attribute(
   }));
 }
 
-/** Keeps the batches that are recent, that are some stack's newest, or whose approvals a stack may still need. */
-async function prune({ store }: JobContext, pushes: Push[], dispatched: number): Promise<Push[]> {
-  const unsettled = await store.schedule.outOfSyncStacks();
+/** Keeps the pushes that are recent, that are some stack's newest, or whose approvals a stack may still need. */
+async function prune(store: Store, pushes: Push[], dispatched: number): Promise<Push[]> {
+  const outOfSync = await store.schedule.outOfSyncStacks();
   const newest = new Map(pushes.flatMap((push) => namesIn(push).map((name) => [name, push])));
   const isRecent = ({ sequence }: Push) => sequence > dispatched || sequence > store.clock.now() - keepPushesMs;
   return pushes.filter(
-    (push) => isRecent(push) || push.stacks.some(({ name }) => unsettled.has(name) || newest.get(name) === push),
+    (push) => isRecent(push) || push.stacks.some(({ name }) => outOfSync.has(name) || newest.get(name) === push),
   );
 }

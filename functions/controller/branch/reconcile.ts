@@ -1,72 +1,61 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { GitReader } from '../../git/reader.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
-import { type Branch, namesIn, type Push } from '../../store/branch.ts';
+import { stackKeys } from '../../model/job-key.ts';
+import type { Branch, Push } from '../../store/branch.ts';
+import { namesIn } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
-import { enqueue, type JobContext, type Next, requeueStacks } from '../context.ts';
-import { isOvertaken } from '../pull-request/reconcile.ts';
+import type { Store } from '../../store/store.ts';
+import type { Next, Using } from '../context.ts';
+import { isStale } from '../pull-request/staleness.ts';
 import { reportsOf } from '../stack/status.ts';
 import { advance } from './pushes.ts';
 
-const lookEveryMs = 15_000;
+type Context = Using<'repo' | 'store' | 'settings' | 'revisions' | 'requeue'>;
 
-/** Notes which stacks the branch's new commits touch, and then has those applied. */
-export async function followBranch(context: JobContext): Promise<Next> {
-  const { repo, store, settings } = context;
+/** Records which stacks the branch's new commits touch, and then requeues those stacks and their reports. */
+export async function followBranch(context: Context): Promise<Next> {
+  const { repo, store, settings, requeue } = context;
   // The document is read before the tip, so a worker with an older tip cannot save over one with a newer.
   const branch = await store.branch.edit({ tip: '', pushes: [], dispatched: 0 });
   const tip = await repo.branchTip(settings.branch);
   const isMoved = tip && tip !== branch.content.tip;
-  if (isMoved && !(await saveFirst(context, branch, await advance(context, branch.content, tip))))
-    return { at: store.clock.now() };
+  if (isMoved && !(await saveFirst(store, branch, await advance(context, branch.content, tip))))
+    return { requeueAt: store.clock.now() };
 
   const { pushes, dispatched } = branch.content;
-  const news = pushes.filter(({ sequence }) => sequence > dispatched);
-  const latest = news.at(-1);
+  const recent = pushes.filter(({ sequence }) => sequence > dispatched);
+  const latest = recent.at(-1);
   if (!latest) return undefined;
   const cutShort = pushes.filter(({ stacks }) =>
-    stacks.some(({ removedBy }) => news.some(({ commit }) => commit === removedBy)),
+    stacks.some(({ removedBy }) => recent.some(({ commit }) => commit === removedBy)),
   );
-  await requeueStacks(context, [...new Set(news.flatMap(namesIn))]);
-  await enqueue(context, [...[...cutShort, ...news].flatMap(reportsOf), ...(await overtakenPulls(context, pushes))]);
-  return (await saveFirst(context, branch, { dispatched: latest.sequence })) ? undefined : { at: store.clock.now() };
+  await requeue(stackKeys(recent.flatMap(namesIn)));
+  await requeue([...[...cutShort, ...recent].flatMap(reportsOf), ...(await stalePulls(context, pushes))]);
+  const isSaved = await saveFirst(store, branch, { dispatched: latest.sequence });
+  return isSaved ? undefined : { requeueAt: store.clock.now() };
 }
 
 /**
  * Follows the branch from a stack's job, because the branch's own job can be queued behind the very rollouts that its
- * commit would end. It never fails: that job is still to come.
+ * commit would end. This never fails, since that job is still to come.
  */
-export async function catchUp(context: JobContext): Promise<void> {
-  const { repo, store, settings, log } = context;
+export async function catchUp(context: Context & Using<'log'>): Promise<void> {
+  const { repo, store, settings, revisions, log } = context;
   try {
     const [branch, tip] = await Promise.all([store.branch.read(), repo.branchTip(settings.branch)]);
     if (!tip || tip === branch?.tip) return;
-    // Once the tip is saved, only this marker tells the sweep that there may be more to do.
+    // Once the tip is saved, only this entry tells the resync that there may be more to do.
     await store.schedule.makeDue({ kind: 'branch' });
-    // A source remembers its failures, and the apply must not inherit these.
-    await followBranch({ ...context, source: new GitReader(repo) });
+    await followBranch({ ...context, revisions: revisions.fresh() });
   } catch (error) {
     log.info('The branch is left to its own job', { cause: messageOf(error) });
   }
 }
 
-/** Gives a function to call often, which catches up now and then. It does not wait, so a slow GitHub delays no pause. */
-export function branchWatcher(context: JobContext): () => void {
-  const { clock } = context.store;
-  let dueAt = clock.now() + lookEveryMs;
-  return () => {
-    if (clock.now() < dueAt) return;
-    dueAt = Number.POSITIVE_INFINITY;
-    void catchUp(context).then(() => {
-      dueAt = clock.now() + lookEveryMs;
-    });
-  };
-}
-
 /** False if another worker has saved first. */
-async function saveFirst({ store }: JobContext, branch: Versioned<Branch>, changes: Partial<Branch>): Promise<boolean> {
+async function saveFirst(store: Store, branch: Versioned<Branch>, changes: Partial<Branch>): Promise<boolean> {
   try {
     await branch.save(changes);
     return true;
@@ -77,8 +66,8 @@ async function saveFirst({ store }: JobContext, branch: Versioned<Branch>, chang
   }
 }
 
-async function overtakenPulls({ repo, settings, store }: JobContext, pushes: Push[]): Promise<JobKey[]> {
+async function stalePulls({ repo, settings, store }: Context, pushes: Push[]): Promise<JobKey[]> {
   const check = async ({ number }: { number: number }): Promise<JobKey[]> =>
-    isOvertaken((await store.pulls.read(String(number))) ?? {}, pushes) ? [{ kind: 'pull', number }] : [];
+    isStale((await store.pulls.read(String(number))) ?? {}, pushes) ? [{ kind: 'pull', number }] : [];
   return (await pMap(await repo.openPullRequests(settings.branch), check, { concurrency: 8 })).flat();
 }

@@ -1,30 +1,44 @@
-export interface Command {
+import type { Nodes } from 'mdast';
+import { fromMarkdown } from 'mdast-util-from-markdown';
+
+export interface CommandLine {
   verb: string;
   words: string[];
 }
 
 const mostCommands = 10;
-const codeSpanOrHtml =
-  /(?<!`)`(?:[^`\n]|\n(?!\s*\n))+`(?!`)|<!--[\s\S]*?(?:-->|$)|<(pre|code|blockquote)\b[\s\S]*?(?:<\/\1>|$)/gi;
+const commandLine = /^ {0,3}\/lockstep(?=\s|$)(.*)/gim;
+const quotingHtml = /<!--[\s\S]*?(?:-->|$)|<(pre|code|blockquote)\b[\s\S]*?(?:<\/\1>|$)/gi;
 
-/** The lines that start with /lockstep. What is quoted, or shown as code, or hidden, is not a command. */
-export function commandsIn(body: string): Command[] {
-  const commands: Command[] = [];
-  let fence: string | undefined;
-  let isQuote = false;
-  // Something takes each one's place, so that what follows it does not move to the start of a line.
-  const visible = body.replace(codeSpanOrHtml, '…');
-  for (const line of visible.split(/\r?\n/)) {
-    const ticks = /^\s*(?:[-*+] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
-    if (fence) {
-      if (ticks?.startsWith(fence) && line.trim() === ticks) fence = undefined;
-      continue;
-    }
-    fence = ticks;
-    // In Markdown a quote runs on until a blank line.
-    isQuote = /^ {0,3}>/.test(line) || (isQuote && line.trim() !== '');
-    const words = !isQuote && /^ {0,3}\/lockstep(\s|$)/i.test(line) ? line.trim().split(/\s+/).slice(1) : undefined;
-    if (words) commands.push({ verb: words[0]?.toLowerCase() ?? 'help', words: words.slice(1) });
-  }
-  return commands.slice(0, mostCommands);
+/** Costs next to nothing, whereas parsing a stranger's Markdown can take long. */
+export function mayHoldCommand(body: string): boolean {
+  return body.search(commandLine) !== -1;
+}
+
+/** The lines that start with /lockstep. What is quoted, shown as code or hidden is not a command. */
+export function commandsIn(body: string): CommandLine[] {
+  const quoted = quotedRanges(body);
+  return [...body.matchAll(commandLine)]
+    .filter(({ 0: line, index }) => !quoted.some(([start, end]) => start < index + line.indexOf('/') && index < end))
+    .slice(0, mostCommands)
+    .map(([, rest = '']) => {
+      const [verb, ...words] = rest.trim().split(/\s+/);
+      return { verb: verb?.toLowerCase() || 'help', words };
+    });
+}
+
+function quotedRanges(body: string): [start: number, end: number][] {
+  const ranges: [number, number][] = [];
+  /** The body with all but its HTML blanked out, because a tag and its end are separate nodes. */
+  let html = '';
+  const visit = (node: Nodes) => {
+    const [start = 0, end = 0] = [node.position?.start.offset, node.position?.end.offset];
+    if (['code', 'inlineCode', 'blockquote'].includes(node.type)) ranges.push([start, end]);
+    else if (node.type === 'html') html = html.padEnd(start) + body.slice(start, end);
+    else if ('children' in node) node.children.forEach(visit);
+  };
+  visit(fromMarkdown(body));
+  for (const { 0: text, index } of html.padEnd(body.length).matchAll(quotingHtml))
+    ranges.push([index, index + text.length]);
+  return ranges;
 }

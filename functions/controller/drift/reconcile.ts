@@ -2,42 +2,38 @@ import type { Stack } from '../../config/stacks.ts';
 import { timings } from '../../config/timings.ts';
 import type { StackPlan } from '../../model/plan.ts';
 import { driftIssue, driftMarker } from '../../report/drift.ts';
-import type { JobContext, Next } from '../context.ts';
-import { planningSignal, revisionAt, withOutOfSync, workspaceOf } from '../revisions.ts';
+import type { JobContext, Next, Using } from '../context.ts';
+import { planInTime, retryIfTransient } from '../planning.ts';
 
 const stacksAtOnce = 8;
 
 /** Plans a cluster's stacks at the branch's tip, and keeps one issue open for as long as any has drifted. */
 export async function checkDrift(context: JobContext, cluster: string): Promise<Next> {
-  const { store, services, settings, limit } = context;
+  const { store, config, settings, revisions, limit } = context;
   const commit = (await store.branch.read())?.lastValidCommit;
-  const everyMs = services.config.driftMinutes * 60_000;
+  const everyMs = config.driftMinutes * 60_000;
   if (!commit || everyMs === 0 || !settings.clusters.some(({ name }) => name === cluster)) return undefined;
 
   const record = await store.drift.edit(encodeURIComponent(cluster), {});
-  const workspace = workspaceOf(context, await revisionAt(context, commit));
+  const { workspace } = await revisions.at(commit);
   const { done, findings } = record.content.round ?? { done: [], findings: [] };
   const applied = new Set(await store.states.names());
   const open = workspace.stacks.filter(
     (stack) => stack.cluster === cluster && applied.has(stack.name) && !done.includes(stack.name),
   );
-  const options = {
-    baseline: async (stack: Stack) => ({ stack, manifests: (await workspace.render(stack)).manifests }),
-    outOfSync: withOutOfSync(context, workspace, []),
-    signal: planningSignal(context),
-  };
+  const baseline = async (stack: Stack) => ({ stack, manifests: (await workspace.render(stack)).manifests });
 
   while (open.length > 0) {
-    const plans = await workspace.plan(open.splice(0, stacksAtOnce), options);
+    const plans = await planInTime(context, workspace, open.splice(0, stacksAtOnce), { baseline });
     done.push(...plans.map(({ name }) => name));
     findings.push(...plans.map(onlyDrift).filter(({ changes, errors }) => changes.length + errors.length > 0));
     if (open.length > 0 && store.clock.now() > limit.deadline - 2 * timings.windDown) {
       await record.save({ round: { done, findings } });
-      return { at: store.clock.now() };
+      return { requeueAt: store.clock.now() };
     }
   }
   await record.save({ round: undefined, issue: await report(context, cluster, findings, record.content.issue) });
-  return { at: store.clock.now() + everyMs, settled: true };
+  return retryIfTransient(findings) ?? { requeueAt: store.clock.now() + everyMs, inSync: true };
 }
 
 function onlyDrift(plan: StackPlan): StackPlan {
@@ -45,12 +41,12 @@ function onlyDrift(plan: StackPlan): StackPlan {
 }
 
 async function report(
-  { repo, services }: JobContext,
+  { repo, config }: Using<'repo' | 'config'>,
   cluster: string,
   findings: StackPlan[],
   knownNumber?: number,
 ): Promise<number | undefined> {
-  const deployment = services.config.name;
+  const deployment = config.name;
   if (findings.some(({ changes }) => changes.length > 0)) {
     return repo.upsertIssue({ ...driftIssue({ cluster, stacks: findings, deployment }), knownNumber });
   }

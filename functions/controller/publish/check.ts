@@ -1,14 +1,39 @@
 import { timings } from '../../config/timings.ts';
+import { showableCause } from '../../model/errors.ts';
 import type { NewCheck } from '../../ports/forge.ts';
-import { checkName } from '../../report/check.ts';
-import type { JobContext } from '../context.ts';
+import { checkName, delayedCheck } from '../../report/check.ts';
+import type { JobContext, Next, Using } from '../context.ts';
+import { attemptsBeforeNotice } from '../context.ts';
 
 /** Starts this deployment's check on a commit, and gives its id. */
-export function beginCheck({ repo, store, services }: JobContext, check: Omit<NewCheck, 'name'>): Promise<number> {
-  // A request that was repeated may still land, and start a check that nobody concludes. A later one takes its place.
+export function beginCheck(
+  { repo, store, config }: Using<'repo' | 'store' | 'config'>,
+  check: Omit<NewCheck, 'name'>,
+): Promise<number> {
+  // A request that was repeated may still land, and start a check that nobody concludes. A later check takes its place.
   const onRepeat = async () => {
     const at = store.clock.now() + timings.landing;
     await store.schedule.add({ kind: 'suite', commit: check.commit }, { at, since: at, failures: 0 });
   };
-  return repo.startCheck({ ...check, name: checkName(services.config.name) }, onRepeat);
+  return repo.startCheck({ ...check, name: checkName(config.name) }, onRepeat);
+}
+
+/** Makes a plan. If that fails, the check stays in progress and says why, because the failure is not the commit's. */
+export async function showingDelay<Plan>(
+  { repo, attempt }: Using<'repo' | 'attempt'>,
+  checkId: number,
+  plan: () => Promise<Plan>,
+): Promise<Plan> {
+  const showDelay = (cause?: string) => repo.updateCheck(checkId, delayedCheck(cause, attempt.retryAt));
+  // A worker that dies cannot say so itself.
+  if (attempt.failures === attemptsBeforeNotice) await showDelay();
+  return plan().catch(async (error) => {
+    await showDelay(showableCause(error)).catch(() => {});
+    throw error;
+  });
+}
+
+export async function rerunSuite({ repo, config, requeue }: JobContext, commit: string): Promise<Next> {
+  await requeue((await repo.checksOn(commit, checkName(config.name))).flatMap(({ rerun }) => rerun ?? []));
+  return undefined;
 }

@@ -1,74 +1,90 @@
+import { stackKeys } from '../../model/job-key.ts';
+import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import type { PullRequest } from '../../ports/forge.ts';
-import { commentMarker, pullRequestComment, shownHolds } from '../../report/comment.ts';
+import { commentMarker, pullRequestComment, shownDestructiveChanges, shownHolds } from '../../report/comment.ts';
+import { approvalIdOf, destructiveChangesIn } from '../../stacks/apply.ts';
+import { stateOption } from '../../stacks/retired.ts';
 import type { Versioned } from '../../store/collection.ts';
-import type { Position } from '../../store/progress.ts';
 import type { PullRecord } from '../../store/reports.ts';
-import { findLateMerge } from '../branch/late-merge.ts';
-import { type JobContext, type Next, requeueStacks } from '../context.ts';
-import { showCommandFor } from '../pull-request/plan.ts';
-import { nextPublication, pendingApprovalsIn, positionsOf, retriable, type Scope, throttle } from '../stack/status.ts';
+import type { Store } from '../../store/store.ts';
+import type { Next, Using } from '../context.ts';
+import { pendingApprovalsIn } from '../stack/approvals.ts';
+import type { Scope } from '../stack/status.ts';
+import { retriable, statusesOf } from '../stack/status.ts';
+import { nextPublication, throttle } from './throttle.ts';
 
-export async function reportMergedPull(
-  context: JobContext,
+type Context = Using<'repo' | 'store' | 'config'>;
+
+/** Shows a plan in an open pull request's comment, and gives what merging would now approve. */
+export async function publishPlan(
+  { repo, store, config }: Context,
   pull: PullRequest,
-  record: Versioned<PullRecord>,
-  retry?: true,
-): Promise<Next> {
-  const scope = await scopeOfPull(context, pull, record.content);
-  if (!scope) return findLateMerge(context, pull);
-  const later = !retry && (await throttle(context, scope, record.content.lastPublished));
-  if (later) return later;
-  const positions = await positionsOf(context, scope);
-  if (positions.length === 0) return undefined;
-  if (retry) await requeueStacks(context, retriable(positions));
+  record: PullRecord,
+  plan: PullRequestPlan,
+): Promise<Partial<PullRecord>> {
+  const input = { plan, deployment: config.name, showCommand: showCommand(store, pull.number) };
+  const isEmpty = plan.outcome === 'planned' && plan.stacks.length + plan.errors.length + plan.warnings.length === 0;
+  const posted = await repo.upsertComment(pull.number, {
+    marker: commentMarker(config.name),
+    body: pullRequestComment(input),
+    knownId: record.commentId,
+    create: !isEmpty,
+  });
+  if (!posted) return { shown: undefined };
 
-  const deployment = context.services.config.name;
+  // What was shown before keeps its time, so a plan that is made again just after the merge takes no approval back.
+  const earlier = record.shown?.head === pull.head ? record.shown.destructiveChanges : [];
+  const shownAt = new Map(earlier.map((each) => [`${each.stack} ${approvalIdOf(each)}`, each.at]));
+  const destructiveChanges = shownDestructiveChanges(input).flatMap(({ stack, change }) =>
+    destructiveChangesIn([change]).map((each) => ({
+      ...each,
+      stack,
+      at: shownAt.get(`${stack} ${approvalIdOf(each)}`) ?? posted.updatedAt,
+    })),
+  );
+  const namedAt = (record.plan?.head === pull.head && record.namedAt) || posted.updatedAt;
+  return { commentId: posted.id, namedAt, shown: { head: pull.head, destructiveChanges } };
+}
+
+/** Shows the apply in a merged pull request's comment. With `rerun`, a person has asked to retry what failed. */
+export async function publishApply(
+  { repo, store, config, requeue }: Context & Using<'requeue'>,
+  { pull, record, scope }: { pull: PullRequest; record: Versioned<PullRecord>; scope: Scope },
+  rerun?: true,
+): Promise<Next> {
   const { plan, commentId, pendingApprovals } = record.content;
-  const progress = positions.map(({ progress }) => progress);
+  const last = rerun ? undefined : record.content.lastPublished;
+  const later = await throttle(store, scope, last);
+  if (later) return later;
+  const statuses = await statusesOf(store, scope);
+  if (statuses.length === 0) return undefined;
+  if (rerun) await requeue(stackKeys(retriable(statuses)));
+
   const input = {
     plan: plan?.head === pull.head ? plan : undefined,
-    progress,
-    deployment,
-    showCommand: showCommandFor(context, pull.number),
+    statuses,
+    deployment: config.name,
+    showCommand: showCommand(store, pull.number),
   };
   const body = pullRequestComment(input);
-  const lastPublished = nextPublication(
-    retry ? undefined : record.content.lastPublished,
-    body,
-    progress,
-    context.store.clock.now(),
-  );
-  if (typeof lastPublished !== 'object') return lastPublished === undefined ? undefined : { at: lastPublished };
+  const next = nextPublication(last, body, statuses, store.clock.now());
+  if (!next || 'requeueAt' in next) return next;
 
-  const posted = await context.repo.upsertComment(pull.number, {
-    marker: commentMarker(deployment),
+  const posted = await repo.upsertComment(pull.number, {
+    marker: commentMarker(config.name),
     body,
     knownId: commentId,
   });
   const named = new Set(shownHolds(input).map(({ held }) => held));
   await record.save({
-    lastPublished,
+    lastPublished: next,
     commentId: posted?.id,
-    pendingApprovals: posted && pendingApprovalsIn(positions, named, posted.updatedAt, pendingApprovals),
+    pendingApprovals: posted && pendingApprovalsIn(statuses, named, posted.updatedAt, pendingApprovals),
   });
   return undefined;
 }
 
-export async function positionsOfPull(context: JobContext, pull: PullRequest, record: PullRecord): Promise<Position[]> {
-  const scope = await scopeOfPull(context, pull, record);
-  return scope ? positionsOf(context, scope) : [];
-}
-
-/** Undefined until the branch's job has seen the merge. That job then has the pull request looked at again. */
-async function scopeOfPull(context: JobContext, pull: PullRequest, { plan }: PullRecord): Promise<Scope | undefined> {
-  const isIt = (merge: { pull?: { number: number } }) => merge.pull?.number === pull.number;
-  const push = (await context.store.branch.read())?.pushes.findLast(({ merges }) => merges.some(isIt));
-  if (!push) return undefined;
-  const touched = new Set(push.merges.find(isIt)?.stacks);
-  const planned = plan?.outcome === 'planned' && plan.head === pull.head ? plan.stacks : [];
-  const stacks = [
-    ...push.stacks.filter(({ name }) => touched.has(name)),
-    ...planned.filter(({ name }) => !touched.has(name)),
-  ];
-  return { push, stacks };
+/** The command that prints a stored plan whole. */
+export function showCommand(store: Store, pullOrCommit: number | string): string {
+  return `lockstep show ${pullOrCommit} ${stateOption(store)}`;
 }

@@ -1,6 +1,9 @@
+import { TransientError } from '../../model/errors.ts';
+import { plannedStacks } from '../../model/pull-request-plan.ts';
+import { needsRetry } from '../../report/markdown/plan.ts';
 import { pushWith } from '../../store/branch.ts';
 import type { JobContext, Next } from '../context.ts';
-import { beginCheck } from '../publish/check.ts';
+import { beginCheck, showingDelay } from '../publish/check.ts';
 import { checkOf, planMerge } from './plan.ts';
 
 /** A merge queue waits for the required check on its own commit. Nothing of it is applied or approved. */
@@ -21,7 +24,13 @@ export async function planMergeGroup(
   const id = check && !check.concluded ? check.id : await beginCheck(context, start);
   await record.save({ check: { id, concluded: false } });
 
-  const plan = await planMerge(context, { base, head: commit });
+  const plan = await showingDelay(context, id, async () => {
+    const made = await planMerge(context, { base, head: commit });
+    // A failed check takes the pull request out of the queue, which a transient error must not do.
+    const transient = plannedStacks(made).find(needsRetry)?.errors.at(-1);
+    if (transient) throw new TransientError(transient.message);
+    return made;
+  });
   await repo.updateCheck(id, await checkOf(context, plan, commit));
   await record.save({ plan, check: { id, concluded: true } });
   return undefined;

@@ -1,20 +1,26 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Stack } from '../../config/stacks.ts';
 import { touchedStacks } from '../../manifests/touched.ts';
-import { LockstepError, type Problem } from '../../model/errors.ts';
+import { InputError, type Problem } from '../../model/errors.ts';
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { type Check, planCheck } from '../../report/check.ts';
-import { stateOption, warnOfRetired } from '../../stacks/retired.ts';
+import { errorsInDependsOn, warningsOfDependsOn } from '../../stacks/depends-on.ts';
+import { warnOfRetired } from '../../stacks/retired.ts';
 import { inputIndexOf } from '../branch/input-index.ts';
-import { attemptsBeforeNotice, type JobContext } from '../context.ts';
-import { planningSignal, type Revision, revisionAt, revisionOf, withOutOfSync, workspaceOf } from '../revisions.ts';
-import { errorsInDependsOn, warningsOfDependsOn } from '../stack/depends-on.ts';
+import type { Using } from '../context.ts';
+import { planInTime } from '../planning.ts';
+import { showCommand } from '../publish/comment.ts';
+import type { Revision } from '../revisions.ts';
+
+type Context = Using<'revisions' | 'store' | 'limit'>;
+
+interface Commits {
+  base: string;
+  head: string;
+}
 
 /** Plans what merging `head` into `base` would give. */
-export async function planMerge(
-  context: JobContext,
-  commits: { base: string; head: string },
-): Promise<PullRequestPlan> {
+export async function planMerge(context: Context, commits: Commits): Promise<PullRequestPlan> {
   const failed = (errors: Problem[]): PullRequestPlan => ({
     outcome: 'planned',
     ...commits,
@@ -22,60 +28,47 @@ export async function planMerge(
     errors,
     warnings: [],
   });
-  if (context.failures >= attemptsBeforeNotice) {
-    return failed([
-      {
-        message:
-          'Lockstep could not finish this plan in several tries. Its logs say why. Run the check again once that is mended.',
-      },
-    ]);
-  }
   try {
-    const merge = await context.source.merge(commits);
-    if ('conflicts' in merge) return { outcome: 'conflict', ...commits, paths: merge.conflicts };
-    const [before, after] = await Promise.all([
-      validRevisionAt(context, commits.base),
-      revisionOf(context, merge.merged),
-    ]);
+    const after = await context.revisions.merge(commits);
+    if ('conflicts' in after) return { outcome: 'conflict', ...commits, paths: after.conflicts };
     if (after.errors.length > 0) return failed(after.errors);
+    const before = await validRevisionAt(context, commits.base);
     return { outcome: 'planned', ...commits, errors: [], ...(await planBetween(context, before, after)) };
   } catch (error) {
-    if (error instanceof LockstepError) return failed(error.problems);
+    if (error instanceof InputError) return failed(error.problems);
     throw error;
   }
 }
 
 /** A fork that nobody has asked to plan reaches neither the renderer nor a cluster. It passes if it touches no stack. */
-export async function planFork(context: JobContext, commits: { base: string; head: string }): Promise<PullRequestPlan> {
+export async function planFork(context: Context, commits: Commits): Promise<PullRequestPlan> {
   const unplanned: PullRequestPlan = { outcome: 'fork', head: commits.head };
-  if (context.failures >= attemptsBeforeNotice) return unplanned;
   try {
-    const merge = await context.source.merge(commits);
-    if ('conflicts' in merge) return unplanned;
-    const [before, after] = await Promise.all([revisionAt(context, commits.base), revisionOf(context, merge.merged)]);
-    const keepsEntries = after.errors.length === 0 && isDeepStrictEqual(before.stacks, after.stacks);
-    if (!keepsEntries || (await touchedBetween(context, before, after)).length > 0) return unplanned;
+    const [before, after] = await Promise.all([context.revisions.at(commits.base), context.revisions.merge(commits)]);
+    if ('conflicts' in after || after.errors.length > 0 || !isDeepStrictEqual(before.stacks, after.stacks))
+      return unplanned;
+    if ((await touchedBetween(context, before, after)).length > 0) return unplanned;
     return { outcome: 'planned', ...commits, stacks: [], errors: [], warnings: [] };
   } catch (error) {
-    if (error instanceof LockstepError) return unplanned;
+    if (error instanceof InputError) return unplanned;
     throw error;
   }
 }
 
-/** While lockstep.yaml is broken on the branch, the stacks are still those of its last sound commit. */
-async function validRevisionAt(context: JobContext, commit: string): Promise<Revision> {
-  const revision = await revisionAt(context, commit);
-  const lastValidCommit = revision.errors.length > 0 && (await context.store.branch.read())?.lastValidCommit;
-  return lastValidCommit ? revisionAt(context, lastValidCommit) : revision;
+/** While lockstep.yaml is broken on the branch, the stacks are still those of its last valid commit. */
+async function validRevisionAt({ revisions, store }: Context, commit: string): Promise<Revision> {
+  const revision = await revisions.at(commit);
+  const lastValidCommit = revision.errors.length > 0 && (await store.branch.read())?.lastValidCommit;
+  return lastValidCommit ? revisions.at(lastValidCommit) : revision;
 }
 
-async function touchedBetween(context: JobContext, before: Revision, after: Revision): Promise<Stack[]> {
+async function touchedBetween(context: Context, before: Revision, after: Revision): Promise<Stack[]> {
   return touchedStacks(before, after, await inputIndexOf(context, await context.store.branch.read()));
 }
 
-async function planBetween(context: JobContext, before: Revision, after: Revision) {
+async function planBetween(context: Context, before: Revision, after: Revision) {
   const touched = await touchedBetween(context, before, after);
-  const [base, workspace] = [workspaceOf(context, before), workspaceOf(context, after)];
+  const [base, workspace] = [before.workspace, after.workspace];
   const retired = before.stacks.filter(({ name }) => !workspace.find(name));
 
   // A pull request must not unmask a value by editing lockstep.yaml, or by moving the object to another stack.
@@ -93,8 +86,7 @@ async function planBetween(context: JobContext, before: Revision, after: Revisio
     return { stack: { ...was, sensitive: stack.sensitive }, manifests: (await base.render(was)).manifests };
   };
 
-  const outOfSync = withOutOfSync(context, workspace, touched);
-  const plans = await workspace.plan(touched.map(guarded), { baseline, outOfSync, signal: planningSignal(context) });
+  const plans = await planInTime(context, workspace, touched.map(guarded), { baseline });
   // The base decides what is optional too, or a pull request could excuse itself. A new stack is the head's alone.
   const isOptional = (name: string) => [workspace, base].every((side) => !side.find(name)?.required);
   return {
@@ -117,23 +109,17 @@ async function planBetween(context: JobContext, before: Revision, after: Revisio
 
 /** The check names the touched stacks that no plan of this deployment covers, so that a mistyped cluster is seen. */
 export async function checkOf(
-  context: JobContext,
+  context: Context & Using<'config'>,
   plan: PullRequestPlan,
   pullOrCommit: number | string,
 ): Promise<Required<Check>> {
-  const isShared = context.services.config.name && plan.outcome === 'planned' && plan.errors.length === 0;
+  const isShared = context.config.name && plan.outcome === 'planned' && plan.errors.length === 0;
   const foreign = isShared ? await touchedForeignStacks(context, plan) : [];
-  return planCheck({ plan, foreign, showCommand: showCommandFor(context, pullOrCommit) });
+  return planCheck({ plan, foreign, showCommand: showCommand(context.store, pullOrCommit) });
 }
 
-async function touchedForeignStacks(context: JobContext, commits: { base: string; head: string }): Promise<Stack[]> {
-  const merge = await context.source.merge(commits);
-  if ('conflicts' in merge) return [];
-  const [before, after] = await Promise.all([revisionAt(context, commits.base), revisionOf(context, merge.merged)]);
+async function touchedForeignStacks(context: Context, commits: Commits): Promise<Stack[]> {
+  const [before, after] = await Promise.all([context.revisions.at(commits.base), context.revisions.merge(commits)]);
+  if ('conflicts' in after) return [];
   return touchedBetween(context, { ...before, stacks: before.foreign }, { ...after, stacks: after.foreign });
-}
-
-/** The command that prints a stored plan whole. */
-export function showCommandFor({ store }: JobContext, pullOrCommit: number | string): string {
-  return `lockstep show ${pullOrCommit} ${stateOption(store)}`;
 }

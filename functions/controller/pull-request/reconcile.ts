@@ -1,133 +1,96 @@
-import { LockstepError } from '../../model/errors.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { describeProblem, TransientError } from '../../model/errors.ts';
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
-import type { PullRequest } from '../../ports/forge.ts';
-import { commentMarker, pullRequestComment, shownDestructiveChanges } from '../../report/comment.ts';
-import { approvalIdOf, destructiveChangesIn } from '../../stacks/apply.ts';
+import { plannedStacks } from '../../model/pull-request-plan.ts';
+import type { PullRequest, Repository } from '../../ports/forge.ts';
+import { needsRetry } from '../../report/markdown/plan.ts';
 import type { Push } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { PullRecord } from '../../store/reports.ts';
-import type { JobContext, Next } from '../context.ts';
-import { beginCheck } from '../publish/check.ts';
-import { reportMergedPull } from '../publish/comment.ts';
-import { checkOf, planFork, planMerge, showCommandFor } from './plan.ts';
+import { findLateMerge } from '../branch/late-merge.ts';
+import type { JobContext, Next, Using } from '../context.ts';
+import { retryIfTransient } from '../planning.ts';
+import { beginCheck, showingDelay } from '../publish/check.ts';
+import { publishApply, publishPlan } from '../publish/comment.ts';
+import { scopeOfPull } from '../stack/status.ts';
+import { checkOf, planFork, planMerge } from './plan.ts';
+import type { PlanReason } from './staleness.ts';
+import { isOutOfDate, isStale, lifetimeOf, whyPlan } from './staleness.ts';
 
-// Each refresh costs three of GitHub's rationed writes. After these, a plan is only marked out of date for a while.
+// Each automatic re-plan costs three of GitHub's rationed writes. After this many, a plan is only marked out of date.
 const mostRefreshes = 3;
-const replanAfterMs = { backlog: 2 * 60_000, outOfDate: 60 * 60_000 };
 
 /** Brings a pull request's comment and check up to date: with its plan while it is open, and then with its apply. */
 export async function reconcilePullRequest(context: JobContext, number: number, replan?: true): Promise<Next> {
   const { repo, store, settings } = context;
   const [pull, record] = await Promise.all([repo.pullRequest(number), store.pulls.edit(String(number), {})]);
   const isOpen = pull.state === 'open' && pull.baseBranch === settings.branch;
-  if (!isOpen || record.content.openCheck?.head !== pull.head) await cancelOpenCheck(context, record);
-  if (pull.state === 'merged') return reportMergedPull(context, pull, record, replan);
-  if (!isOpen) return undefined;
+  if (!isOpen || record.content.openCheck?.head !== pull.head) await cancelOpenCheck(repo, record);
+  if (!isOpen && pull.state !== 'merged') return undefined;
 
-  const pushes = await pushesNow(context);
-  const { plan, openCheck, permitted, replanAt, refreshes = 0 } = record.content;
-  const isNew = replan || openCheck || plan?.head !== pull.head;
-  const isRefresh = !isNew && isOvertaken(record.content, pushes);
-  if (!isNew && !isRefresh && !(replanAt && replanAt <= store.clock.now()))
-    return replanAt ? { at: replanAt } : undefined;
+  const branch = await store.branch.read();
+  if (pull.state === 'merged') {
+    const scope = scopeOfPull(branch, pull, record.content);
+    return scope ? publishApply(context, { pull, record, scope }, replan) : findLateMerge(context, pull);
+  }
+  const pushes = branch?.pushes ?? [];
+  const reason = replan ? 'new' : whyPlan(record.content, { head: pull.head, pushes, now: store.clock.now() });
+  return reason ? planPullRequest(context, { pull, record, pushes }, reason) : nextFor(record.content);
+}
 
-  const check = openCheck ?? (await openNewCheck(context, pull, record));
-  const planHead = !pull.fromFork || permitted === pull.head ? planMerge : planFork;
-  const fresh: PullRequestPlan =
-    isRefresh && plan.outcome === 'planned' && plan.stacks.length > 0 && refreshes >= mostRefreshes
-      ? { ...plan, outOfDate: true }
-      : await planHead(context, { base: await tipOf(context), head: pull.head });
+async function planPullRequest(
+  context: JobContext,
+  { pull, record, pushes }: { pull: PullRequest; record: Versioned<PullRecord>; pushes: Push[] },
+  reason: PlanReason,
+): Promise<Next> {
+  const { repo, store, log, attempt } = context;
+  const { number, head } = pull;
+  const { plan: earlier, permitted, refreshes = 0 } = record.content;
+  const makePlan = async (): Promise<PullRequestPlan> => {
+    if (reason === 'stale' && refreshes >= mostRefreshes && earlier?.outcome === 'planned' && earlier.stacks.length > 0)
+      return { ...earlier, outOfDate: true };
+    return (!pull.fromFork || permitted === head ? planMerge : planFork)(context, { base: await tipOf(context), head });
+  };
+  const openCheck = async () => {
+    if (record.content.openCheck) return record.content.openCheck.id;
+    const rerun = { kind: 'pull', number, replan: true } as const;
+    const id = await beginCheck(context, { commit: head, rerun, title: 'Planning' });
+    await record.save({ openCheck: { id, head } });
+    return id;
+  };
 
+  // A retry writes to GitHub only if it has something new to show.
+  const plan = await (reason === 'retry' ? makePlan() : showingDelay(context, await openCheck(), makePlan));
+  if (reason === 'retry' && isDeepStrictEqual(errorsIn(plan), errorsIn(earlier))) return nextFor(record.content);
   // A slow plan of an old push must not pass for the newest.
   const latest = await repo.pullRequest(number);
-  if (latest.head !== pull.head || latest.state !== 'open') return { at: store.clock.now() };
+  if (latest.head !== head || latest.state !== 'open') return { requeueAt: store.clock.now() };
 
-  await record.save({ ...(await comment(context, pull, record.content, fresh)), plan: fresh });
-  await repo.updateCheck(check.id, await checkOf(context, fresh, number));
-  const lifetime = lifetimeOf(fresh, !isNew && !isRefresh);
+  const checkId = await openCheck();
+  await record.save({ ...(await publishPlan(context, pull, record.content, plan)), plan });
+  await repo.updateCheck(checkId, await checkOf(context, plan, number));
+  const lifetime = lifetimeOf(plan, reason);
   await record.save({
     openCheck: undefined,
     sequence: pushes.at(-1)?.sequence,
-    refreshes: isNew || isOutOfDate(fresh) ? 0 : refreshes + Number(isRefresh),
+    refreshes: reason === 'new' || isOutOfDate(plan) ? 0 : refreshes + Number(reason === 'stale'),
     replanAt: lifetime && store.clock.now() + lifetime,
   });
-  if (isNew) context.log.measure('TimeToComment', (store.clock.now() - context.job.receivedAt) / 1000);
-  // A merge that came while this plan was being made found nothing yet to refresh.
-  const at = isOvertaken(record.content, await pushesNow(context)) ? store.clock.now() : record.content.replanAt;
-  return at ? { at } : undefined;
+  if (reason === 'new') log.measure('TimeToComment', (store.clock.now() - attempt.receivedAt) / 1000);
+  // A merge that came while this plan was being made found no plan to requeue.
+  const isStaleAlready = isStale(record.content, (await store.branch.read())?.pushes ?? []);
+  return isStaleAlready ? { requeueAt: store.clock.now() } : nextFor(record.content);
 }
 
-/** Whether a merge has changed the inputs of the review's stacks, or let a stack use more files, since it was made. */
-export function isOvertaken({ plan, sequence = 0 }: PullRecord, pushes: Push[]): boolean {
-  if (plan?.outcome !== 'planned' || plan.outOfDate) return false;
-  const base = pushes.findLast(({ commit }) => commit === plan.base);
-  const later = pushes.filter((push) => push.sequence > (base?.sequence ?? sequence));
-  // It failed on the branch's own broken lockstep.yaml, so it waits for the merge that mends that.
-  if (base?.errors.length && plan.errors.length > 0) return later.some(({ errors }) => errors.length === 0);
-  const names = new Set(plan.stacks.map(({ name }) => name));
-  return later.some(({ stacks, reachesFurther }) => reachesFurther || stacks.some(({ name }) => names.has(name)));
+function errorsIn(plan: PullRequestPlan | undefined): string[] {
+  return plannedStacks(plan).flatMap(({ name, errors }) => errors.map((error) => `${name}: ${describeProblem(error)}`));
 }
 
-/** How long until a plan is made again unasked. The earlier merges that one shows are mostly being applied just then. */
-function lifetimeOf(plan: PullRequestPlan, isRepeat: boolean): number | undefined {
-  if (isOutOfDate(plan)) return replanAfterMs.outOfDate;
-  const stacks = plan.outcome === 'planned' ? plan.stacks : [];
-  const showsBacklog = stacks.some(({ changes }) => changes.some(({ cause }) => cause === 'backlog'));
-  return showsBacklog && !isRepeat ? replanAfterMs.backlog : undefined;
+function nextFor({ plan, replanAt }: PullRecord): Next {
+  return retryIfTransient(plannedStacks(plan).filter(needsRetry)) ?? (replanAt ? { requeueAt: replanAt } : undefined);
 }
 
-function isOutOfDate(plan: PullRequestPlan): boolean {
-  return plan.outcome === 'planned' && plan.outOfDate === true;
-}
-
-async function pushesNow({ store }: JobContext): Promise<Push[]> {
-  return (await store.branch.read())?.pushes ?? [];
-}
-
-async function comment(
-  context: JobContext,
-  pull: PullRequest,
-  record: PullRecord,
-  plan: PullRequestPlan,
-): Promise<Partial<PullRecord>> {
-  const deployment = context.services.config.name;
-  const input = { plan, deployment, showCommand: showCommandFor(context, pull.number) };
-  const isEmpty = plan.outcome === 'planned' && plan.stacks.length + plan.errors.length + plan.warnings.length === 0;
-  const body = pullRequestComment(input);
-  const posted = await context.repo.upsertComment(pull.number, {
-    marker: commentMarker(deployment),
-    body,
-    knownId: record.commentId,
-    create: !isEmpty,
-  });
-  if (!posted) return { shown: undefined };
-
-  // What was on show before keeps its time, so a plan that is made again just after the merge takes no approval back.
-  const earlier = record.shown?.head === pull.head ? record.shown.destructiveChanges : [];
-  const shownAt = new Map(earlier.map((each) => [`${each.stack} ${approvalIdOf(each)}`, each.at]));
-  const destructiveChanges = shownDestructiveChanges(input).flatMap(({ stack, change }) =>
-    destructiveChangesIn([change]).map((each) => ({
-      ...each,
-      stack,
-      at: shownAt.get(`${stack} ${approvalIdOf(each)}`) ?? posted.updatedAt,
-    })),
-  );
-  const namedAt = (record.plan?.head === pull.head && record.namedAt) || posted.updatedAt;
-  return { commentId: posted.id, namedAt, shown: { head: pull.head, destructiveChanges } };
-}
-
-async function openNewCheck(context: JobContext, { number, head }: PullRequest, record: Versioned<PullRecord>) {
-  const start = {
-    commit: head,
-    rerun: { kind: 'pull', number, replan: true } as const,
-    title: 'Planning',
-  };
-  const openCheck = { id: await beginCheck(context, start), head };
-  await record.save({ openCheck });
-  return openCheck;
-}
-
-async function cancelOpenCheck({ repo }: JobContext, record: Versioned<PullRecord>): Promise<void> {
+async function cancelOpenCheck(repo: Repository, record: Versioned<PullRecord>): Promise<void> {
   const { openCheck } = record.content;
   if (!openCheck) return;
   const summary = 'The pull request got a newer commit, or was closed, before this plan was finished.';
@@ -135,9 +98,8 @@ async function cancelOpenCheck({ repo }: JobContext, record: Versioned<PullRecor
   await record.save({ openCheck: undefined });
 }
 
-async function tipOf({ repo, settings }: JobContext): Promise<string> {
+async function tipOf({ repo, settings }: Using<'repo' | 'settings'>): Promise<string> {
   const tip = await repo.branchTip(settings.branch);
-  if (!tip)
-    throw new LockstepError(`${settings.name} has no branch ${settings.branch}. Correct Lockstep's configuration.`);
-  return tip;
+  if (tip) return tip;
+  throw new TransientError(`${settings.name} has no branch ${settings.branch}. Correct Lockstep's configuration.`);
 }

@@ -2,55 +2,40 @@ import { isDeepStrictEqual } from 'node:util';
 import type { RepositoryConfig } from '../../config/operator.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
-import type { Repository } from '../../ports/forge.ts';
-import { messageFor } from '../../store/job.ts';
 import type { ScheduleEntry } from '../../store/schedule.ts';
 import { prefixOfRepository, Store } from '../../store/store.ts';
-import type { Services } from '../context.ts';
+import type { Using } from '../context.ts';
+import type { Services } from '../services.ts';
+import { distinct, jobQueue } from './requeue.ts';
 
 const stuckAfterMs = 30 * 60_000;
 
 export type ResyncServices = Pick<Services, 'config' | 'forge' | 'storage' | 'queue' | 'log'>;
 
-type Send = (keys: JobKey[], ifDue?: true) => Promise<void>;
-
-/** Enqueues what is due, and what no webhook told of. When nothing is, it costs a few calls for each repository. */
-export async function resync(services: ResyncServices): Promise<void> {
-  const delivery = `sweep-${services.storage.clock.randomId()}`;
-  const log = services.log.with({ delivery });
+/** Enqueues what is due, and what no webhook told of. When there is nothing, it makes five calls for each repository. */
+export async function resync({ config, forge, storage, queue, log: rootLog }: ResyncServices): Promise<void> {
+  const { clock } = storage;
+  const delivery = `sweep-${clock.randomId()}`;
+  const log = rootLog.with({ delivery });
   let stuck = 0;
-  for (const settings of services.config.repositories) {
-    const send: Send = (keys, ifDue) => {
-      const jobs = keys.map((key) => ({
-        repository: settings.name,
-        key,
-        delivery,
-        receivedAt: services.storage.clock.now(),
-        hops: 0,
-        ifDue,
-      }));
-      return services.queue.send(jobs.map((job) => messageFor(job, services.storage.clock.randomId())));
-    };
+  for (const settings of config.repositories) {
     try {
-      const repo = await services.forge.repository(settings.name);
-      const store = new Store(services.storage, prefixOfRepository(repo.id));
+      const repo = await forge.repository(settings.name);
+      const store = new Store(storage, prefixOfRepository(repo.id));
+      const jobs = jobQueue(queue, store, { repository: settings.name, delivery, receivedAt: clock.now(), hops: 0 });
       const entries = await store.schedule.list();
-      stuck += distinct(
-        entries.filter(({ key, since }) => key.kind === 'stack' && since < store.clock.now() - stuckAfterMs),
-      ).length;
-      await send(distinct(entries.filter(({ at }) => at <= store.clock.now())), true);
-      await scheduleDrift(store, settings, entries, services.config.driftMinutes);
-      await findMissed(repo, store, settings, send);
+      const keysOf = (isWanted: (entry: ScheduleEntry) => boolean) =>
+        distinct(entries.filter(isWanted).map(({ key }) => key));
+      stuck += keysOf(({ key, since }) => key.kind === 'stack' && since < clock.now() - stuckAfterMs).length;
+      await jobs.enqueue(keysOf(({ at }) => at <= clock.now()));
+      await scheduleDrift(store, settings, entries, config.driftMinutes);
+      await findMissed({ repo, store, settings, requeue: jobs.requeue });
     } catch (error) {
-      log.error('The sweep failed', { repository: settings.name, error: messageOf(error) });
+      log.error('The resync failed', { repository: settings.name, error: messageOf(error) });
       log.measure('Failures', 1);
     }
   }
   log.measure('StuckStacks', stuck);
-}
-
-function distinct(entries: ScheduleEntry[]): JobKey[] {
-  return [...new Map(entries.map(({ key }) => [JSON.stringify(key), key])).values()];
 }
 
 async function scheduleDrift(
@@ -67,7 +52,12 @@ async function scheduleDrift(
   }
 }
 
-async function findMissed(repo: Repository, store: Store, settings: RepositoryConfig, send: Send): Promise<void> {
+async function findMissed({
+  repo,
+  store,
+  settings,
+  requeue,
+}: Using<'repo' | 'store' | 'settings' | 'requeue'>): Promise<void> {
   const [tip, branch, pulls, known] = await Promise.all([
     repo.branchTip(settings.branch),
     store.branch.read(),
@@ -80,6 +70,6 @@ async function findMissed(repo: Repository, store: Store, settings: RepositoryCo
   const closed = Object.keys(known.content.heads ?? {}).filter((number) => !(number in heads));
   const numbers = [...moved.map(({ number }) => number), ...closed.map(Number)];
   const keys = numbers.map((number): JobKey => ({ kind: 'pull', number }));
-  await send(tip && tip !== branch?.tip ? [{ kind: 'branch' }, ...keys] : keys);
+  await requeue(tip && tip !== branch?.tip ? [{ kind: 'branch' }, ...keys] : keys);
   if (!isDeepStrictEqual(heads, known.content.heads ?? {})) await known.save({ heads });
 }

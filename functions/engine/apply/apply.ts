@@ -1,4 +1,4 @@
-import { problemsOf } from '../../model/errors.ts';
+import { InputError, problemsOf } from '../../model/errors.ts';
 import { keyOf } from '../../model/object.ts';
 import type { Change, StackPlan } from '../../model/plan.ts';
 import type { Health, StackResult } from '../../model/run.ts';
@@ -43,7 +43,7 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
   const { plan, work } = await planStack({ ...request, state: claim.state });
   const untouched = unapplied(plan);
   const isApproved = work && !abort.aborted && (await options.approve(plan));
-  if (abort.aborted) return { result: { ...untouched, errors: [] }, interruption: abort.reason.message };
+  abort.throwIfAborted();
   if (!work || !isApproved) return { result: untouched };
 
   const abortWaits = AbortSignal.any([abort, options.abortWaits ?? abort]);
@@ -54,6 +54,10 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
   const errors = [...plan.errors];
   let interruption: string | undefined;
   let isFinished = false;
+  const note = (error: unknown) => {
+    if (!(error instanceof InputError)) plan.retryable = true;
+    errors.push(...problemsOf(error).filter(({ message }) => errors.every((each) => each.message !== message)));
+  };
   try {
     await executor.begin(options.horizon);
     const steps = stepsFor(work, {
@@ -65,13 +69,9 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
   } catch (error) {
     isFinished = false;
     if (error instanceof Interrupted) interruption = error.message;
-    else errors.push(...problemsOf(error));
+    else note(error);
   }
-  await executor
-    .end()
-    .catch((error) =>
-      errors.push(...problemsOf(error).filter(({ message }) => errors.every((each) => each.message !== message))),
-    );
+  await executor.end().catch(note);
 
   const { attempts, healthErrors } = executor;
   const { results, failures } = attempts;
@@ -105,6 +105,8 @@ function settle(inventory: Inventory, { observedObjects, tasks }: Work, now: num
         hookRun: isSame ? entry?.hookRun : undefined,
         rollout: isReady ? undefined : ((isSame ? entry?.rollout : undefined) ?? { since: now }),
       });
+    } else if (observed.found === 'theirs') {
+      if (typeOf.get(key) === 'keep') inventory.drop(id);
     } else if (observed.found === 'nothing' || observed.found === 'unowned') {
       // The uid is gone. The entry still serves where it says that this very manifest was applied: a finished Job is
       // then not run again, and a refused repair holds nothing else back.

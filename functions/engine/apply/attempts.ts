@@ -1,10 +1,9 @@
 import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
-import { isStatusError, Unreachable } from '../../kubernetes/failures.ts';
-import { LockstepError, type Problem } from '../../model/errors.ts';
+import { ClusterError, isStatusError, Unreachable } from '../../kubernetes/failures.ts';
+import { InputError, type Problem } from '../../model/errors.ts';
 import { keyOf, nameOf } from '../../model/object.ts';
 import type { Result } from '../../model/run.ts';
-import { LeaseLost } from '../../store/lease.ts';
 import { explainStatusError, problemAt, summarizeStatusError } from '../status-errors.ts';
 import { isDeclaration, type Task } from '../task.ts';
 import type { Context } from './context.ts';
@@ -71,7 +70,8 @@ export class Attempts {
       const sensitivity = this.#context.observedObjects.get(keyOf(task.change))?.sensitivity;
       return about(summarizeStatusError(error, !live || !sensitivity || sensitivity.guards(live.object)));
     }
-    const endsRun = error instanceof Unreachable || error instanceof LeaseLost;
-    return error instanceof LockstepError && !endsRun ? about(error.message) : undefined;
+    const isAboutObject =
+      error instanceof InputError || (error instanceof ClusterError && !(error instanceof Unreachable));
+    return isAboutObject ? about(error.message) : undefined;
   }
 }

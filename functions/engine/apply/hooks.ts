@@ -1,5 +1,5 @@
 import { readObject } from '../../kubernetes/read.ts';
-import { LockstepError, type Problem } from '../../model/errors.ts';
+import { InputError, type Problem } from '../../model/errors.ts';
 import { decryptedPatterns } from '../fields/sensitive.ts';
 import { hookOf, type Phase, runsToCompletion } from '../hooks.ts';
 import { ownerOf } from '../owner-labels.ts';
@@ -22,7 +22,7 @@ export async function runHook(context: Context, task: RunHook, phase: Phase): Pr
     const isExpected =
       !live || live.object.metadata.uid === change.uid || ownerOf(live.object)?.id === planning.owner.id;
     if (!isExpected && !(live && hookOf(live.object)))
-      throw new LockstepError('Someone else created it after it was planned.');
+      throw new InputError('Someone else created it after it was planned.');
     const adopting = live !== undefined && ownerOf(live.object)?.id !== planning.owner.id;
     live = await (live && isRecreated(task)
       ? replace(context, { declared, live })

@@ -1,7 +1,7 @@
 import type { Resource } from '../../kubernetes/discovery.ts';
 import { onLatestRevision, readObject } from '../../kubernetes/read.ts';
 import { prunePolicyOf } from '../../model/annotations.ts';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import type { LiveObject } from '../../model/object.ts';
 import { whyTerminating } from '../health/readiness.ts';
 import { ownerOf, removeOwnerLabels } from '../owner-labels.ts';
@@ -14,7 +14,7 @@ export async function remove(context: Context, task: Delete): Promise<void> {
   const { change, resource, live } = task;
   // The wait for health may have been long.
   if ((await weighContents(planning, task, [])).type !== 'delete') {
-    throw new LockstepError(
+    throw new InputError(
       'It is not deleted, because it now holds an object that must stay. The next run plans it again.',
     );
   }
@@ -40,7 +40,7 @@ export async function deleteRevision(
   await onLatestRevision(planning.cluster, resource, planned, async (live) => {
     if (live.metadata.deletionTimestamp) return;
     if (ownerOf(live)?.id !== ownerOf(planned)?.id || prunePolicyOf(live) !== prunePolicyOf(planned)) {
-      throw new LockstepError(
+      throw new InputError(
         'It is not deleted, because its owner or its prune policy has changed. The next run plans it again.',
       );
     }

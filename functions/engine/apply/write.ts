@@ -2,7 +2,7 @@ import type { Confirmed } from '../../kubernetes/cluster.ts';
 import type { Resource } from '../../kubernetes/discovery.ts';
 import { isStatusError, isWebhookDown, type StatusError } from '../../kubernetes/failures.ts';
 import { readObject } from '../../kubernetes/read.ts';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import { idOf, type LiveObject } from '../../model/object.ts';
 import type { Attempt } from '../../ports/retry.ts';
 import { poll, retry } from '../../ports/retry.ts';
@@ -64,7 +64,7 @@ export async function replace(
   const { cluster, owner } = context.planning;
   // What the plan could not check, or what has changed since, must not cost the old object.
   const obstacle = await whyNotReplaceable(context.planning, live.object);
-  if (obstacle) throw new LockstepError(`It is not replaced: ${obstacle}`);
+  if (obstacle) throw new InputError(`It is not replaced: ${obstacle}`);
   const replacement = replacementFor(declared, live.object, owner);
   await retryUntilReady(context, declared, async () => {
     const statusError = await checkReplacement(context.planning, replacement);
@@ -131,7 +131,7 @@ async function readAgain(
   const live = (await readObject(planning.cluster, declared))?.object;
   const isSame = live?.metadata.uid === planned?.metadata.uid;
   if (!live || isSame || ownerOf(live)?.id === planning.owner.id) return live;
-  throw new LockstepError('Someone else created it after it was planned. The next run plans it again.');
+  throw new InputError('Someone else created it after it was planned. The next run plans it again.');
 }
 
 /** What could not be checked in the plan is checked now. What it needed is written, and may take a moment to work. */
@@ -156,6 +156,6 @@ export async function untilGone(context: Context, resource: Resource, old: LiveO
     const live = (await readObject(planning.cluster, { resource, id: idOf(old) }))?.object;
     if (live?.metadata.uid !== old.metadata.uid) return true;
     if (elapsedMs() <= timeoutMs) return false;
-    throw new LockstepError(`${whyTerminating(live)} It can be created again only once it is gone.`);
+    throw new InputError(`${whyTerminating(live)} It can be created again only once it is gone.`);
   });
 }

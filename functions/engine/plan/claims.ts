@@ -3,35 +3,43 @@ import { listAt, textAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import type { Declared } from '../declared.ts';
 import { managersOf } from '../fields/managers.ts';
+import type { Owner } from '../owner-labels.ts';
 import type { ObservedObject } from './observe.ts';
 import type { Planning } from './request.ts';
 
-/** Why another stack keeps this one from having the object, if one does. */
+/** Another stack keeps this one from having the object. `movedTo` is no error: only an old commit still declares it. */
+type RivalClaim = { conflict: string } | { movedTo: string };
+
 export async function rivalClaim(
   { stack, siblings }: Planning,
   { id }: Declared,
   observed: ObservedObject,
-): Promise<string | undefined> {
-  const declaredTwice = (other: string) =>
-    `it is declared by the stacks ${stack.name} and ${other}. Remove it from one of them.`;
+): Promise<RivalClaim | undefined> {
+  const declaredTwice = (other: string) => ({
+    conflict: `it is declared by the stacks ${stack.name} and ${other}. Remove it from one of them.`,
+  });
   const rival = (await siblings.planned()).stackOf(id, stack.name);
   if (rival) return declaredTwice(rival);
   if (observed.found !== 'theirs') return undefined;
 
   const { owner } = observed;
-  const declarations = await siblings.owner(owner);
-  if (declarations?.stackOf(id, stack.name)) return declaredTwice(owner.stack);
-  if (declarations?.siblings.some(({ broken }) => broken)) {
-    return `it belongs to the stack ${owner.stack}, which has errors and may still declare it. Mend that stack first.`;
-  }
-  if (declarations) return undefined;
+  if (!(await siblings.includes(owner))) return { conflict: ownedElsewhere(owner, stack.name) };
+  const [ours, theirs] = await Promise.all([siblings.declaredBy(stack.name), siblings.declaredBy(owner.stack)]);
+  if (!ours.stackOf(id, owner.stack)) return { movedTo: owner.stack };
+  if (theirs.stackOf(id, stack.name)) return declaredTwice(owner.stack);
+  if (!theirs.siblings.some(({ broken }) => broken)) return undefined;
+  return {
+    conflict: `it belongs to the stack ${owner.stack}, which has errors and may still declare it. Fix that stack first.`,
+  };
+}
 
+function ownedElsewhere(owner: Owner, stack: string): string {
   const letGo =
     'have its owner let go first, with `lockstep state forget` or by removing it with lockstep.dev/prune: keep';
   const where = owner.repository ? `of ${owner.repository}` : 'of another state';
   // Most often it is this very stack, planned without its state.
   const sameName =
-    owner.stack === stack.name
+    owner.stack === stack
       ? ' If that is this stack, name its state with --state, or run `lockstep state rebuild` if that is lost.'
       : '';
   return `it belongs to the stack ${owner.stack} ${where}.${sameName} To move it here, ${letGo}.`;

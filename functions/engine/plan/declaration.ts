@@ -50,7 +50,11 @@ function keepUntouched(declared: Declared, observed: ObservedObject): Proposal |
 async function planDeclaration(planning: Planning, declared: Declared, observed: ObservedObject): Promise<Proposal> {
   const { entry } = observed;
   const rival = await rivalClaim(planning, declared, observed);
-  if (rival) return { problem: problemAt(declared, rival), onlyRepairs: false };
+  if (rival && 'conflict' in rival) return { problem: problemAt(declared, rival.conflict), onlyRepairs: false };
+  if (rival) {
+    const notes = [`A later commit has moved it to the stack ${rival.movedTo}.`];
+    return { task: { type: 'keep', change: changeOf(declared.id, { action: 'unchanged', notes }), declared } };
+  }
 
   const live = observed.found === 'nothing' ? undefined : observed.live;
   const base = changeOf(declared.id, { action: 'unchanged', uid: live?.object.metadata.uid });

@@ -16,7 +16,7 @@ import { isEdited, type ObservedObject } from './observe.ts';
 import { releaseOf } from './releases.ts';
 import type { Planning } from './request.ts';
 
-/** `others` are the verdicts on the objects that are no hooks. */
+/** `others` are the proposals for the objects that are no hooks. */
 export async function planHooks(
   planning: Planning,
   all: Map<string, ObservedObject>,
@@ -89,7 +89,8 @@ async function planHook(
   if (due.length === 0) return { task };
 
   const rival = await rivalClaim(planning, declared, observed);
-  if (rival) return { problem: problemAt(declared, rival), onlyRepairs: false };
+  if (rival && 'conflict' in rival) return { problem: problemAt(declared, rival.conflict), onlyRepairs: false };
+  if (rival) return { task: { ...task, due: [] } };
   const isAsLastRun =
     planning.state?.hooks?.manifests.includes(declared.digest) && !declared.sensitivity.guards(declared.object);
   Object.assign(change, {

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Confirmed } from '../../kubernetes/cluster.ts';
 import type { Resource } from '../../kubernetes/discovery.ts';
+import { ClusterError } from '../../kubernetes/failures.ts';
 import { type ObjectRef, readObjects } from '../../kubernetes/read.ts';
-import { LockstepError } from '../../model/errors.ts';
 import { keyOf, nameOf, type ObjectId } from '../../model/object.ts';
 import type { InventoryEntry } from '../../store/stack-state.ts';
 import type { Declared } from '../declared.ts';
@@ -45,7 +45,7 @@ export async function observe(
     const resource = present.get(key)?.served ? present.get(key)?.resource : discovery.versionsOf(id)[0];
     if (resource && isWithinReach(planning, id)) targets.set(key, { resource, id });
     if (!resource && discovery.brokenGroups.has(id.group)) {
-      throw new LockstepError(
+      throw new ClusterError(
         `${nameOf(id)} cannot be read: the API ${id.group} does not answer. Repair its APIService.`,
       );
     }

@@ -1,8 +1,8 @@
-import { Unreachable } from '../../kubernetes/failures.ts';
+import { ClusterError, isStatusError, Unreachable } from '../../kubernetes/failures.ts';
 import { type ClusterIdentity, identify, isSameCluster } from '../../kubernetes/identity.ts';
-import { LockstepError, problemsOf } from '../../model/errors.ts';
+import { InputError, problemsOf } from '../../model/errors.ts';
 import { keyOf, type ObjectId } from '../../model/object.ts';
-import { hasChanges, type StackPlan } from '../../model/plan.ts';
+import { emptyPlan, hasChanges, type StackPlan } from '../../model/plan.ts';
 import type { HookRound } from '../../store/stack-state.ts';
 import { type Order, orderWrites } from '../order.ts';
 import type { Task } from '../task.ts';
@@ -33,23 +33,31 @@ export interface Planned {
   work?: Work;
 }
 
-/** Whatever goes wrong becomes an error of the plan, so that nothing can pass for "no changes". */
+/** Bad input and a failing cluster become errors of the plan. Any other failure throws. */
 export async function planStack(request: PlanRequest): Promise<Planned> {
   const { stack, rendering } = request;
-  const plan: StackPlan = {
-    name: stack.name,
-    cluster: stack.cluster,
-    changes: [],
-    errors: [...rendering.errors],
-    warnings: [...rendering.warnings],
-  };
+  const plan = { ...emptyPlan(stack), errors: [...rendering.errors], warnings: [...rendering.warnings] };
   try {
     return { plan, work: await fill(plan, request) };
   } catch (error) {
-    const isOnlyUnreachable = error instanceof Unreachable && plan.errors.length === 0;
-    const errors = [...plan.errors, ...problemsOf(error)];
-    return { plan: { ...plan, changes: [], errors, ...(isOnlyUnreachable && { unreachable: true }) } };
+    if (!belongsInPlan(error)) throw error;
+    return { plan: withError(plan, error) };
   }
+}
+
+export function belongsInPlan(error: unknown): boolean {
+  return error instanceof InputError || error instanceof ClusterError || isStatusError(error);
+}
+
+/** The changes are dropped, because a part of them could pass for all. */
+export function withError(plan: StackPlan, error: unknown): StackPlan {
+  return {
+    ...plan,
+    changes: [],
+    errors: [...plan.errors, ...problemsOf(error)],
+    ...(error instanceof Unreachable && plan.errors.length === 0 && { unreachable: true }),
+    ...(!(error instanceof InputError) && { retryable: true }),
+  };
 }
 
 async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undefined> {
@@ -78,11 +86,9 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
   const { removals, problems } = await planRemovals(planning, isComplete ? [...observedObjects.values()] : []);
   if (isComplete && declared.length === 0) plan.warnings.push(...(await checkEmptiness(planning, removals)));
 
-  const { declarations, blocking, harmless } = await settleProposals(
-    planning,
-    [...proposals, ...hooks.proposals],
-    removals,
-  );
+  const allProposals = [...proposals, ...hooks.proposals];
+  const { declarations, blocking, harmless, retryable } = await settleProposals(planning, allProposals, removals);
+  if (retryable) plan.retryable = true;
   const order = orderWrites(declared);
   plan.errors.push(...blocking, ...(isComplete ? order.errors : []));
   const isBlocked = plan.errors.length > 0;
@@ -103,7 +109,7 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
 function assertSameCluster({ state, stack }: PlanRequest, identity: ClusterIdentity): void {
   if (!state?.cluster || state.objects.length + state.pending.length === 0 || isSameCluster(state.cluster, identity))
     return;
-  throw new LockstepError(
+  throw new InputError(
     `The state of ${stack.name} belongs to another cluster (at ${state.cluster.server}) than the one now reached as ${stack.cluster}. ` +
       'Point the stack back at its cluster, or give it a new name. If the cluster was rebuilt, run `lockstep state rebuild`.',
   );

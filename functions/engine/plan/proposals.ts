@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { StatusError } from '../../kubernetes/failures.ts';
+import { reactionTo } from '../../kubernetes/failures.ts';
 import type { Problem } from '../../model/errors.ts';
 import { listAt, valueAt } from '../../model/json.ts';
 import { idOf, type KubeObject, nameOf } from '../../model/object.ts';
@@ -15,6 +16,8 @@ interface Settled {
   blocking: Problem[];
   /** About objects whose manifest did not change. They fail the run, but do not keep a hotfix from being applied. */
   harmless: Problem[];
+  /** The server was busy or broken when it refused an object. */
+  retryable?: boolean;
 }
 
 /** Only now is it known what else the change brings, and so which refusals are errors. */
@@ -46,11 +49,13 @@ export async function settleProposals(
       task.change.notes.push(
         `Not checked yet: it needs ${supplier.kind}/${supplier.metadata.name}, which comes with this change.`,
       );
-    if (!statusError || supplier) settled.declarations.push(task);
-    else
-      settled[task.type === 'put' && task.onlyRepairs ? 'harmless' : 'blocking'].push(
-        ...explain(task, statusError, removals),
-      );
+    if (!statusError || supplier) {
+      settled.declarations.push(task);
+      continue;
+    }
+    const onlyRepairs = task.type === 'put' && task.onlyRepairs;
+    settled[onlyRepairs ? 'harmless' : 'blocking'].push(...explain(task, statusError, removals));
+    settled.retryable ||= reactionTo(statusError) === 'retry';
   }
   return settled;
 }

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
-import { LockstepError, type Problem } from '../../model/errors.ts';
+import { InputError, type Problem } from '../../model/errors.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Removal } from '../task.ts';
 import { weighContents } from './contents.ts';
@@ -55,9 +55,9 @@ export async function checkEmptiness(
       lost.slice(0, mostNamed).join(', ') + (lost.length > mostNamed ? ` and ${lost.length - mostNamed} more` : '');
     const remedy =
       "If you mean that, set allowEmpty: true on the stack's entry in lockstep.yaml, or pass --allow-empty to the CLI.";
-    throw new LockstepError(`${why}, so all that it holds would be removed: ${names}. ${remedy}`);
+    throw new InputError(`${why}, so all that it holds would be removed: ${names}. ${remedy}`);
   }
   if (rendering.folderGone && !state?.cluster)
-    throw new LockstepError(`${why}. Correct the path of the stack ${stack.name}.`);
+    throw new InputError(`${why}. Correct the path of the stack ${stack.name}.`);
   return [`${why}.`];
 }

@@ -1,7 +1,7 @@
 import type { Stack } from '../../config/stacks.ts';
 import type { Cluster } from '../../kubernetes/cluster.ts';
 import type { Discovery } from '../../kubernetes/discovery.ts';
-import type { Rendering } from '../../manifests/render.ts';
+import type { Rendering } from '../../manifests/rendering.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import { type Manifest, type ObjectId, typeOf } from '../../model/object.ts';
 import type { StackState } from '../../store/stack-state.ts';

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { unpackTar } from 'modern-tar';
 import type { Place } from '../../model/errors.ts';
-import { BadInput } from '../bad-input.ts';
+import { InputError } from '../../model/errors.ts';
 import { inMebibytes, limits } from '../limits.ts';
 
 /** What one release may still unpack, since archives can hold archives. */
@@ -13,7 +13,7 @@ export interface Room {
 
 /** The files of a packaged chart, without the folder at its top. */
 export async function unpackChart(archive: Uint8Array, room: Room, place: Place): Promise<Map<string, Uint8Array>> {
-  const refusal = (cause: string) => new BadInput({ message: `The chart's archive ${cause}`, ...place });
+  const refusal = (cause: string) => new InputError({ message: `The chart's archive ${cause}`, ...place });
   const tooLarge = `unpacks to more than ${limits.filesInStack} files or ${inMebibytes(limits.stackBytes)}. Use a smaller chart.`;
   const read = async () => {
     const tar = gunzipSync(archive, { maxOutputLength: Math.max(room.bytes, 1) });

@@ -1,8 +1,8 @@
 import satisfies from 'semver/functions/satisfies.js';
 import type { Place } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { remember } from '../../model/remember.ts';
-import { BadInput } from '../bad-input.ts';
 import { limits } from '../limits.ts';
 import type { Fetcher } from '../remote/fetcher.ts';
 import type { Tree } from '../tree.ts';
@@ -37,7 +37,7 @@ export function loadChart(source: ChartFolder | Pin, tree: Tree, fetcher: Fetche
       return bytes && { file, bytes };
     }).catch(() => undefined);
     if (!metadata)
-      throw new BadInput({
+      throw new InputError({
         message: 'The archive holds a chart without a valid Chart.yaml. Tell its publisher.',
         ...place,
       });
@@ -95,7 +95,7 @@ function choose({ name, version, repository, place }: Dependency, locked: Depend
   const message = repository
     ? `The dependency ${name} has the version range "${version}", which no Chart.lock pins. Write an exact version, or run \`helm dependency update\` and commit Chart.lock.`
     : `The dependency ${name} has no repository, and charts/ holds no version ${version} of it. Add one of the two.`;
-  throw new BadInput({ message, ...place });
+  throw new InputError({ message, ...place });
 }
 
 /** Helm would render a chart that does not fit, but without the dependency's alias and condition. */
@@ -103,7 +103,7 @@ function checked({ name, version, place }: Dependency, chart: Chart): Chart {
   const found = chart.metadata;
   if (found.name === name && isInRange(found.version, version)) return chart;
   const message = `This asks for ${name} ${version}, and the chart there is ${found.name} ${found.version}. Correct one of the two.`;
-  throw new BadInput({ message, ...place });
+  throw new InputError({ message, ...place });
 }
 
 function isInRange(version: string, range: string): boolean {

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Place } from '../../model/errors.ts';
-import { BadInput } from '../bad-input.ts';
+import { InputError } from '../../model/errors.ts';
 import { limits } from '../limits.ts';
 import type { Survey } from '../survey.ts';
 import { isWithin, leadsNowhere, leavesRepository, loops, pathFrom } from '../tree.ts';
@@ -30,9 +30,9 @@ export function surveyChart(survey: Survey, top: string, namedAt: Place): Promis
   let [charts, entries] = [0, 0];
 
   async function visitChart(path: string, place: Place, trail: string[], outer?: Ignores): Promise<ChartFolder> {
-    const refusal = (message: string) => new BadInput({ message, ...place });
+    const refusal = (message: string) => new InputError({ message, ...place });
     const found = await survey.follow(path);
-    if (found.type === 'refused') throw new BadInput(found.problem);
+    if (found.type === 'refused') throw new InputError(found.problem);
     if (found.type !== 'folder') throw refusal(`${path} is not a folder. Correct the chart's path.`);
     const folder = found.path;
     if (trail.includes(folder)) throw refusal('This chart depends on itself. Break the cycle.');
@@ -59,8 +59,8 @@ export function surveyChart(survey: Survey, top: string, namedAt: Place): Promis
         if (++entries > limits.filesInStack)
           throw refusal(`The chart has more than ${limits.filesInStack} files. Split it.`);
         const target = await survey.follow(entry.path);
-        if (target.type === 'refused') throw new BadInput(target.problem);
-        if (target.type === 'missing') throw new BadInput({ file: entry.path, message: leadsNowhere });
+        if (target.type === 'refused') throw new InputError(target.problem);
+        if (target.type === 'missing') throw new InputError({ file: entry.path, message: leadsNowhere });
         if (target.type === 'file') {
           if (prefix !== 'charts/') chart.files.set(inChart, target.path);
           else if (name.endsWith('.tgz')) chart.vendored.push(target.path);
@@ -69,7 +69,7 @@ export function surveyChart(survey: Survey, top: string, namedAt: Place): Promis
           chart.vendored.push(await visitChart(entry.path, { file: entry.path }, [...trail, folder], inner));
         } else {
           const isLoop = [...above, current].some((each) => isWithin(target.path, each));
-          if (isLoop) throw new BadInput({ file: entry.path, message: loops });
+          if (isLoop) throw new InputError({ file: entry.path, message: loops });
           survey.inputs.add(target.path);
           await visitFolder(target.path, `${inChart}/`, [...above, current]);
         }
@@ -79,7 +79,7 @@ export function surveyChart(survey: Survey, top: string, namedAt: Place): Promis
 
     for (const dependency of metadata.dependencies.filter(({ repository }) => repository.startsWith('file://'))) {
       const linked = pathFrom(folder, dependency.repository.replace('file://', ''));
-      if (linked === undefined) throw new BadInput({ message: leavesRepository, ...dependency.place });
+      if (linked === undefined) throw new InputError({ message: leavesRepository, ...dependency.place });
       chart.linked.set(dependency, await visitChart(linked, dependency.place, [...trail, folder]));
     }
     return chart;

@@ -1,5 +1,5 @@
 import type { Place } from '../../model/errors.ts';
-import { BadInput } from '../bad-input.ts';
+import { InputError } from '../../model/errors.ts';
 import { limits } from '../limits.ts';
 import type { Chart } from './chart.ts';
 
@@ -27,7 +27,7 @@ export function layOut(top: Chart): Layout {
     // Aliases within aliases multiply.
     if (layout.named.size + names.length * files.size > limits.filesInStack) {
       const message = `With its subcharts under all their aliases, the chart has more than ${limits.filesInStack} files. Split it.`;
-      throw new BadInput({ message, ...top.place });
+      throw new InputError({ message, ...top.place });
     }
     for (const [path, bytes] of files) {
       const source = sources.get(path);

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Place } from '../../model/errors.ts';
-import { BadInput } from '../bad-input.ts';
+import { InputError } from '../../model/errors.ts';
 import { checkSettings, readSettings } from '../yaml-file.ts';
 
 const dependency = z.object({
@@ -31,7 +31,7 @@ export async function readMetadata(open: Reader): Promise<Metadata | undefined> 
     if (!found) return undefined;
     const document = readSettings(found.bytes, found.file);
     const checked = checkSettings(document, schema);
-    if ('problems' in checked) throw new BadInput(checked.problems);
+    if ('problems' in checked) throw new InputError(checked.problems);
     const placed = checked.data.dependencies.map((each, at) => ({
       ...each,
       place: document.placeOf(['dependencies', at]),

@@ -1,6 +1,6 @@
 import type { Place, Problem } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import { type Json, type Path, textAt } from '../../model/json.ts';
-import { BadInput } from '../bad-input.ts';
 import { itemsOf } from '../objects.ts';
 import { type Document, readDocuments } from '../yaml/documents.ts';
 import type { ChartFile, Layout } from './layout.ts';
@@ -26,7 +26,7 @@ export function readOutput(output: string, { named }: Layout, fallback: Place): 
       placeOf: (path: Path = []) => (file ? placeIn(file, value, path) : fallback),
     }));
   });
-  if (errors.length > 0) throw new BadInput(errors);
+  if (errors.length > 0) throw new InputError(errors);
   return documents;
 }
 

@@ -1,5 +1,5 @@
 import type { Place } from '../../model/errors.ts';
-import { BadInput } from '../bad-input.ts';
+import { InputError } from '../../model/errors.ts';
 
 /** One version of a chart in an HTTP or OCI repository. */
 export interface Pin {
@@ -20,7 +20,7 @@ export function isSameVersion(a: string, b: string): boolean {
 
 /** Throws unless the three name exactly one chart. No message repeats the address, which can hold a token. */
 export function pinOf(repository: string, name: string, version: string | undefined, place: Place): Pin {
-  const refusal = (message: string) => new BadInput({ message, ...place });
+  const refusal = (message: string) => new InputError({ message, ...place });
   if (!/^(https?|oci):\/\/[^/]/.test(repository) || !URL.canParse(repository)) {
     throw refusal(`Write the repository of the chart ${name} as an address that starts with https:// or oci://.`);
   }

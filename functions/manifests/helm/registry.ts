@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import { bodyOf, describeUrl, type Fetched, type Fetcher, isLoopback } from '../remote/fetcher.ts';
 import type { Pin } from './pin.ts';
 
@@ -27,7 +27,7 @@ export async function pullChart(fetcher: Fetcher, { repository, name, version }:
     answer = await fetcher.get(url, { accept, authorization });
   }
   const layer = parse(manifest, bodyOf(answer, url))?.layers.find(({ mediaType }) => chartTypes.includes(mediaType));
-  if (!layer) throw new LockstepError(`${describeUrl(url)} is not a Helm chart. Check the address and the name.`);
+  if (!layer) throw new InputError(`${describeUrl(url)} is not a Helm chart. Check the address and the name.`);
   const blob = new URL(`blobs/${layer.digest}`, base);
   const load = async () => bodyOf(await fetcher.get(blob, { authorization }), blob);
   return fetcher.byDigest(layer.digest.replace('sha256:', ''), blob, load);
@@ -40,14 +40,14 @@ async function authorize(fetcher: Fetcher, registry: URL, { headers }: Fetched):
   const challenge = headers.get('www-authenticate') ?? '';
   const parameter = (name: string) => new RegExp(`\\b${name}="([^"]*)"`).exec(challenge)?.[1] ?? '';
   if (!/^Bearer /i.test(challenge) || !URL.canParse(parameter('realm'))) {
-    throw new LockstepError(
+    throw new InputError(
       `${registry.host} asks for a login, and Lockstep signs in only to ECR. Copy the chart there, or into the repository.`,
     );
   }
   const url = new URL(parameter('realm'));
   for (const name of ['service', 'scope'].filter(parameter)) url.searchParams.set(name, parameter(name));
   const given = parse(grant, await fetcher.download(url));
-  if (!given) throw new LockstepError(`${describeUrl(url)} gave no token. Check that the chart is public.`);
+  if (!given) throw new InputError(`${describeUrl(url)} gave no token. Check that the chart is public.`);
   return `Bearer ${'token' in given ? given.token : given.access_token}`;
 }
 

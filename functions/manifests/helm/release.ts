@@ -1,7 +1,7 @@
 import type { Stack } from '../../config/stacks.ts';
 import type { Place } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import type { Json, Path } from '../../model/json.ts';
-import { BadInput } from '../bad-input.ts';
 import { placeOfHelm } from '../stack-helm.ts';
 import type { Survey } from '../survey.ts';
 import { leavesRepository, pathFrom } from '../tree.ts';
@@ -30,7 +30,7 @@ export interface Release {
 export async function surveyRelease(survey: Survey, stack: Stack, folder: string): Promise<Release> {
   const { chart, repository, version, release = stack.name, valuesFiles, values } = stack.helm ?? {};
   const placeOf = (...path: Path) => placeOfHelm(stack, path);
-  const refusal = (key: string, message: string) => new BadInput({ message, ...placeOf(key) });
+  const refusal = (key: string, message: string) => new InputError({ message, ...placeOf(key) });
   if (repository && !chart) throw refusal('repository', "Add chart, with the chart's name in this repository.");
   if (version && !repository)
     throw refusal('version', 'Only a chart from a repository takes a version. Add repository, or remove this.');
@@ -60,18 +60,18 @@ export async function surveyRelease(survey: Survey, stack: Stack, folder: string
 export function checkReleaseName(name: string, place: Place, remedy: string): void {
   if (name.length <= 53 && name.split('.').every((part) => /^[a-z\d]([a-z\d-]*[a-z\d])?$/.test(part))) return;
   const message = `"${name}" cannot name a release, which takes up to 53 lower-case letters, digits, "-" and ".". ${remedy}`;
-  throw new BadInput({ message, ...place });
+  throw new InputError({ message, ...place });
 }
 
 export function pathIn(folder: string, written: string, place: Place): string {
   if (written.includes('://')) {
-    throw new BadInput({
+    throw new InputError({
       message: 'A path is expected here, and this is an address. Name a file or a folder of the repository.',
       ...place,
     });
   }
   const path = pathFrom(folder, written);
-  if (path === undefined) throw new BadInput({ message: leavesRepository, ...place });
+  if (path === undefined) throw new InputError({ message: leavesRepository, ...place });
   return path;
 }
 
@@ -79,7 +79,7 @@ export async function findValues(survey: Survey, folder: string, written: string
   const path = pathIn(folder, written, place);
   const found = await survey.follow(path);
   if (found.type === 'file') return { file: found.path };
-  throw new BadInput(
+  throw new InputError(
     found.type === 'refused'
       ? found.problem
       : { message: `There is no values file ${path}. Correct the path, or commit the file.`, ...place },

@@ -1,9 +1,8 @@
 import { posix } from 'node:path';
 import { FAILSAFE_SCHEMA, load } from 'js-yaml';
 import * as z from 'zod';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
-import { BadInput } from '../bad-input.ts';
 import { describeUrl, type Fetcher } from '../remote/fetcher.ts';
 import { isSameVersion, type Pin } from './pin.ts';
 import { pullChart } from './registry.ts';
@@ -27,8 +26,8 @@ export async function fetchChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array
   try {
     return await (pin.repository.protocol === 'oci:' ? pullChart(fetcher, pin) : downloadChart(fetcher, pin));
   } catch (error) {
-    if (!(error instanceof LockstepError)) throw error;
-    throw new BadInput({ message: `The chart ${pin.name} ${pin.version}: ${error.message}`, ...pin.place });
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError({ message: `The chart ${pin.name} ${pin.version}: ${error.message}`, ...pin.place });
   }
 }
 
@@ -42,10 +41,10 @@ async function downloadChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array> {
   if (!found) {
     const versions = listings.slice(0, 5).map((each) => each.version);
     const advice = versions.length > 0 ? `this version. It has ${versions.join(', ')}` : 'this chart. Check its name';
-    throw new LockstepError(`${describeUrl(repository)} does not list ${advice}.`);
+    throw new InputError(`${describeUrl(repository)} does not list ${advice}.`);
   }
   if (!URL.canParse(found.urls[0], repository.href)) {
-    throw new LockstepError(`${describeUrl(repository)} lists no valid address for it. Tell its publisher.`);
+    throw new InputError(`${describeUrl(repository)} lists no valid address for it. Tell its publisher.`);
   }
   const url = new URL(found.urls[0], repository);
   if (url.protocol === 'oci:') {
@@ -60,6 +59,6 @@ async function readIndex(fetcher: Fetcher, url: URL): Promise<Record<string, unk
   try {
     return index.parse(load(text, { schema: FAILSAFE_SCHEMA, json: true })).entries;
   } catch {
-    throw new LockstepError(`${describeUrl(url)} is not the index of a chart repository. Check the address.`);
+    throw new InputError(`${describeUrl(url)} is not the index of a chart repository. Check the address.`);
   }
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Resource } from '../../kubernetes/discovery.ts';
-import { BadInput } from '../bad-input.ts';
-import type { Tools } from '../render.ts';
+import { InputError } from '../../model/errors.ts';
+import type { Tools } from '../rendering.ts';
 import { isEncrypted } from '../sops/file.ts';
 import type { Tree } from '../tree.ts';
 import { formatDocuments } from '../yaml/format.ts';
@@ -45,7 +45,7 @@ export async function templateRelease(release: Release, tree: Tree, tools: Tools
       },
     });
     if ('output' in answer) return answer.output;
-    throw new BadInput(await explainRefusal(answer.refusal, { release, chart, layout, tree }));
+    throw new InputError(await explainRefusal(answer.refusal, { release, chart, layout, tree }));
   }
   const read = (output: string) => readOutput(output, layout, chart.place);
   const definitionsIn = (documents: Rendered[]) => definedBy(documents.map(({ value }) => value));
@@ -79,7 +79,7 @@ async function readValues(values: Values, chart: Chart, tree: Tree): Promise<Uin
   if (isEncrypted(bytes)) {
     const message =
       'These values are encrypted with SOPS, and Helm is never given a secret. Put them in an encrypted Secret that the chart refers to.';
-    throw new BadInput({ file: values.file, message });
+    throw new InputError({ file: values.file, message });
   }
   return bytes;
 }

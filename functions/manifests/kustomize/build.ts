@@ -3,23 +3,17 @@ import { textAt } from '../../model/json.ts';
 import type { Renderer } from '../../ports/renderer.ts';
 import type { Finish } from '../finish.ts';
 import { itemsOf, toManifests } from '../objects.ts';
-import type { Rendering } from '../render.ts';
+import type { Rendering } from '../rendering.ts';
 import { withoutDotenvMetadata } from '../sops/file.ts';
 import type { Tree } from '../tree.ts';
 import { type Document, decodeText, readDocuments, withSeparators } from '../yaml/documents.ts';
 import { formatDocuments } from '../yaml/format.ts';
+import type { StagedFile } from './origins.ts';
 import { findOrigins } from './origins.ts';
 import type { Role } from './references.ts';
 import { explainRefusal } from './refusal.ts';
 import { mayExpand, mayLoseDocuments } from './rules.ts';
 import type { Staging } from './staging.ts';
-
-export interface StagedFile {
-  path: string;
-  source: string;
-  role: Role;
-  bytes: Uint8Array;
-}
 
 /** `charts` holds what each of the staging's charts rendered. */
 export async function buildKustomization(

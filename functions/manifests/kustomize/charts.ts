@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
+import { InputError } from '../../model/errors.ts';
 import { isJsonObject, type Json, listAt, type Path, setAt } from '../../model/json.ts';
-import { BadInput } from '../bad-input.ts';
 import { surveyChart } from '../helm/folder.ts';
 import { hookEventsOf } from '../helm/hooks.ts';
 import { pinOf } from '../helm/pin.ts';
@@ -56,7 +56,7 @@ export async function stageCharts(
     for (const key in chart) if (chart[key] === null) delete chart[key];
   }
   const checked = checkSettings(config, settings);
-  if ('problems' in checked) throw new BadInput(checked.problems);
+  if ('problems' in checked) throw new InputError(checked.problems);
   const { namespace, helmGlobals, helmCharts } = checked.data;
 
   async function stage(chart: z.infer<typeof entry>, index: number): Promise<[string, StagedChart]> {

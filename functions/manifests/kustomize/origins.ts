@@ -3,9 +3,16 @@ import { type Json, listAt, type Path, textAt, valueAt } from '../../model/json.
 import type { KubeObject } from '../../model/object.ts';
 import { itemsOf } from '../objects.ts';
 import { type Document, readDocuments } from '../yaml/documents.ts';
-import type { StagedFile } from './build.ts';
+import type { Role } from './references.ts';
 import { findField } from './references.ts';
 import type { Staging } from './staging.ts';
+
+export interface StagedFile {
+  path: string;
+  source: string;
+  role: Role;
+  bytes: Uint8Array;
+}
 
 /** A resource, a patch or a generator that an object of the output may come from. */
 interface Origin extends Document {

@@ -1,4 +1,4 @@
-import { LockstepError } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 
 /** A path in a repository on GitHub. */
 interface InRepository {
@@ -36,9 +36,9 @@ export function parseAddress(written: string, isGitHub: (host: string) => boolea
   const parts = (isUrl(start) ? withScheme : withoutScheme).exec(start)?.groups;
   const { scheme = '', user, port = '', path = '' } = parts ?? {};
   const isWeb = /^http/i.test(scheme);
-  if (!parts?.host) throw new LockstepError('Lockstep fetches only bases on GitHub and https files. Correct this.');
+  if (!parts?.host) throw new InputError('Lockstep fetches only bases on GitHub and https files. Correct this.');
   if (user !== undefined && (isWeb || !/^[\w-]+$/.test(user))) {
-    throw new LockstepError('This address holds a user or a password, which Lockstep does not send. Remove it.');
+    throw new InputError('This address holds a user or a password, which Lockstep does not send. Remove it.');
   }
   const host = parts.host.toLowerCase().replace(/^(www|ssh)\.(?=github\.com$)/, '') + (isWeb ? port : '');
   const parameters = new URLSearchParams(query);
@@ -57,7 +57,7 @@ export function parseAddress(written: string, isGitHub: (host: string) => boolea
     const file = /^releases\/(?:latest\/download|download\/latest)\/(.*)/.exec(rest)?.[1];
     if (file) throw unpinned('The latest release', `${before(rest)}releases/download/TAG/${file}`);
   } else if (!isWeb || /\.git(\/|$)|_git\//.test(path) || (parameters.has('ref') && !/(\.\w+|\/raw)$/.test(path))) {
-    throw new LockstepError(
+    throw new InputError(
       `This is a remote base at ${host}. Lockstep fetches those only from GitHub, as github.com/OWNER/NAME/PATH?ref=TAG. Copy it into the repository, or list its files by their https addresses.`,
     );
   } else {
@@ -65,10 +65,10 @@ export function parseAddress(written: string, isGitHub: (host: string) => boolea
     if (moving.test(start)) throw unpinned(`"${moving.exec(start)?.[0]}"`, start.replace(moving, 'VERSION'));
   }
   const address = query === undefined ? start : `${start}?${query}`;
-  if (!URL.canParse(address)) throw new LockstepError('This is not a valid address. Correct it.');
+  if (!URL.canParse(address)) throw new InputError('This is not a valid address. Correct it.');
   return { type: 'file', url: new URL(address) };
 }
 
-export function unpinned(what: string, pinnedForm: string): LockstepError {
-  return new LockstepError(`${what} could change between plan and apply. Pin it: write ${pinnedForm}`);
+export function unpinned(what: string, pinnedForm: string): InputError {
+  return new InputError(`${what} could change between plan and apply. Pin it: write ${pinnedForm}`);
 }

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { codeOf, LockstepError } from '../../model/errors.ts';
+import { codeOf, InputError, TransientError } from '../../model/errors.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import type { Blobs } from '../../ports/blobs.ts';
 
@@ -30,8 +30,7 @@ export interface Fetched {
   bytes: Buffer;
 }
 
-/** No LockstepError, because it says nothing about a stack's files. */
-export class Offline extends Error {
+export class Offline extends TransientError {
   override readonly name = 'Offline';
 }
 
@@ -46,15 +45,15 @@ export class Fetcher {
   /** Throws unless the address may be asked. */
   check(url: URL): void {
     if (url.username || url.password) {
-      throw new LockstepError(
+      throw new InputError(
         `An address at ${url.host} holds a user or a password, which Lockstep does not send. Remove it.`,
       );
     }
     if (url.protocol !== 'https:' && !(url.protocol === 'http:' && isLoopback(url))) {
-      throw new LockstepError(`${describeUrl(url)} is not fetched, because it is not https. Use an https address.`);
+      throw new InputError(`${describeUrl(url)} is not fetched, because it is not https. Use an https address.`);
     }
     if (!this.#options.hosts.some((pattern) => matchesWildcard(pattern, url.host))) {
-      throw new LockstepError(
+      throw new InputError(
         `Lockstep may not fetch from ${url.host}. Ask its operator to add that host to sourceHosts.`,
       );
     }
@@ -76,15 +75,15 @@ export class Fetcher {
           return { status, headers: response.headers, bytes: await this.#read(response, url) };
         }
         await response.body?.cancel();
-        if (!location) throw new LockstepError(`${describeUrl(url)} answered with status ${status}. Try again later.`);
+        if (!location) throw new TransientError(`${describeUrl(url)} answered with status ${status}. Try again later.`);
         url = new URL(location, url);
       }
     } catch (error) {
-      if (error instanceof LockstepError || error instanceof Offline) throw error;
+      if (error instanceof InputError || error instanceof TransientError) throw error;
       const cause = signal.aborted ? `it took more than ${this.#options.seconds} seconds` : causeOf(error);
-      throw new LockstepError(`Could not fetch ${describeUrl(url)}: ${cause}. Check the address, or try again later.`);
+      throw new TransientError(`Could not fetch ${describeUrl(url)}: ${cause}. Check the address, or try again later.`);
     }
-    throw new LockstepError(`${describeUrl(first)} redirects more than ${mostRedirects} times. Check the address.`);
+    throw new InputError(`${describeUrl(first)} redirects more than ${mostRedirects} times. Check the address.`);
   }
 
   /** Like `get`, for what must be there. */
@@ -102,7 +101,7 @@ export class Fetcher {
     if (fits(cached)) return cached;
     const bytes = await load();
     if (!fits(bytes)) {
-      throw new LockstepError(
+      throw new InputError(
         `${describeUrl(url)} does not have the digest that its repository lists. Tell its publisher.`,
       );
     }
@@ -133,7 +132,7 @@ export class Fetcher {
     for await (const chunk of body ?? []) {
       room -= chunk.length;
       if (room < 0)
-        throw new LockstepError(
+        throw new InputError(
           `${describeUrl(url)} is larger than ${mebibytes} MiB. Copy what you need of it into the repository.`,
         );
       chunks.push(chunk);
@@ -145,7 +144,7 @@ export class Fetcher {
 export function bodyOf({ status, bytes }: Fetched, url: URL): Buffer {
   if (status === 200) return bytes;
   const remedy = [401, 403].includes(status) ? 'Check the address, and that Lockstep may read it' : 'Check the address';
-  throw new LockstepError(`${describeUrl(url)} answered with status ${status}. ${remedy}.`);
+  throw new InputError(`${describeUrl(url)} answered with status ${status}. ${remedy}.`);
 }
 
 export function isLoopback({ hostname }: URL): boolean {

@@ -1,7 +1,6 @@
-import { LockstepError } from '../../model/errors.ts';
+import { InputError, TransientError } from '../../model/errors.ts';
 import type { RemoteRepositories, RemoteRepository } from '../../model/remote.ts';
 import { type Address, unpinned } from './address.ts';
-import { Offline } from './fetcher.ts';
 
 const mostStepsInRef = 5;
 
@@ -23,13 +22,13 @@ export async function pinBase(address: Of<'base'>, repositories: RemoteRepositor
       .then((repository) => repository.commitOf(`heads/${repository.defaultBranch}`))
       .catch((error) => {
         // The refusal stands without GitHub's answer.
-        if (!(error instanceof LockstepError || error instanceof Offline)) throw error;
+        if (!(error instanceof InputError || error instanceof TransientError)) throw error;
       });
     throw unpinned('A remote base without a ref', formOf(tip ?? 'TAG'));
   }
   const repository = await repositories.open(host, name);
   const commit = await resolve(repository, ref, formOf);
-  if (!commit) throw new LockstepError(`${name} has no tag or commit ${JSON.stringify(ref)}. Correct the ref.`);
+  if (!commit) throw new InputError(`${name} has no tag or commit ${JSON.stringify(ref)}. Correct the ref.`);
   return { repository, ref, commit, path };
 }
 
@@ -41,7 +40,7 @@ export async function pinFile(address: Of<'raw'>, repositories: RemoteRepositori
     const commit = await resolve(repository, ref.replace(/%2B/gi, '+'), (commit) => `${start}${commit}/${path}`);
     if (commit) return { repository, ref, commit, path };
   }
-  throw new LockstepError(`This address names no tag or commit of ${name}. Write ${start}TAG/PATH`);
+  throw new InputError(`This address names no tag or commit of ${name}. Write ${start}TAG/PATH`);
 }
 
 /** Undefined if the ref names nothing. Throws if it is neither a tag nor a whole commit id. */

@@ -2,11 +2,17 @@ import { hash } from 'node:crypto';
 import { posix } from 'node:path';
 import pLimit from 'p-limit';
 import type { Checkout, FileEntry } from '../../model/checkout.ts';
-import { describePlace, LockstepError, type Place, type Problem } from '../../model/errors.ts';
+import {
+  describePlace,
+  describeProblem,
+  InputError,
+  type Place,
+  type Problem,
+  TransientError,
+} from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
-import { BadInput } from '../bad-input.ts';
 import { limits } from '../limits.ts';
-import type { Rendering, Tools } from '../render.ts';
+import type { Rendering, Tools } from '../rendering.ts';
 import type { Survey } from '../survey.ts';
 import { mountPoint, pathFrom, rootOf } from '../tree.ts';
 import { type Address, parseAddress } from './address.ts';
@@ -43,14 +49,14 @@ export class Remotes {
   async mount(written: string, place: Place): Promise<string | undefined> {
     try {
       const fetch = () => this.#limit(() => this.#fetch(parseAddress(written, this.#tools.repositories.isGitHub)));
-      if (this.#sources.size >= limits.remotesInStack && !this.#sources.has(written)) throw new LockstepError(tooMany);
+      if (this.#sources.size >= limits.remotesInStack && !this.#sources.has(written)) throw new InputError(tooMany);
       const { id, name, checkout, path, note } = await remember(this.#sources, written, fetch);
       const root = mountPoint(id);
       remember(this.#mounts, root, () => ({ name, place }));
       this.#survey.tree.mount(root, blaming(place, checkout));
       this.#notes.add(note);
       const mounted = pathFrom(root, path);
-      if (mounted === undefined) throw new LockstepError('This path leads out of its repository. Correct it.');
+      if (mounted === undefined) throw new InputError('This path leads out of its repository. Correct it.');
       return mounted;
     } catch (error) {
       if (error instanceof Offline) this.#offline = error;
@@ -90,7 +96,7 @@ export class Remotes {
 
   async #fetch(address: Address): Promise<RemoteSource> {
     const { fetcher, repositories } = this.#tools;
-    if (this.#survey.overLimit) throw new LockstepError(tooMany);
+    if (this.#survey.overLimit) throw new InputError(tooMany);
     if (address.type === 'file') {
       const bytes = await fetcher.download(address.url);
       const digest = hash('sha256', bytes);
@@ -113,7 +119,7 @@ const tooMany = `The stack fetches too much. It may name ${limits.remotesInStack
 
 function singleFile(url: URL, bytes: Buffer): Omit<RemoteSource, 'note'> {
   // kustomize would take an empty file for no objects, and they would plan as deletes.
-  if (bytes.toString().trim() === '') throw new LockstepError(`${describeUrl(url)} is empty. Check the address.`);
+  if (bytes.toString().trim() === '') throw new InputError(`${describeUrl(url)} is empty. Check the address.`);
   // A generator takes its key from the file's name.
   const path = /\/(\w[\w.-]{0,200})$/.exec(url.pathname)?.[1] ?? 'file';
   const entry: FileEntry = { path, type: 'file', size: bytes.length };
@@ -132,7 +138,8 @@ function blaming(place: Place, checkout: Checkout): Checkout {
   };
 }
 
-function blame(place: Place, error: unknown): BadInput {
-  if (!(error instanceof LockstepError)) throw error;
-  return new BadInput({ message: error.message, ...place });
+function blame(place: Place, error: unknown): InputError {
+  if (error instanceof TransientError) error.message = describeProblem({ message: error.message, ...place });
+  if (!(error instanceof InputError)) throw error;
+  return new InputError({ message: error.message, ...place });
 }

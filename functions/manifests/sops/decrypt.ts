@@ -1,8 +1,8 @@
 import type { Place, Problem } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import { formatJson, isJsonObject, type Json, type Path, textAt } from '../../model/json.ts';
 import { remember } from '../../model/remember.ts';
 import type { Keyring } from '../../ports/keyring.ts';
-import { BadInput } from '../bad-input.ts';
 import type { Document } from '../yaml/documents.ts';
 import { ciphertexts, holdsCiphertext, isEncryptedComment, type Plaintext } from './cipher.ts';
 import { contentsOf } from './contents.ts';
@@ -46,7 +46,7 @@ export class Decryption {
         const place = () => placeOf(path);
         const plain = await (isEncoded ? this.#revealEncoded(node, place) : this.#reveal(node, place));
         if (plain === undefined) return node;
-        if (!mayBeSecret(path)) throw new BadInput({ message: mustBePlain, ...place() });
+        if (!mayBeSecret(path)) throw new InputError({ message: mustBePlain, ...place() });
         decrypted.push(path);
         return plain;
       }
@@ -57,7 +57,7 @@ export class Decryption {
       if (!isJsonObject(node)) return node;
       const entries: [string, Json][] = [];
       for (const [key, child = null] of Object.entries(node)) {
-        if (holdsCiphertext(key)) throw new BadInput({ message: mustBePlain, ...placeOf(path) });
+        if (holdsCiphertext(key)) throw new InputError({ message: mustBePlain, ...placeOf(path) });
         if (path.length === 0 && key === 'sops' && textAt(child, 'mac')) continue;
         entries.push([key, await visit(child, [...path, key])]);
       }
@@ -67,7 +67,7 @@ export class Decryption {
     try {
       return { value: await visit(value, []), placeOf, ...(decrypted.length > 0 && { decrypted }) };
     } catch (error) {
-      if (!(error instanceof BadInput)) throw error;
+      if (!(error instanceof InputError)) throw error;
       this.errors.push(...error.problems);
       return undefined;
     }
@@ -84,7 +84,7 @@ export class Decryption {
     if (holdsCiphertext(text.replace(ciphertexts, (found) => (values.has(found) ? '' : found)))) {
       // A mention, as in a script or a policy, is no value.
       if (!text.startsWith('ENC[') && !text.match(ciphertexts)) return undefined;
-      throw new BadInput({ message: hasNoHome, ...place() });
+      throw new InputError({ message: hasNoHome, ...place() });
     }
     return values.get(text) ?? text.replace(ciphertexts, (found) => String(values.get(found)));
   }
@@ -101,7 +101,7 @@ export class Decryption {
       const values = await this.#open(sealed);
       return values ? contentsOf(sealed, values) : Buffer.of();
     });
-    if (contents.length === 0) throw new BadInput({ file, message: isUnreadable });
+    if (contents.length === 0) throw new InputError({ file, message: isUnreadable });
     return Buffer.concat(await Promise.all(contents)).toString('base64');
   }
 

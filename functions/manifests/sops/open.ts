@@ -1,8 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import { LockstepError } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import type { Keyring } from '../../ports/keyring.ts';
-import { BadInput } from '../bad-input.ts';
 import { decryptValue, holdsCiphertext, type Plaintext } from './cipher.ts';
 import { leavesOf, type Sealed } from './file.ts';
 
@@ -23,7 +22,7 @@ const onlyEncryptedSeed = createHash('sha256').update('sops').digest();
 
 /** Throws for a file that no keyring could open. */
 export function metadataOf(sealed: Sealed) {
-  const refusal = (message: string) => new BadInput({ file: sealed.file, message });
+  const refusal = (message: string) => new InputError({ file: sealed.file, message });
   const metadata = metadataSchema.safeParse(sealed.metadata).data;
   if (!metadata) throw refusal('The section that SOPS added to this file is damaged. Restore the file from Git.');
   if (metadata.key_groups.length > 0 || metadata.age.length + metadata.kms.length === 0) {
@@ -36,10 +35,10 @@ export function metadataOf(sealed: Sealed) {
 
 /** The file's values by their ciphertext, once each of them and the file as a whole have proved untouched. */
 export async function openSealed(sealed: Sealed, keyring: Keyring): Promise<Map<string, Plaintext>> {
-  const refusal = (message: string) => new BadInput({ file: sealed.file, message });
+  const refusal = (message: string) => new InputError({ file: sealed.file, message });
   const metadata = metadataOf(sealed);
   const key = await keyring(metadata).catch((error) => {
-    throw error instanceof LockstepError ? refusal(error.message) : error;
+    throw error instanceof InputError ? refusal(error.message) : error;
   });
 
   const values = new Map<string, Plaintext>();
@@ -48,7 +47,7 @@ export async function openSealed(sealed: Sealed, keyring: Keyring): Promise<Map<
     if (typeof value === 'string' && holdsCiphertext(value)) {
       const keys = path.filter((step) => typeof step === 'string');
       const plaintext = decryptValue(value, key, `${keys.join(':')}:`);
-      if (!plaintext) throw new BadInput({ message: valueChanged, ...document.placeOf(path) });
+      if (!plaintext) throw new InputError({ message: valueChanged, ...document.placeOf(path) });
       values.set(value, plaintext);
       digest.update(plaintext.bytes);
     } else if (!metadata.mac_only_encrypted) {

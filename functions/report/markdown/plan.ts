@@ -27,6 +27,10 @@ export function hasFailed(stack: PlannedStack): boolean {
   return stack.errors.length > 0 && !isExcused(stack);
 }
 
+export function needsRetry(stack: PlannedStack): boolean {
+  return hasFailed(stack) && stack.retryable === true;
+}
+
 /** The table, what is wrong, what is dangerous, and the diffs by cause. */
 export function planSection({ stacks, errors = [], warnings = [] }: Plan, occasion: Occasion): Section {
   const changes = visibleChanges(stacks);

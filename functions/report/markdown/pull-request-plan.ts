@@ -3,7 +3,7 @@ import { causedBy, countsOf, isDangerous, type StackChange, stacksOf, tally, vis
 import { outOf } from '../status.ts';
 import { count, number } from '../text.ts';
 import { list, type Section, share } from './fit.ts';
-import { hasFailed, isExcused, planSection } from './plan.ts';
+import { hasFailed, isExcused, needsRetry, planSection } from './plan.ts';
 import { code, command, commit } from './syntax.ts';
 
 type Planned = Extract<PullRequestPlan, { outcome: 'planned' }>;
@@ -71,6 +71,9 @@ export function pullRequestPlanSection(plan: PullRequestPlan): Section {
 function introOf({ stacks, errors, warnings, outOfDate }: Planned): string {
   if (outOfDate) {
     return `A later merge changed these stacks, so the plan below may no longer hold. Comment ${command('plan')} or re-run the check to refresh it now. Otherwise that is done within an hour.`;
+  }
+  if (stacks.some(needsRetry)) {
+    return `The plan is incomplete until the errors are gone. Lockstep plans it again by itself, or at once if you comment ${command('plan')}.`;
   }
   if (errors.length > 0 || stacks.some(hasFailed)) {
     return `The plan is incomplete until the errors are gone. Push a fix, or comment ${command('plan')} to try again.`;

@@ -1,5 +1,5 @@
-import type { Services } from '../../../functions/controller/context.ts';
 import { runJob } from '../../../functions/controller/runtime/worker.ts';
+import type { Services } from '../../../functions/controller/services.ts';
 import type { Job } from '../../../functions/store/job.ts';
 import { type AwsEndpoints, awsEnv, createStorage, startAws } from '../../sandbox/aws.ts';
 import { Cluster } from '../../sandbox/cluster.ts';

@@ -4,6 +4,7 @@ import { describe, expect } from 'vitest';
 import { s3Blobs } from '../../../functions/adapters/aws/blobs.ts';
 import { folderBlobs } from '../../../functions/adapters/local/blobs.ts';
 import { withFileLock } from '../../../functions/adapters/local/file-lock.ts';
+import { MemoryBlobs } from '../../memory/blobs.ts';
 import { refuse, reset, respond } from '../../sandbox/faults.ts';
 import { run } from '../../sandbox/processes.ts';
 import { test } from './fixtures.ts';
@@ -14,6 +15,7 @@ const inFolder = test.extend({ blobs: ({ folder }, use) => use(folderBlobs(folde
 describe.each([
   ['S3', inS3],
   ['a folder', inFolder],
+  ['memory', test.extend({ blobs: ({ task: _ }, use) => use(new MemoryBlobs()) })],
 ])('blobs in %s', (_, test) => {
   test('give back what was put, until it is deleted', async ({ blobs }) => {
     const key = 'a/ü b+%2F.json';

@@ -3,6 +3,7 @@ import { describe, expect } from 'vitest';
 import { dynamoLeases } from '../../../functions/adapters/aws/leases.ts';
 import { folderBlobs } from '../../../functions/adapters/local/blobs.ts';
 import { blobLeases } from '../../../functions/adapters/local/leases.ts';
+import { MemoryBlobs } from '../../memory/blobs.ts';
 import { hang, refuse, reset } from '../../sandbox/faults.ts';
 import { test } from './fixtures.ts';
 
@@ -12,6 +13,7 @@ const by = (holderId, expiresAt = 1000) => ({ holderId, holderName: `run ${holde
 describe.each([
   ['DynamoDB', test.extend({ leases: ({ aws }, use) => use(dynamoLeases(aws.table)) })],
   ['a folder', test.extend({ leases: ({ folder }, use) => use(blobLeases(folderBlobs(folder.path))) })],
+  ['memory', test.extend({ leases: ({ task: _ }, use) => use(blobLeases(new MemoryBlobs())) })],
 ])('a lease in %s', (_, test) => {
   test("is its holder's alone until it has expired", async ({ leases }) => {
     expect(await leases.read(key)).toBeUndefined();

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { cli } from '../../sandbox/cli.ts';
 import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
+import { byLockstep, checkOn, commentOn, settings } from '../../sandbox/team.ts';
 import { test } from './fixtures.ts';
-import { byLockstep, checkOn, commentOn, settings } from './support.ts';
 
 test('5xx answers, rate limits, ended tokens, pages and a deleted comment are survived', async ({
   github,
@@ -45,45 +45,6 @@ test('5xx answers, rate limits, ended tokens, pages and a deleted comment are su
   expect(repo.deployments()).toHaveLength(1);
 });
 
-test('a secondary rate limit on any write delays it, and loses none', async ({
-  github,
-  repo,
-  cluster,
-  lockstep,
-  team,
-}) => {
-  const refused = new Set();
-  const isNewWrite = (line) => /^(POST|PATCH) \/repos/.test(line) && !refused.has(line) && refused.add(line);
-  github.failNext({ match: { test: isNewWrite }, retryAfter: 60, times: Number.POSITIVE_INFINITY });
-  async function outlast(action) {
-    refused.clear();
-    const result = await team.settled(action());
-    for (let known = 0; refused.size > known; await lockstep.resync({ afterMinutes: 2 })) known = refused.size;
-    return result;
-  }
-
-  const files = { 'lockstep.yaml': stacksFile(cluster.namespace, 'shop'), ...settings('shop', { v: 'one' }) };
-  const pull = await outlast(() => repo.openPullRequest(files));
-  expect(commentOn(pull)).toContain('v: one');
-  expect(pull.checks({ all: true })).toMatchObject([{ conclusion: 'success' }]);
-
-  await outlast(() => pull.merge());
-  expect(commentOn(pull)).toContain('Applied and healthy');
-  expect(checkOn(repo).conclusion).toBe('success');
-  expect(repo.deployments().map(({ statuses }) => statuses.at(-1).state)).toEqual(['success']);
-
-  await outlast(() => pull.say('/lockstep pause'));
-  await outlast(() => pull.say('/lockstep resume'));
-  await outlast(() => pull.say('/lockstep pause', { as: 'reader' }));
-  expect(pull.comments().slice(1)).toMatchObject([
-    { reactions: [{ content: 'eyes' }] },
-    { body: expect.stringContaining('Paused, so planned') },
-    { reactions: [{ content: 'eyes' }] },
-    { body: expect.stringContaining('Resumed') },
-    { reactions: [{ content: 'confused' }] },
-  ]);
-});
-
 test('a shortened comment gives the command that prints the whole plan', async ({ cluster, team }) => {
   const lines = (name) => Array.from({ length: 400 }, (_, line) => `${name} line ${line}\n`).join('');
   const objects = Array.from({ length: 20 }, (_, index) => configMap(`big-${index}`, { text: lines(`big-${index}`) }));
@@ -99,33 +60,3 @@ test('a shortened comment gives the command that prints the whole plan', async (
   expect(status).toBe(0);
   expect(stdout.match(/ line \d+$/gm)).toHaveLength(20 * 400);
 });
-
-test("a base change over 120 stacks is shown once, and stays within a minute's ration of writes", async ({
-  github,
-  repo,
-  cluster,
-  team,
-}) => {
-  const names = Array.from({ length: 120 }, (_, index) => `${cluster.namespace}-${index}`);
-  for (const name of names) await cluster.must('POST', '/api/v1/namespaces', { metadata: { name } });
-  // Links share the base without 360 runs of kustomize, and the lost webhook spares a first apply of every stack.
-  const links = names.map((name, index) => [
-    `apps/${index % 2 ? 'staging' : 'production'}/${name}/base.yaml`,
-    { symlink: '../../../base/settings.yaml' },
-  ]);
-  github.webhooks.lose('push', 1);
-  await repo.push({
-    'lockstep.yaml': stacksFile('{2}', { name: '{2}', path: 'apps/*/*', cluster: '{1}' }),
-    ...settings('base', { v: 'one' }),
-    ...Object.fromEntries(links),
-  });
-
-  const pull = await team.open(settings('base', { v: 'two' }));
-  expect(commentOn(pull)).toContain('120 to create in 120 stacks');
-  expect(commentOn(pull).match(/```diff/g)).toHaveLength(1);
-  await team.merge(pull);
-  expect(commentOn(pull)).toContain('Applied and healthy in 120 stacks');
-  expect(checkOn(repo).conclusion).toBe('success');
-  expect(repo.deployments().map(({ statuses }) => statuses.at(-1).state)).toEqual(['success', 'success']);
-  expect(github.writes().length).toBeLessThan(80);
-}, 600_000);

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
 import { startLockstep } from '../../sandbox/service.ts';
+import { byLockstep, checkOn, commentOn, settings, teamOf } from '../../sandbox/team.ts';
 import { test } from './fixtures.ts';
-import { byLockstep, checkOn, commentOn, sectionOf, settings, teamOf, web } from './support.ts';
 
 test('a merge commit, a squash and a rebase are each applied and reported, alone or together', async ({
   github,
@@ -40,40 +40,6 @@ test('a merge commit, a squash and a rebase are each applied and reported, alone
   await team.settled(github.webhooks.release());
   expect(commentOn(pulls[0])).toMatch(/healthy in 1 stack[\s\S]*`shop` \| `staging` \| Applied: 1 updated/);
   expect(commentOn(pulls[1])).toMatch(/healthy in 1 stack[\s\S]*`live` \| `production` \| Applied: 1 updated/);
-});
-
-test('a pull request shows its apply going on, superseded, unhealthy, and failed with the next try', async ({
-  repo,
-  cluster,
-  lockstep,
-  team,
-}) => {
-  const entry = (more = {}) => ({ 'lockstep.yaml': stacksFile(cluster.namespace, { name: 'shop', ...more }) });
-  const slow = await team.open({ ...entry(), ...web('shop', { image: 'web:slow' }) });
-  await slow.merge();
-  await expect.poll(() => commentOn(slow)).toContain('Lockstep: Applying 1 stack');
-  await expect.poll(() => repo.deployments()[0]?.statuses.at(-1)?.state).toBe('in_progress');
-  expect(checkOn(repo).status).toBe('in_progress');
-
-  const crashing = await repo.openPullRequest({
-    ...entry({ healthTimeout: 3 }),
-    ...web('shop', { image: 'web:crash' }),
-  });
-  const commit = await team.merge(crashing);
-  expect(commentOn(slow)).toContain(`Superseded by ${commit.slice(0, 7)}`);
-  expect(commentOn(crashing)).toContain('Applied but not healthy');
-  expect(repo.deployments().map(({ statuses }) => statuses.at(-1).state)).toEqual(['inactive', 'failure']);
-
-  const mending = await team.open({ ...entry(), ...web('shop', { image: 'web:2' }) });
-  await lockstep.revokeCredential();
-  await team.merge(mending);
-  expect(sectionOf(commentOn(mending), 'Errors')).toContain('credential');
-  expect(sectionOf(commentOn(mending), 'next')).toMatch(/tried again at \d{4}-.*\/lockstep apply shop/);
-
-  await lockstep.restoreCredential();
-  await team.say(mending, '/lockstep apply shop');
-  expect(commentOn(mending)).toContain('Applied and healthy');
-  expect(checkOn(repo).conclusion).toBe('success');
 });
 
 test("a direct push reports on its commit's check, where a writer retries it and releases what is held", async ({

@@ -1,8 +1,8 @@
 import { expect } from 'vitest';
 import { configMap, secret, stacksFile, yaml } from '../../sandbox/manifests.ts';
 import { everyStoredVersion } from '../../sandbox/stored.ts';
+import { checkOn, commentOn } from '../../sandbox/team.ts';
 import { test } from './fixtures.ts';
-import { checkOn, commentOn } from './support.ts';
 
 // Every planted value starts so. Its length is a multiple of three, so their base64 has one start too.
 const mark = 'hunter-planted-';

@@ -2,8 +2,8 @@ import { createHmac } from 'node:crypto';
 import { expect } from 'vitest';
 import { stacksFile } from '../../sandbox/manifests.ts';
 import { startLockstep } from '../../sandbox/service.ts';
+import { checkOn, commentOn, settings, teamOf } from '../../sandbox/team.ts';
 import { test } from './fixtures.ts';
-import { checkOn, commentOn, settings, teamOf } from './support.ts';
 
 test('only a signed webhook is enqueued, and 202 is said only once it is', async ({ github, repo, lockstep }) => {
   const body = JSON.stringify({ ref: 'refs/heads/main', repository: { full_name: repo.fullName } });

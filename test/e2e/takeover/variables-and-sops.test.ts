@@ -8,7 +8,7 @@ import { startLockstep } from '../../sandbox/service.ts';
 import { test } from '../../sandbox/service-fixtures.ts';
 import { ageKey, encrypted, onlySecretValues } from '../../sandbox/sops.ts';
 import { everyStoredVersion } from '../../sandbox/stored.ts';
-import { commentOn, teamOf } from '../pull-requests/support.ts';
+import { commentOn, teamOf } from '../../sandbox/team.ts';
 
 // Every planted value starts so. Its length is a multiple of three, so their base64 has one start too.
 const mark = 'hunter-planted-';

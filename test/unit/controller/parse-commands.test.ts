@@ -13,8 +13,11 @@ test.each([
   ['```\n/lockstep apply\n```\n/lockstep plan', ['plan']],
   ['```inline```\n/lockstep plan', ['plan']],
   ['<!-- /lockstep apply -->\n/lockstep plan', ['plan']],
+  ['/lockstep pause *-a\n/lockstep pause b-*', ['pause|*-a', 'pause|b-*']],
+  ['- One\n- Two\n/lockstep plan', ['plan']],
+  ['> Quoted\n# Heading\n/lockstep plan', ['plan']],
   ['Use `<code>` or `<!--` there.\n/lockstep plan', ['plan']],
-])('%j is obeyed', (body, commands) => {
+])('%j is a command', (body, commands) => {
   expect(read(body)).toEqual(commands);
 });
 
@@ -23,6 +26,7 @@ test.each([
   '/lockstepapply',
   '`/lockstep apply`',
   'Never run `\n/lockstep apply\n` here',
+  'Never run ``\n/lockstep apply\n`` here',
   '> /lockstep apply',
   '> They wrote:\n/lockstep apply',
   '    /lockstep apply',

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { nextPublication } from '../../../functions/controller/stack/status.ts';
+import { nextPublication } from '../../../functions/controller/publish/throttle.ts';
 import { progress, run } from '../report/plans.ts';
 
 const all = (status) => Array.from({ length: 120 }, (_, index) => progress(`app-${index}`, status, { run: run() }));
@@ -11,7 +11,7 @@ test.each(['applying', 'failed'])(
     let last: Parameters<typeof nextPublication>[0];
     for (let second = 0; second < 3600; second += 5) {
       const publication = nextPublication(last, `News at ${second}`, stacks, second * 1000);
-      if (typeof publication === 'object') last = publication;
+      if (publication?.digest) last = publication;
     }
     expect(last.count).toBeGreaterThan(20);
     expect(last.count).toBeLessThan(40);

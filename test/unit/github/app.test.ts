@@ -1,6 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
 import { appNeeds } from '../../../functions/adapters/github/app.ts';
 import { RateLimited } from '../../../functions/adapters/github/errors.ts';
+import { TransientError } from '../../../functions/model/errors.ts';
 import { startFaultProxy } from '../../sandbox/fault-proxy.ts';
 import { reset } from '../../sandbox/faults.ts';
 import { appOn, test } from './fixtures.ts';
@@ -50,7 +51,7 @@ test('a repository without the App says so, until the App is installed', async (
   const app = appOn(github);
   await hosted.uninstall();
   await expect(app.repository(hosted.fullName)).rejects.toMatchObject({
-    name: 'LockstepError',
+    name: 'TransientError',
     message: expect.stringContaining(`not installed on ${hosted.fullName}`),
   });
   await hosted.install();
@@ -72,7 +73,9 @@ test('a key that is refused is read again', async ({ github, hosted }) => {
 
 test('a key that stays bad fails without being shown', async ({ github, hosted }) => {
   const { privateKey } = github.createApp('wrong');
-  await expect(appOn(github, { key: () => privateKey }).repository(hosted.fullName)).rejects.toThrow('401');
+  await expect(appOn(github, { key: () => privateKey }).repository(hosted.fullName)).rejects.toSatisfy(
+    (error) => error instanceof TransientError && error.message.includes('401'),
+  );
   await expect(appOn(github, { key: () => 'half a key' }).repository(hosted.fullName)).rejects.toThrow(
     /^The GitHub App's private key cannot be read/,
   );

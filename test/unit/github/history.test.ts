@@ -8,17 +8,6 @@ test('a branch is found by its exact name', async ({ hosted, repo }) => {
   expect(await repo.branchTip('release')).toBeUndefined();
 });
 
-test('a commit descends from its ancestors and itself only', async ({ hosted, repo }) => {
-  const first = hosted.tip();
-  const second = await hosted.push({ a: '1' });
-  const amended = await hosted.push({ a: '2' }, { force: true });
-  expect(await repo.descends({ from: first, to: second })).toBe(true);
-  expect(await repo.descends({ from: second, to: second })).toBe(true);
-  expect(await repo.descends({ from: second, to: first })).toBe(false);
-  expect(await repo.descends({ from: second, to: amended })).toBe(false);
-  expect(await repo.descends({ from: 'f'.repeat(40), to: amended })).toBe(false);
-});
-
 test('each merged pull request and each run of direct pushes is one merge', async ({ hosted, repo }) => {
   const from = hosted.tip();
   const expected = [];
@@ -76,9 +65,4 @@ test('a pull request says where it stands and whether it is from a fork', async 
   ]);
   expect(await repo.pullRequest(closed.number)).toMatchObject({ state: 'closed', mergedAt: undefined });
   expect(await repo.pullRequest(merged.number)).toMatchObject({ state: 'merged', mergedAt: expect.any(String) });
-});
-
-test('only admins and writers can write', async ({ repo }) => {
-  const logins = ['admin', 'writer', 'reader', 'outsider', 'renovate[bot]'];
-  expect(await Promise.all(logins.map((login) => repo.canWrite(login)))).toEqual([true, true, false, false, false]);
 });

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { folderCheckout } from '../../../functions/manifests/folder-checkout.ts';
 import { inputPathsOf, reachFurther, touchedStacks } from '../../../functions/manifests/touched.ts';
-import { LockstepError } from '../../../functions/model/errors.ts';
+import { InputError } from '../../../functions/model/errors.ts';
 import { configMap, folderWith, link, stackAt } from './support.ts';
 
 /** A folder with the ids that Git gives it, which notes what is read. */
@@ -143,7 +143,6 @@ test('a kustomization that cannot be read counts as touched, and hides no other 
   const before = await revision(repository, stacks);
   const after = await revision({ ...repository, 'plain/a.yaml': null }, stacks);
   const { read } = after.checkout;
-  after.checkout.read = (path) =>
-    path.startsWith('staging/') ? Promise.reject(new LockstepError('In LFS')) : read(path);
+  after.checkout.read = (path) => (path.startsWith('staging/') ? Promise.reject(new InputError('In LFS')) : read(path));
   expect(namesOf(await touchedStacks(before, after))).toEqual(['staging', 'plain']);
 });

@@ -58,12 +58,12 @@ test.each([
   ['paused', 'action_required', 'queued'],
 ])('stacks that are %s conclude with %s, and deploy as %s', (names, conclusion, state) => {
   const all = names.split(' ').map((name) => statuses[name]);
-  expect(applyCheck({ progress: all }).conclusion).toBe(conclusion);
+  expect(applyCheck({ statuses: all }).conclusion).toBe(conclusion);
   expect(deploymentStatus(all).state).toBe(state);
 });
 
 test("a commit's check offers its button, and no comment", () => {
-  const { summary } = applyCheck({ progress: Object.values(statuses) });
+  const { summary } = applyCheck({ statuses: Object.values(statuses) });
   expect(summary.match(/press this check's button/g)).toHaveLength(3);
   expect(summary).not.toContain('/lockstep apply');
 });

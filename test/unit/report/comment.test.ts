@@ -72,14 +72,14 @@ const goldens = {
   },
   held: {
     plan: small,
-    progress: [
+    statuses: [
       progress('shop-staging', 'applied', { run: run({ applied: { update: 2 } }) }),
       progress('shop-prod', 'held', { run: run({ status: 'held', held: [held('legacy')] }) }),
     ],
   },
   'apply-failed': {
     plan: small,
-    progress: [
+    statuses: [
       progress('shop-dev', 'applied', {
         run: run({
           health: 'unhealthy',
@@ -132,7 +132,7 @@ test('a fork, a conflict and a plan that is out of date each say what to do', ()
 });
 
 test('a pull request that was merged before any plan still shows its apply', () => {
-  const body = comment(undefined, { progress: [progress('shop-prod', 'applied', { run: run() })] });
+  const body = comment(undefined, { statuses: [progress('shop-prod', 'applied', { run: run() })] });
   expect(body).toContain('Applied and healthy in 1 stack');
   expect(body).toContain('merged before its last commit was planned');
 });
@@ -160,7 +160,7 @@ describe('what merging approves', () => {
 
   test("is not what a manual stack's plan shows", () => {
     const plan = stack('shop-prod', [change('delete', 'Service/shop/legacy')]);
-    expect(approved(small, { progress: [progress('shop-prod', 'manual', { commit: head, pulls: [], plan })] })).toEqual(
+    expect(approved(small, { statuses: [progress('shop-prod', 'manual', { commit: head, pulls: [], plan })] })).toEqual(
       [],
     );
   });
@@ -199,7 +199,7 @@ describe('what merging approves', () => {
 
 test('a command releases only the held objects that were named', () => {
   const all = times(5000, (n) => held(`${'long-'.repeat(10)}${n}-end`));
-  const input = { showCommand, progress: [progress('shop-prod', 'held', { run: run({ held: all }) })] };
+  const input = { showCommand, statuses: [progress('shop-prod', 'held', { run: run({ held: all }) })] };
   expect(shownHolds(input).map(({ held }) => held.name)).toEqual(pullRequestComment(input).match(/(long-)+\d+-end/g));
   expect(pullRequestComment(input)).toContain('Not named here');
 });

@@ -91,9 +91,9 @@ function markdownSaying(text) {
     progress('shop', 'superseded', { commit: `z${text}` }),
   ];
   return [
-    pullRequestComment({ plan, progress: statuses, showCommand }),
+    pullRequestComment({ plan, statuses, showCommand }),
     pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: [text] }, showCommand }),
-    applyCheck({ progress: statuses.slice(0, 1) }).summary,
+    applyCheck({ statuses: statuses.slice(0, 1) }).summary,
     driftIssue({ cluster: 'prod', stacks }).body,
     resumeReply(stacks.map((one) => ({ ...one, changes: [] }))),
     noticeReply({ text, quoted: [text] }),

@@ -48,11 +48,11 @@ test.each([
     const check = planCheck({ plan, showCommand });
     const texts = [
       pullRequestComment({ plan, showCommand }),
-      pullRequestComment({ plan, progress: statuses, showCommand }),
+      pullRequestComment({ plan, statuses, showCommand }),
       pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: times(5000, () => word) }, showCommand }),
       check.summary,
       check.annotations[0].message,
-      applyCheck({ progress: statuses }).summary,
+      applyCheck({ statuses }).summary,
       driftIssue({ cluster: 'prod', stacks }).body,
       resumeReply(stacks),
       noticeReply({ text: word, quoted: times(5000, () => word) }),

@@ -1,0 +1,32 @@
+import type { Comment, PullRequest } from '../../ports/forge.ts';
+import type { Versioned } from '../../store/collection.ts';
+import type { PullRecord } from '../../store/reports.ts';
+import type { JobContext } from '../context.ts';
+
+/** One command, as a writer gave it on a pull request. */
+export interface Invocation {
+  comment: Comment;
+  pull: PullRequest;
+  record: Versioned<PullRecord>;
+  /** What follows the verb. */
+  words: string[];
+}
+
+export interface Command {
+  /** For the help: the words that it takes, and what it does. */
+  usage?: string;
+  description: string;
+  /** It refuses more than one word, because in "apply web but not db" the other words matter. */
+  takesOneWord?: true;
+  /** Gives the reply, where the reaction is not answer enough. */
+  run(context: JobContext, invocation: Invocation): Promise<string | undefined>;
+}
+
+/** Commands can be carried out late, so each is compared with what happened after it was written. */
+export function isAfter(time: string, { createdAt }: Comment): boolean {
+  return Date.parse(time) > Date.parse(createdAt);
+}
+
+export function joinReplies(replies: (string | false | undefined)[]): string {
+  return replies.filter(Boolean).join('\n\n');
+}

@@ -1,0 +1,121 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Hold, PushRef, Run } from '../../model/run.ts';
+import { combineRuns, failedRun, isFinished } from '../../model/run.ts';
+import type { Push } from '../../store/branch.ts';
+import type { Versioned } from '../../store/collection.ts';
+import type { StackProgress } from '../../store/progress.ts';
+import type { JobContext } from '../context.ts';
+import { reportsOf, statusAt } from './status.ts';
+
+const mostRunsKept = 20;
+const mostReportsRepeated = 10;
+
+/** Records how far one stack has come, and requeues each report that this changes. */
+export class ProgressRecord {
+  readonly #name: string;
+  readonly #document: Versioned<StackProgress>;
+  readonly #pushes: Push[];
+  readonly #requeue: JobContext['requeue'];
+
+  constructor(name: string, document: Versioned<StackProgress>, pushes: Push[], requeue: JobContext['requeue']) {
+    this.#name = name;
+    this.#document = document;
+    this.#pushes = pushes;
+    this.#requeue = requeue;
+  }
+
+  get current(): StackProgress {
+    return this.#document.content;
+  }
+
+  /** With `supersede`, the stack will not go back to a run that it has not finished, so that run's reports end. */
+  hold({ sequence, commit }: PushRef, hold: Hold, { supersede = false } = {}): Promise<void> {
+    const superseded = supersede ? supersededBy(this.current, { sequence, commit }) : this.current.superseded;
+    return this.#save({ next: { sequence, commit, hold }, superseded });
+  }
+
+  /** A retry goes on showing why the last attempt failed. */
+  start({ sequence, commit }: PushRef, start: Pick<Run, 'commit' | 'by' | 'startedAt'>): Promise<void> {
+    const { last, finished, earlier = [] } = this.current;
+    const next = this.current.next && this.current.next.sequence > sequence ? this.current.next : undefined;
+    if (last?.sequence === sequence) return this.#save({ next });
+    const run: Run = { ...start, status: 'applying', health: 'unknown', applied: {}, held: [], errors: [] };
+    const done =
+      last && last.sequence === finished?.sequence
+        ? [{ after: last.after, upTo: last.sequence, run: finished.run }]
+        : [];
+    return this.#save({
+      last: { sequence, commit, after: last?.sequence ?? 0, run },
+      next,
+      superseded: supersededBy(this.current, { sequence, commit }),
+      earlier: [...earlier, ...done].slice(-mostRunsKept),
+    });
+  }
+
+  /** One commit may take several runs, and the reports show what they did together. */
+  end(latest: Run, more: { retryAt?: string; recordedAs?: string }): Promise<void> {
+    const { last, finished } = this.current;
+    if (!last) throw new Error('A run is recorded before it starts');
+    const run = combineRuns(last.run, latest);
+    const { sequence, commit } = last;
+    return this.#save({
+      last: { ...last, run, ...more },
+      finished: isFinished(run) ? { sequence, commit, run } : finished,
+    });
+  }
+
+  /** A job that dies or throws records nothing, so after several of them this says that the apply is failing. */
+  async keepsFailing(newest: PushRef, failure: { cause?: string; now: number; retryAt: string }): Promise<void> {
+    const { cause, now, retryAt } = failure;
+    const { last, next } = this.current;
+    const errors = [
+      { message: `Lockstep could not finish this apply in several tries. ${cause ?? 'Its logs say why.'}` },
+    ];
+    const isUnderWay = last?.run.status === 'applying' || last?.run.status === 'interrupted';
+    if (last && (isUnderWay || (cause && last.retryAt && last.sequence === newest.sequence)))
+      await this.#save({ last: { ...last, run: { ...last.run, status: 'failed', errors }, retryAt } });
+    else if (last?.retryAt) await this.#save({ last: { ...last, retryAt } });
+
+    const hold = next?.sequence === newest.sequence ? next.hold : undefined;
+    if (last?.sequence === newest.sequence || (hold && hold.status !== 'failed')) return;
+    const run = hold && !cause ? hold.run : failedRun(newest.commit, now, errors);
+    await this.hold(newest, { status: 'failed', run, retryAt });
+  }
+
+  /** The last attempt may have died between saving and reporting, so this requeues the recent reports. */
+  reportAgain(): Promise<void> {
+    const { last, finished } = this.current;
+    const reportedUpTo = Math.min(last?.after ?? 0, finished?.sequence ?? 0);
+    return this.#report(this.#pushes.filter(({ sequence }) => sequence > reportedUpTo).slice(-mostReportsRepeated));
+  }
+
+  /** Fails if another worker has saved since this one read. */
+  async #save(changes: Partial<StackProgress>): Promise<void> {
+    const before = this.current;
+    await this.#document.save(changes);
+    await this.#report(this.#pushes.filter((push) => hasChanged(push, before, this.current)));
+  }
+
+  #report(pushes: Push[]): Promise<void> {
+    const ownMerges = ({ merges }: Push) => merges.filter(({ stacks }) => stacks.includes(this.#name));
+    return this.#requeue(pushes.flatMap((push) => reportsOf({ ...push, merges: ownMerges(push) })));
+  }
+}
+
+export function isLastSuperseded({ last, superseded = [] }: StackProgress): boolean {
+  return superseded.some(({ upTo }) => upTo === last?.sequence);
+}
+
+function supersededBy(progress: StackProgress, { sequence, commit }: PushRef): StackProgress['superseded'] {
+  const { last, finished, superseded = [] } = progress;
+  if (!last || last.sequence >= sequence || last.sequence === finished?.sequence || isLastSuperseded(progress))
+    return superseded;
+  return [...superseded, { after: last.after, upTo: last.sequence, by: commit }].slice(-mostRunsKept);
+}
+
+function hasChanged({ sequence }: PushRef, before: StackProgress, after: StackProgress): boolean {
+  const [was, is] = [statusAt(before, sequence), statusAt(after, sequence)];
+  // What an earlier run applied keeps that run's report, whatever later runs do.
+  const isPast = was.status === 'applied' && is.status === 'applied' && !is.target;
+  return !isPast && !isDeepStrictEqual(was, is);
+}

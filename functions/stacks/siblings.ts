@@ -1,0 +1,64 @@
+import type { Stack } from '../config/stacks.ts';
+import { stackName } from '../config/stacks.ts';
+import type { Sibling, Siblings } from '../engine/siblings.ts';
+import { Declarations } from '../engine/siblings.ts';
+import { remember } from '../model/remember.ts';
+import type { Store } from '../store/store.ts';
+
+interface Describable {
+  stacks: Stack[];
+  describe(stacks: Stack[]): Promise<Sibling[]>;
+}
+
+/** The stacks among which ownership is judged. */
+export interface SiblingSource {
+  workspace: Describable;
+  /** The names of the stacks whose declarations may not be applied yet. */
+  outOfSync: Set<string>;
+  /** Takes the workspace's place for those stacks, where there is a cheaper way than to render each. */
+  describe?: Describable['describe'];
+  /** Their errors hold no delete back. */
+  ignoresErrors?: boolean;
+}
+
+/** By cluster. Rendering is costly, so each answer is worked out at most once, and only if a plan asks for it. */
+export function siblingsOf(
+  states: Store['states'],
+  planned: Describable,
+  source: () => Promise<SiblingSource>,
+): (cluster: string) => Siblings {
+  const made = new Map<string, Promise<Declarations>>();
+  const once = (key: string, describe: () => Promise<Sibling[]>) =>
+    remember(made, key, async () => new Declarations(await describe()));
+  const ownerIds = new Map<string, Promise<string | undefined>>();
+  const ownerIdOf = (name: string) => remember(ownerIds, name, async () => (await states.read(name))?.owner);
+  const declaredBy = (name: string) =>
+    once(`stack ${name}`, async () => {
+      const { workspace } = await source();
+      return workspace.describe(workspace.stacks.filter((stack) => stack.name === name));
+    });
+
+  return (cluster) => ({
+    planned: () => once(`planned ${cluster}`, () => planned.describe(planned.stacks.filter(isOn(cluster)))),
+    outOfSync: () => once(`out of sync ${cluster}`, async () => describeOutOfSync(await source(), cluster)),
+    declaredBy,
+    // The name comes from the cluster, and is about to become part of a key.
+    includes: async ({ id, stack }) => stackName.safeParse(stack).success && (await ownerIdOf(stack)) === id,
+  });
+}
+
+/** A stack that is off is never applied, so it always counts. */
+async function describeOutOfSync(source: SiblingSource, cluster: string): Promise<Sibling[]> {
+  const { workspace, outOfSync, ignoresErrors, describe = (stacks) => workspace.describe(stacks) } = source;
+  const stacks = workspace.stacks
+    .filter(isOn(cluster))
+    .filter(({ name, apply }) => outOfSync.has(name) || apply === 'off');
+  return (await describe(stacks)).map((sibling) => {
+    const isIdle = !outOfSync.has(sibling.name);
+    return { ...sibling, isIdle, broken: sibling.broken && !isIdle && !ignoresErrors };
+  });
+}
+
+function isOn(cluster: string): (stack: Stack) => boolean {
+  return (stack) => stack.cluster === cluster;
+}

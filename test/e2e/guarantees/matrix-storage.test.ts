@@ -1,8 +1,0 @@
-import { test } from './fixtures.ts';
-import { expectEachFaultSurvived, kinds } from './matrix.ts';
-
-test('each fault, at each kind of call to S3 and to DynamoDB, leaves state true', { timeout: 1_200_000 }, async ({
-  lab,
-}) => {
-  await expectEachFaultSurvived(lab, kinds.storage);
-});

@@ -1,0 +1,104 @@
+import type { MergedChange, Repository as Port } from '../../../functions/ports/forge.ts';
+import type { PullRequest } from './pull-request.ts';
+import type { Repository } from './repository.ts';
+
+const app = { id: 1, login: 'lockstep[bot]' };
+
+/** A repository in memory, as Lockstep sees it. */
+export function portOf(repo: Repository): Port {
+  const { history, records } = repo;
+  const pullAt = (number: number) => repo.pulls.find((pull) => pull.number === number);
+  const commentAt = (id: number) => records.comments.find((comment) => comment.id === id);
+  const openIssue = (marker: string) =>
+    records.issues.find(({ state, body }) => state === 'open' && body.startsWith(marker));
+
+  return {
+    id: repo.id,
+    tree: async (commit) => history.tree(commit),
+    blob: async (id) => history.blobs.get(id),
+    archive: async (_, tree) => new Map([...tree.values()].map(({ id }) => [id, history.blobs.get(id)])),
+
+    branchTip: async (branch) => (branch === 'main' ? repo.tip() : undefined),
+    descends: async ({ from, to }) => history.ancestors(to).includes(from),
+    mergeBase: async (base, head) => history.mergeBase(base, head),
+    mergesBetween: async (_, from, to) => mergesBetween(repo, from, to),
+
+    pullRequest: async (number) => describe(pullAt(number)),
+    openPullRequests: async () => repo.pulls.filter(({ state }) => state === 'open').map(describe),
+    canWrite: async (login) => ['admin', 'writer'].includes(login),
+
+    async readComment(id) {
+      if (!commentAt(id)) return undefined;
+      const { body, author, createdAt, updatedAt } = commentAt(id);
+      return { id, body, author, createdAt, isBot: author.endsWith('[bot]'), edited: updatedAt !== createdAt };
+    },
+    async react(id, content) {
+      const reactions = commentAt(id)?.reactions;
+      if (!reactions?.some((reaction) => reaction.content === content)) reactions?.push({ content });
+    },
+    reply: async (number, body) => void pullAt(number).addComment(body, app.login, app.id),
+    async upsertComment(number, { marker, body: text, create = true }) {
+      const body = marked(marker, text);
+      const isOurs = (each) => each.number === number && each.appId && each.body.startsWith(marker);
+      const comment = records.comments.find(isOurs) ?? (create && pullAt(number).addComment(body, app.login, app.id));
+      if (!comment) return undefined;
+      if (comment.body !== body) Object.assign(comment, { body, updatedAt: repo.time() });
+      return { id: comment.id, updatedAt: comment.updatedAt };
+    },
+
+    async startCheck({ name, commit, title, rerun }) {
+      const shown = { status: 'in_progress', conclusion: null, output: { title }, annotations: [], actions: [] };
+      records.checks.push({ id: repo.nextId(), name, head_sha: commit, rerun, ...shown });
+      return records.checks.at(-1).id;
+    },
+    async updateCheck(id, { conclusion, annotations = [], buttons = [], ...output }) {
+      const check = records.checks.find((run) => run.id === id);
+      Object.assign(check, { output, actions: buttons }, conclusion && { status: 'completed', conclusion });
+      check.annotations.push(
+        ...annotations.map(({ file, line = 1, message }) => ({ path: file, start_line: line, message })),
+      );
+    },
+    checksOn: async (commit, name) =>
+      records.checks
+        .filter((run) => run.head_sha === commit && run.name === name)
+        .map(({ id, status, rerun }) => ({ id, completed: status === 'completed', rerun }))
+        .reverse(),
+
+    async findOrCreateDeployment({ commit: sha, environment }) {
+      const found = records.deployments.find((each) => each.sha === sha && each.environment === environment);
+      if (!found) records.deployments.push({ id: repo.nextId(), sha, environment, statuses: [] });
+      return (found ?? records.deployments.at(-1)).id;
+    },
+    async setDeploymentStatus(id, status) {
+      records.deployments.find((each) => each.id === id).statuses.push(status);
+    },
+
+    async upsertIssue({ marker, title, body }) {
+      if (!openIssue(marker)) records.issues.push({ number: repo.nextNumber(), state: 'open', body: marker });
+      return Object.assign(openIssue(marker), { title, body: marked(marker, body) }).number;
+    },
+    async closeIssue({ marker }) {
+      Object.assign(openIssue(marker) ?? {}, { state: 'closed' });
+    },
+  };
+}
+
+function marked(marker: string, body: string): string {
+  return body.startsWith(marker) ? body : `${marker}\n${body}`;
+}
+
+function describe({ number, state, head, fromFork, author, merged }: PullRequest) {
+  return { number, state, head, fromFork, author, baseBranch: 'main', mergedAt: merged?.at };
+}
+
+function mergesBetween(repo: Repository, from: string | undefined, to: string): MergedChange[] {
+  const ancestors = repo.history.ancestors(to);
+  const commits = ancestors.slice(0, ancestors.includes(from) ? ancestors.indexOf(from) : 1).reverse();
+  const isHidden = repo.hiddenLookups-- > 0;
+  const changes = commits.map((commit) => {
+    const { author, at } = repo.history.commits.get(commit);
+    const { number, head, merged } = (!isHidden && repo.pulls.find(({ merged }) => merged?.commit === commit)) || {};
+    return { commit, author, at, pull: merged && { number, head, mergedAt: merged.at, mergedBy: merged.by } };
+  });
+  return changes.filter(({ pull }, index) => pull || index === changes.length - 1 || changes[index + 1].pull);
+}

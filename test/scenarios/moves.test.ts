@@ -1,0 +1,77 @@
+import { expect } from 'vitest';
+import { delay, on, refuse } from '../memory/faults.ts';
+import { configMap, stacksFile, yaml } from '../sandbox/manifests.ts';
+import { checkOn, commentOn, settings } from '../sandbox/team.ts';
+import { minute, test } from './fixtures.ts';
+
+const entries = (...stacks) => ({ 'lockstep.yaml': stacksFile('shop', ...stacks) });
+const x = (v) => yaml(configMap('x', { v }));
+const both = { ...settings('a', {}), ...settings('b', {}) };
+const ownerOfX = (cluster) =>
+  cluster.must('GET', '/api/v1/namespaces/shop/configmaps/x').metadata.annotations?.['lockstep.dev/stack'];
+const namesIn = async (lockstep, stack) => (await lockstep.confirmedObjects(stack)).map(({ name }) => name);
+
+test('a retry of an old commit does not take back an object that has moved', async ({ cluster, lockstep, team }) => {
+  const first = await team.land({ ...entries({ name: 'a', apply: 'manual' }, 'b'), ...both, 'a/x.yaml': x('old') });
+  lockstep.rule = on('cluster write a', refuse(403));
+  await team.say(first, '/lockstep apply');
+  expect(await team.dataOf('x')).toEqual({ v: 'old' });
+
+  await team.land({ 'a/x.yaml': null, 'b/x.yaml': x('new') });
+  await lockstep.runFor({ minutes: 10 });
+  expect(await team.dataOf('x')).toEqual({ v: 'new' });
+
+  lockstep.rule = undefined;
+  await lockstep.runFor({ minutes: 31 });
+  expect(commentOn(first)).toContain('Applied and healthy');
+  expect([await team.dataOf('x'), ownerOfX(cluster)]).toEqual([{ v: 'new' }, 'b@example/shop']);
+  expect([await namesIn(lockstep, 'a'), await namesIn(lockstep, 'b')]).toEqual([['a'], ['b', 'x']]);
+});
+
+test.for(['a', 'b'])(
+  'a move to a stack that is off deletes nothing when the job of %s comes last',
+  async (last, { repo, lockstep, team }) => {
+    await team.push({ ...entries('a', { name: 'b', apply: 'off' }), ...both, 'a/x.yaml': x('old') });
+    lockstep.rule = on(`blobs get progress/${last}.json`, delay(minute), { times: 1 });
+    await team.push({ 'a/x.yaml': null, 'b/x.yaml': x('old') });
+    await lockstep.runFor({ minutes: 3 });
+    expect(checkOn(repo).conclusion).toBe('success');
+    expect(await team.dataOf('x')).toEqual({ v: 'old' });
+  },
+);
+
+test('a move to a stack that was not touched deletes nothing', async ({ repo, team }) => {
+  await team.push({ ...entries('a', { name: 'b', apply: 'off' }), ...both, 'a/x.yaml': x('old') });
+  await team.push({ 'b/x.yaml': x('old') });
+  const pull = await team.land({ 'a/x.yaml': null });
+  expect(commentOn(pull)).toContain('It moves to the stack b');
+  expect(checkOn(repo).conclusion).toBe('success');
+  expect(await team.dataOf('x')).toEqual({ v: 'old' });
+});
+
+test('a broken stack that is off and was not touched blocks no delete', async ({ team }) => {
+  await team.push({
+    ...entries('a', { name: 'b', apply: 'off' }),
+    ...both,
+    'a/x.yaml': x('old'),
+    'b/bad.yaml': 'kind: [',
+  });
+  await team.land({ 'a/x.yaml': null });
+  expect(await team.dataOf('x')).toBeUndefined();
+});
+
+test('an approved delete of an old commit spares an object that another stack declares by now', async ({
+  cluster,
+  lockstep,
+  team,
+}) => {
+  const manual = (name) => ({ name, apply: 'manual' });
+  const first = await team.land({ ...entries(manual('a'), manual('b')), ...both, 'a/x.yaml': x('old') });
+  await team.say(first, '/lockstep apply');
+  const { uid } = cluster.must('GET', '/api/v1/namespaces/shop/configmaps/x').metadata;
+  const removal = await team.land({ 'a/x.yaml': null });
+  const arrival = await team.land({ 'b/x.yaml': x('new') });
+  await team.say(removal, '/lockstep apply');
+  await team.say(arrival, '/lockstep apply');
+  expect(await lockstep.confirmedObjects('b')).toContainEqual(expect.objectContaining({ name: 'x', uid }));
+});

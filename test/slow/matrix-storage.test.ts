@@ -1,0 +1,8 @@
+import { test } from '../e2e/guarantees/fixtures.ts';
+import { expectEachFaultSurvived, kinds } from './matrix.ts';
+
+test('each fault, at each kind of call to S3 and to DynamoDB, leaves state true', { timeout: 1_200_000 }, async ({
+  lab,
+}) => {
+  await expectEachFaultSurvived(lab, kinds.storage);
+});

@@ -1,0 +1,129 @@
+import { test as base, describe, expect } from 'vitest';
+import { VirtualClock } from '../../memory/clock.ts';
+import { portOf } from '../../memory/forge/port.ts';
+import { Repository } from '../../memory/forge/repository.ts';
+import { test as onGitHub } from '../github/fixtures.ts';
+
+const inMemory = base.extend({
+  hosted: ({ task: _ }, use) => use(new Repository(new VirtualClock(), { 'README.md': 'Shop\n' })),
+  repo: ({ hosted }, use) => use(portOf(hosted)),
+});
+const marker = '<!-- lockstep -->';
+
+describe.each([
+  ['GitHub', onGitHub],
+  ['memory', inMemory],
+])('a repository in %s', (_, test) => {
+  test("gives a commit's files by Git's ids", async ({ hosted, repo }) => {
+    const commit = await hosted.push({ 'a/b.yaml': 'text\n', link: { symlink: 'a' }, 'README.md': null });
+    const id = '8e27be7d6154a1f68ea9160ef0e18691d20560dc';
+    const tree = await repo.tree(commit);
+    expect(Object.fromEntries(tree)).toEqual({
+      'a/b.yaml': { mode: '100644', id, size: 5, commit },
+      link: expect.objectContaining({ mode: '120000', size: 1 }),
+    });
+    expect([await repo.blob(id), (await repo.archive(commit, tree)).get(id)].map(String)).toEqual(['text\n', 'text\n']);
+    expect(await repo.tree('f'.repeat(40))).toBeUndefined();
+  });
+
+  test('knows how commits descend', async ({ hosted, repo }) => {
+    const first = hosted.tip();
+    const second = await hosted.push({ a: '1' });
+    const amended = await hosted.push({ a: '2' }, { force: true });
+    expect([await repo.branchTip('main'), await repo.branchTip('other')]).toEqual([amended, undefined]);
+    expect(await repo.mergeBase(second, amended)).toBe(first);
+    expect(await repo.descends({ from: first, to: second })).toBe(true);
+    expect(await repo.descends({ from: second, to: second })).toBe(true);
+    expect(await repo.descends({ from: second, to: first })).toBe(false);
+    expect(await repo.descends({ from: second, to: amended })).toBe(false);
+    expect(await repo.descends({ from: 'f'.repeat(40), to: amended })).toBe(false);
+  });
+
+  test('tells merged pull requests from runs of direct pushes', async ({ hosted, repo }) => {
+    const from = hosted.tip();
+    await hosted.push({ a: '1' });
+    const pushed = await hosted.push({ a: '2' });
+    const pull = await hosted.openPullRequest({ b: '1' });
+    const to = await pull.merge('squash', { as: 'admin' });
+    const merged = { commit: to, pull: { number: pull.number, head: pull.head, mergedBy: 'admin' } };
+    expect(await repo.mergesBetween('main', from, to)).toMatchObject([{ commit: pushed, author: 'writer' }, merged]);
+    expect(await repo.mergesBetween('main', undefined, to)).toMatchObject([merged]);
+    expect(await repo.mergesBetween('main', to, to)).toEqual([]);
+    expect(await repo.pullRequest(pull.number)).toMatchObject({
+      state: 'merged',
+      mergedAt: expect.stringMatching(/00Z$/),
+    });
+  });
+
+  test('lists its open pull requests, and knows who can write', async ({ hosted, repo }) => {
+    const [fork, closed] = [
+      await hosted.openPullRequest({ a: '1' }, { fork: true }),
+      await hosted.openPullRequest({ b: '1' }),
+    ];
+    await closed.close();
+    expect(await repo.openPullRequests('main')).toEqual([
+      { number: fork.number, head: fork.head, state: 'open', baseBranch: 'main', author: 'outsider', fromFork: true },
+    ]);
+    expect(await repo.pullRequest(closed.number)).toMatchObject({ state: 'closed', fromFork: false });
+    const logins = ['admin', 'writer', 'reader', 'outsider', 'renovate[bot]'];
+    expect(await Promise.all(logins.map((login) => repo.canWrite(login)))).toEqual([true, true, false, false, false]);
+  });
+
+  test("keeps one comment of Lockstep's, and reads a person's", async ({ hosted, repo }) => {
+    const pull = await hosted.openPullRequest({ a: '1' });
+    const copy = await pull.say(`${marker}\ncopy`);
+    expect(await repo.upsertComment(pull.number, { marker, body: 'none', create: false })).toBeUndefined();
+    const { id } = await repo.upsertComment(pull.number, { marker, body: 'one' });
+    expect(await repo.upsertComment(pull.number, { marker, body: 'two', knownId: copy.id })).toMatchObject({ id });
+    await repo.reply(pull.number, 'Done');
+    await repo.react(copy.id, 'eyes');
+    expect(pull.comments()).toMatchObject([
+      { reactions: [{ content: 'eyes' }] },
+      { body: `${marker}\ntwo` },
+      { body: 'Done' },
+    ]);
+    expect(await repo.readComment(copy.id)).toMatchObject({ author: 'writer', isBot: false, edited: false });
+    expect(await repo.readComment(id)).toMatchObject({ isBot: true });
+    await pull.deleteComment(copy);
+    await repo.react(copy.id, 'eyes');
+    expect(await repo.readComment(copy.id)).toBeUndefined();
+  });
+
+  test('adds annotations to a check, and replaces its buttons', async ({ hosted, repo }) => {
+    const commit = hosted.tip();
+    const rerun = { kind: 'commit', commit, rerun: true };
+    const start = (name) => repo.startCheck({ name, commit, title: 'Applying', rerun });
+    const [first, , second] = [await start('Lockstep'), await start('Other'), await start('Lockstep')];
+    const update = { title: 'Held', summary: 'Why', annotations: [{ file: 'a.yaml', line: 3, message: 'Wrong' }] };
+    const buttons = [{ label: 'Apply', description: 'Approve it', identifier: 'apply' }];
+    for (const _ of [1, 2]) await repo.updateCheck(second, { ...update, conclusion: 'action_required', buttons });
+    expect(hosted.checks(commit).find(({ name }) => name === 'Lockstep')).toMatchObject({
+      status: 'completed',
+      output: { title: 'Held', summary: 'Why' },
+      annotations: Array(2).fill({ path: 'a.yaml', start_line: 3 }),
+      actions: buttons,
+    });
+    expect(await repo.checksOn(commit, 'Lockstep')).toEqual([
+      { id: second, completed: true, rerun },
+      { id: first, completed: false, rerun },
+    ]);
+  });
+
+  test('keeps one deployment for a commit and a cluster, and one open issue for a marker', async ({ hosted, repo }) => {
+    const deployment = { commit: hosted.tip(), environment: 'staging' };
+    await repo.findOrCreateDeployment(deployment);
+    await repo.setDeploymentStatus(await repo.findOrCreateDeployment(deployment), {
+      state: 'success',
+      description: 'Done',
+    });
+    expect(hosted.deployments()).toMatchObject([{ sha: deployment.commit, statuses: [{ state: 'success' }] }]);
+
+    for (const body of ['one', 'two']) await repo.upsertIssue({ marker, title: 'Drift', body });
+    await repo.closeIssue({ marker });
+    const number = await repo.upsertIssue({ marker, title: 'Drift', body: 'three' });
+    expect(hosted.issues()).toMatchObject([
+      { state: 'closed', body: `${marker}\ntwo` },
+      { state: 'open', number },
+    ]);
+  });
+});
