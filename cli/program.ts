@@ -66,7 +66,7 @@ command(program, 'history', 'show who applied what, newest first', [stack, store
   .option('--limit <number>', 'how many runs', '20')
   .action(run(async () => (await import('./commands/history.ts')).history));
 
-const state = program.command('state').description('look at or mend the recorded state');
+const state = program.command('state').description('look at or fix the recorded state');
 const patterns = [
   '[dir and patterns...]',
   "the folder (default: .), then objects such as 'Deployment/shop/*'",
@@ -78,10 +78,10 @@ command(state, 'show', 'list what the cluster has confirmed, and what is pending
 
 command(state, 'forget', 'let objects go, and leave them in the cluster', [stack, cluster, store, json, dryRun])
   .argument(...patterns)
-  .option('--state-only', 'do not reach the cluster to take the owner marks off')
+  .option('--state-only', 'do not reach the cluster to take the owner labels off')
   .action(run(async () => (await import('./commands/state-forget.ts')).stateForget));
 
-command(state, 'rebuild', 'recover state from the marks in the cluster', [stack, cluster, store, json, dryRun])
+command(state, 'rebuild', 'recover state from the owner labels in the cluster', [stack, cluster, store, json, dryRun])
   .argument(...patterns)
   .option('--owner <id>', 'the value of the label lockstep.dev/owner, where several fit')
   .action(run(async () => (await import('./commands/state-rebuild.ts')).stateRebuild));
@@ -130,7 +130,7 @@ command(program, 'setup', 'create the GitHub App and store its secrets, or chang
   .option('--webhook-url <url>', 'where GitHub reaches it')
   .action(run(async () => (await import('./commands/setup.ts')).setup));
 
-command(program, 'doctor', 'check a deployment, and say how to mend what fails', [deployment, json]).action(
+command(program, 'doctor', 'check a deployment, and say how to fix what fails', [deployment, json]).action(
   run(async () => (await import('./commands/doctor.ts')).doctor),
 );
 

@@ -35,21 +35,21 @@ export function createAlarms(scope: Construct, functions: Functions, data: Data,
     return new MathExpression({ expression: `SUM([${Object.keys(parts).join(', ')}])`, usingMetrics, period });
   };
 
-  alarm('DeadLetters', 'A job failed on every delivery. Read the log, mend the cause, and redrive the queue.', {
+  alarm('DeadLetters', 'A job failed on every delivery. Read the log, fix the cause, and redrive the queue.', {
     metric: total(data.deadLetterQueues, (queue) => queue.metricApproximateNumberOfMessagesVisible()),
   });
   alarm('Errors', 'A function crashed, or ran out of time or memory. Read the log.', {
     metric: total(functions, (lambda) => lambda.metricErrors()),
   });
-  alarm('Failures', 'Jobs, sweeps or webhooks keep failing. Run `lockstep doctor`.', {
+  alarm('Failures', 'Jobs, resyncs or webhooks keep failing. Run `lockstep doctor`.', {
     metric: own('Failures', 'Sum').with({ period: Duration.minutes(15) }),
     threshold: 3,
   });
   alarm('StuckStacks', 'A stack stays behind, unhealthy or held. Run `lockstep status`.', {
     metric: own('StuckStacks', 'Minimum'),
   });
-  // Every sweep that reaches its end reports this metric, even as zero.
-  alarm('SweepStopped', 'No sweep has finished for 15 minutes, so nothing is retried. Check its schedule and log.', {
+  // Every resync that reaches its end reports this metric, even as zero.
+  alarm('SweepStopped', 'No resync has finished for 15 minutes, so nothing is retried. Check its schedule and log.', {
     metric: own('StuckStacks', 'SampleCount'),
     comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
     evaluationPeriods: 3,

@@ -12,7 +12,7 @@ const day = Duration.days(1);
 const lifecycleRules: LifecycleRule[] = [
   { id: 'plans-and-charts', tagFilters: { expires: 'true' }, expiration: Duration.days(180) },
   { id: 'old-versions', noncurrentVersionExpiration: Duration.days(90) },
-  // The markers of what is due are empty and many, and their remains slow the sweep's list down.
+  // The schedule's entries are empty and many, and their old versions slow the resync's list down.
   { id: 'spent-markers', objectSizeLessThan: 1, noncurrentVersionExpiration: day },
   { id: 'renders', prefix: 'renders/', expiration: day, noncurrentVersionExpiration: day },
   { id: 'leftovers', expiredObjectDeleteMarker: true, abortIncompleteMultipartUploadAfter: day },

@@ -91,7 +91,7 @@ export function createFunctions(scope: Construct, data: Data, config: object, re
     plan: create('plan', forWorker, worker),
     apply: create('apply', forWorker, worker),
     render,
-    // The next sweep is the retry.
+    // The next resync is the retry.
     sweep: create('sweep', forSweep, { layers, retryAttempts: 0, maxEventAge: Duration.millis(timings.resyncEvery) }),
   };
 }

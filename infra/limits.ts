@@ -7,7 +7,7 @@ export const timeouts = {
   plan: Duration.millis(timings.job),
   apply: Duration.millis(timings.job),
   render: Duration.millis(timings.render),
-  // Two sweeps never overlap.
+  // Two resyncs never overlap.
   sweep: Duration.millis(timings.resyncEvery - 5000),
 };
 

@@ -83,7 +83,7 @@ async function checkQueue({ queues, deadLetterQueues }: Deployment, name: QueueN
   const letters = dead.waiting + dead.running;
   if (letters === 0) return ok(`${name}: ${number(waiting)} waiting, ${number(running)} running, no dead letters.`);
   return failed(
-    `${name}: ${count(letters, 'dead letter')}. Find the cause in the log of the ${name} function, and mend it. ` +
+    `${name}: ${count(letters, 'dead letter')}. Find the cause in the log of the ${name} function, and fix it. ` +
       `Then redrive them in the SQS console, or run: aws sqs purge-queue --queue-url ${deadLetterQueues[name]}`,
   );
 }

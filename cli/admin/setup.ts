@@ -72,7 +72,7 @@ async function rescue(app: AppCredentials, error: unknown): Promise<InputError> 
   const remedy = `run setup again with --replace --app-id ${app.appId} --private-key-file ${key}, and then delete that file`;
   return new InputError([
     { message: messageOf(error) },
-    { message: `The App exists, and its key is saved in a file that only you can read. Mend the above, ${remedy}.` },
+    { message: `The App exists, and its key is saved in a file that only you can read. Fix the above, ${remedy}.` },
   ]);
 }
 

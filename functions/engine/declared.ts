@@ -4,7 +4,7 @@ import type { KubeObject, Manifest, ObjectId } from '../model/object.ts';
 import type { Sensitivity } from './fields/sensitive.ts';
 import type { Hook } from './hooks.ts';
 
-/** One object of a stack, as Git wants it and as it will be sent, apart from the owner's marks. */
+/** One object of a stack, as Git wants it and as it will be sent, apart from the owner labels. */
 export interface Declared {
   id: ObjectId;
   key: string;

@@ -39,7 +39,7 @@ export function selectorFor(ownerId: string): string {
   return `${ownerLabel}=${ownerId}`;
 }
 
-/** Takes the marks off, unless another stack has put its own on meanwhile. */
+/** Takes the owner labels off, unless another stack has put its own on meanwhile. */
 export function removeOwnerLabels(
   cluster: Cluster,
   resource: Resource,

@@ -15,7 +15,7 @@ export function defines(crd: KubeObject, { group, kind }: Pick<ObjectId, 'group'
   );
 }
 
-/** Something that a refusal may be for want of. A dry run sees nothing else of the same change, so that is no error yet. */
+/** Matches an object whose absence may explain a StatusError. A dry run cannot see the rest of its own change. */
 export type Prerequisite = (supplier: KubeObject) => boolean;
 
 const missingByName: [RegExp, string[]][] = [

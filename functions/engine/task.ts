@@ -28,7 +28,7 @@ export type Delete = { type: 'delete'; change: Change; resource: Resource; live:
 /** `due` is empty when the hook has nothing to do this time. */
 export type RunHook = { type: 'hook'; change: Change; declared: Declared; hook: Hook; due: Phase[]; live?: Confirmed };
 
-/** `marked` is the object, while it still has this stack's marks. */
+/** `labelled` is the object, while it still has this stack's owner labels. */
 export type Forget = { type: 'forget'; change: Change; labelled?: { resource: Resource; live: Confirmed } };
 
 /** Removed from Git and already being deleted. It stays in state until it is gone. */

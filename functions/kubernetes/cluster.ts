@@ -140,7 +140,7 @@ export class Cluster {
     return new Confirmed(object);
   }
 
-  /** Deletes this very revision or nothing (409). The object may linger afterwards. */
+  /** Deletes this very revision or nothing (409). The object may be terminating afterwards. */
   async delete(resource: Resource, object: LiveObject, propagationPolicy: 'Background' | 'Foreground'): Promise<void> {
     const { namespace, name, uid, resourceVersion } = object.metadata;
     const body = { propagationPolicy, preconditions: { uid, resourceVersion } };

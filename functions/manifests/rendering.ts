@@ -7,7 +7,7 @@ import type { ClusterApis } from './helm/capabilities.ts';
 import type { Fetcher } from './remote/fetcher.ts';
 
 export interface Rendering {
-  /** With errors, only the sound ones: never all that the stack declares. */
+  /** If there are errors, these are only the valid ones, and not all that the stack declares. */
   manifests: Manifest[];
   errors: Problem[];
   warnings: string[];

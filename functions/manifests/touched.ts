@@ -17,7 +17,7 @@ interface Revision {
  */
 export type InputPaths = Map<string, string[]>;
 
-/** Any revision whose footprints are known. The nearer it is, the fewer files are read. */
+/** Any revision whose input paths are known. The nearer it is, the fewer files are read. */
 export interface InputIndex extends Revision {
   inputPaths: InputPaths;
 }
@@ -73,7 +73,7 @@ export async function reachFurther(before: Revision, after: Revision): Promise<b
   return (await Promise.all(after.stacks.map((stack) => hasGained(stack).catch(ifUnreadable(true))))).includes(true);
 }
 
-/** Gives a stack's footprint in this checkout, if neither its entry nor anything in it differs from the landmark's. */
+/** Gives a stack's input paths in this checkout, if its entry and all that they hold are as in the index. */
 function inputPathsAt(checkout: GitCheckout, index: InputIndex | undefined): (stack: Stack) => string[] | undefined {
   const entries = byName(index?.stacks ?? []);
   return (stack) => {

@@ -7,7 +7,7 @@ export const place = z.object({
 });
 export type Place = z.infer<typeof place>;
 
-/** Something to tell a person. The message gives the cause and the way out, and never holds a secret value. */
+/** Something to tell a person. The message gives the cause and the remedy, and never holds a secret value. */
 export const problem = z.object({ message: z.string(), ...place.partial().shape });
 export type Problem = z.infer<typeof problem>;
 

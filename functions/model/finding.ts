@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { messageOf } from './errors.ts';
 
-/** The outcome of one of doctor's checks. Unless all is well, the message ends with the way to mend it. */
+/** The outcome of one of doctor's checks. Unless all is well, the message ends with the way to fix it. */
 export const finding = z.object({
   subject: z.string(),
   status: z.enum(['ok', 'warning', 'failed']),

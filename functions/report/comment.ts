@@ -34,7 +34,7 @@ export function shownDestructiveChanges(input: CommentInput): StackChange[] {
   return visibleChanges(stacks).filter(({ change }) => change.cause === 'edit' && named.has(change));
 }
 
-/** What `/lockstep apply` may release: the held deletes and replaces that the comment names. */
+/** What `/lockstep apply` may approve: the held deletes and replaces that the comment names. */
 export function shownHolds(input: CommentInput): { stack: string; held: DestructiveChange }[] {
   const named = new Set(compose(input).named);
   return (input.statuses ?? []).flatMap((one) =>

@@ -17,7 +17,7 @@ export function driftMarker(cluster: string, deployment?: string): string {
   return marker('drift', [cluster, deployment]);
 }
 
-/** Holds nothing that varies from sweep to sweep, such as a time or an error's text, so the same drift reads the same. */
+/** Holds nothing that varies from one check to the next, such as a time or an error's text, so the same drift reads the same. */
 export function driftIssue({ cluster, stacks, deployment }: DriftInput): {
   marker: string;
   title: string;

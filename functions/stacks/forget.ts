@@ -26,7 +26,7 @@ interface Forgetting {
   connect?(guardWrite: () => void): Cluster;
 }
 
-/** Lets objects go: they stay in the cluster, without the owner's marks. Gives those that matched. */
+/** Lets objects go: they stay in the cluster, without the owner labels. Gives those that matched. */
 export async function forgetObjects(
   store: Store,
   stack: string,

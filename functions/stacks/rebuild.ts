@@ -22,7 +22,7 @@ interface Rebuilding {
 
 type Rebuilt = Pick<StackState, 'owner' | 'repository' | 'cluster' | 'objects' | 'pending'>;
 
-/** Makes a stack's state anew from the marks in its cluster, and binds it to that cluster. */
+/** Makes a stack's state anew from the owner labels in its cluster, and binds it to that cluster. */
 export async function rebuildState(
   workspace: Workspace,
   stack: Stack,

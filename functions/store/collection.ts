@@ -85,7 +85,7 @@ export class Collection<Content extends object> {
     return draft;
   }
 
-  /** For a shelf that holds one document. */
+  /** For a collection that holds one document. */
   only(name: string) {
     return {
       read: () => this.read(name),

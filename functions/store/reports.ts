@@ -7,7 +7,7 @@ import { approval } from './progress.ts';
 
 // What Lockstep has told people on GitHub. Times are by GitHub's clock, because they are compared with its own.
 
-/** What an apply command or button would release, and since when that has been on show. */
+/** What an apply command or button would approve, and since when the report has shown that. */
 const pendingApproval = approval.extend({ stack: z.string(), at: z.string() });
 export type PendingApproval = z.infer<typeof pendingApproval>;
 
@@ -17,7 +17,7 @@ export type Publication = z.infer<typeof publication>;
 
 const pullRecord = z.object({
   plan: recomputable(pullRequestPlan),
-  /** When the comment first named the review's head. */
+  /** When the comment first named the plan's head. */
   namedAt: z.string().optional(),
   /** The deletes and replaces that the comment names for this head. Merging after `at` approves them. */
   shown: z
@@ -28,7 +28,7 @@ const pullRecord = z.object({
     .optional(),
   /** The commit of a fork that a writer asked to have planned. */
   permitted: z.string().optional(),
-  /** The branch's last serial when the review was made, and how often merges have caused a new one for this head. */
+  /** The branch's last sequence when the plan was made, and how often merges have caused a new one for this head. */
   sequence: recomputable(z.number()),
   refreshes: recomputable(z.number()),
   /** When the plan is made again without being asked for, by Lockstep's clock. */
@@ -89,7 +89,7 @@ const driftRecord = z.object({
 
 export const driftCodec = new Codec({ schema: driftRecord, remedy: 'Delete it.' });
 
-/** The heads of the open pull requests that the sweep has enqueued, by number. */
+/** The heads of the open pull requests that the resync has enqueued, by number. */
 export const resyncCodec = new Codec({
   schema: z.object({ heads: recomputable(z.record(z.string(), z.string())) }),
   remedy: 'Delete it.',

@@ -55,7 +55,7 @@ export function embeddedServices({
   } satisfies Services;
 }
 
-/** The whole service in one process: the webhook's endpoint and the workers. The caller times the sweeps. */
+/** The whole service in one process: the webhook's endpoint and the workers. The caller times the resyncs. */
 export async function startService(options: EmbeddedOptions) {
   const services = embeddedServices(options);
   const { queue, storage } = services;

@@ -44,7 +44,7 @@ async function startUp({ aws }: Deployed, runs: number): Promise<Row[]> {
   ];
 }
 
-/** Through a first apply, a pull request, its merge and a sweep, of 10,000 plain objects and 1,000 by kustomize. */
+/** Through a first apply, a pull request, its merge and a resync, of 10,000 plain objects and 1,000 by kustomize. */
 async function peakMemory({ aws, repo, cluster }: Deployed): Promise<Row[]> {
   const peaks = Object.fromEntries(Object.keys(memory).map((name) => [name, 0]));
   async function sample() {

@@ -21,7 +21,7 @@ export async function manyStacks(): Promise<Row[]> {
     return [
       compare(`Calls to plan that change, ${workers} workers`, costs('plan')),
       compare(`Calls to apply and report it, ${workers} workers`, costs('merge')),
-      compare(`Calls of an idle sweep, ${workers}`, [[small.idle[index]], [large.idle[index]]]),
+      compare(`Calls of an idle resync, ${workers}`, [[small.idle[index]], [large.idle[index]]]),
     ];
   };
   return [

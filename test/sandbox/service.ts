@@ -74,7 +74,7 @@ export function startLockstep({ github, repo, cluster, aws, config, server }: Pa
       /** What a function has just after a cold start: the same queue and storage, and nothing in memory. */
       coldServices: () => ({ ...embeddedServices(options), queue: service.services.queue }),
 
-      /** Moves the service's clock ahead, sweeps and settles. */
+      /** Moves the service's clock ahead, resyncs and settles. */
       async resync({ afterMinutes = 0 } = {}) {
         ahead += afterMinutes * 60_000;
         await service.resync();

@@ -140,7 +140,7 @@ describe.runIf(process.platform === 'linux' && process.arch === 'x64')('the synt
     expect(lines()).toContainEqual(expect.objectContaining({ message: 'Enqueued', delivery: applied.delivery }));
   });
 
-  test('commands pause and resume a stack, and the sweep applies a push whose webhook was lost', async () => {
+  test('commands pause and resume a stack, and the resync applies a push whose webhook was lost', async () => {
     const { aws, github, repo, cluster } = world;
     const pull = await repo.openPullRequest(web(5));
     for (const command of ['pause shop', 'resume shop']) {

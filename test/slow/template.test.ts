@@ -25,7 +25,7 @@ test.runIf(process.platform === 'linux' && process.arch === 'x64')(
 
     expect(await (await startSetup([], env)).submit()).toMatchObject({ status: 0 });
     await repo.install(github.apps.at(-1));
-    // The sweep fails unless it can sign in with what setup stored.
+    // The resync fails unless it can sign in with what setup stored.
     await deployed.tick();
     expect(deployed.log.filter((line) => line.includes('"level":"error"'))).toEqual([]);
 

@@ -137,7 +137,7 @@ class History {
     };
   }
 
-  /** Sweeps, and releases what is held as a person would, until nothing is due. */
+  /** Resyncs, and approves what is held as a person would, until nothing is due. */
   async #calmDown(): Promise<void> {
     const { store } = this.#world;
     for (let round = 0; round === 0 || !(await this.#world.isAtRest()); round++) {

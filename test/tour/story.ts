@@ -133,7 +133,7 @@ async function revoke(stage: Stage, files) {
 
 async function converge(stage: Stage) {
   chapter('The credential comes back');
-  say('Nobody merges or retries anything. Once a minute, a sweep looks for work that is due. The clock skips ahead.');
+  say('Nobody merges or retries anything. Once a minute, a resync looks for work that is due. The clock skips ahead.');
   await stage.lockstep.restoreCredential();
   await stage.lockstep.resync({ afterMinutes: 2 });
   const pull = stage.repo.pullRequest(3);

@@ -78,7 +78,7 @@ export class Reader {
     const isPatch = (file: string) => staged.some(({ source, role }) => source === file && role !== 'resource');
     const { deliveries } = await this.inFiles(files.filter((file) => !isPatch(file)));
     for (const { gaps } of deliveries)
-      gaps.push(`Its patches and variables, since ${path || '.'} did not render. Mend that, and run init again.`);
+      gaps.push(`Its patches and variables, since ${path || '.'} did not render. Fix that, and run init again.`);
     return { deliveries, isOnlyList: false };
   }
 

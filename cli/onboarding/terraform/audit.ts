@@ -90,7 +90,7 @@ async function judge(
     );
   if (!target) {
     if (discovery.brokenGroups.has(id.group))
-      throw new InputError(`The API ${id.group} does not answer. Mend it, and try again.`);
+      throw new InputError(`The API ${id.group} does not answer. Fix it, and try again.`);
     // A built-in kind may live on in another group, as Ingress does.
     if (isBuiltIn(id)) throw unserved();
     return { status: 'gone', notes: ['The cluster no longer has this kind.'] };

@@ -30,7 +30,7 @@ export function writeNewFiles(folder: string, files: NewFile[]): void {
   } catch (error) {
     if (error instanceof InputError) throw error;
     for (const path of made) rmSync(path, { recursive: true, force: true });
-    const message = `Nothing was written: ${messageOf(error)}. Mend that, or name another folder with --out.`;
+    const message = `Nothing was written: ${messageOf(error)}. Fix that, or name another folder with --out.`;
     throw new InputError({ file: folder, message });
   }
 }

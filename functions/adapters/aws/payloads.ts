@@ -17,7 +17,7 @@ const [nonceBytes, tagBytes] = [12, 16];
 const spill = z.object({ put: z.url(), get: z.url(), key: z.string() });
 export type SpillLocation = z.infer<typeof spill>;
 
-/** Without `inline`, the content is in the locker. */
+/** Without `inline`, the content is spilled to S3. */
 export const payload = z.object({ inline: z.string().optional() });
 type Payload = z.infer<typeof payload>;
 

@@ -26,7 +26,7 @@ export function lambdaRenderer({ functionName, bucket, atOnce }: Options): Rende
     requestChecksumCalculation: 'WHEN_REQUIRED',
   });
 
-  // Signing makes no call, so there is always a locker, in case the answer turns out to be large.
+  // Signing makes no call, so there is always a place to spill to, in case the answer turns out to be large.
   async function newSpillLocation(): Promise<SpillLocation> {
     const object = { Bucket: bucket, Key: `renders/${randomUUID()}` };
     const life = { expiresIn: timings.job / 1000 };

@@ -11,8 +11,8 @@ const timeoutMs = 2000;
 /**
  * Runs `change` as the file's only writer, among all processes.
  *
- * The lock is a folder beside the file, and holds one folder: its holder's desk. `change` must take effect by a
- * single rename from or to that desk. A waiter that loses patience removes the desk, and with it the holder's means
+ * The lock is a folder beside the file, and holds its holder's lock folder. `change` must take effect by a
+ * single rename from or to that folder. A waiter that times out removes the folder, and with it the holder's means
  * to change anything. So it need not know whether the holder is dead, and one that was only slow starts over.
  */
 export async function withFileLock<T>(file: string, change: (lockFolder: string) => Promise<T>): Promise<T> {
@@ -36,7 +36,7 @@ async function acquire(lock: string): Promise<string> {
   let seen: { holder?: string; since: number } = { since: 0 };
   for (;;) {
     try {
-      // A folder can be renamed onto an empty one, but not onto one that holds a desk.
+      // A folder can be renamed onto an empty one, but not onto one that holds a lock folder.
       await rename(candidate, lock);
       return join(lock, id);
     } catch (error) {

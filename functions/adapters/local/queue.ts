@@ -18,7 +18,7 @@ interface Options {
   redeliveryMs?: number;
 }
 
-/** SQS FIFO's rules, in memory. What a stopped process still held is lost, and the sweep finds that work again. */
+/** SQS FIFO's rules, in memory. What a stopped process still held is lost, and the resync finds that work again. */
 export class InProcessQueue implements Queue {
   readonly #options: Required<Options>;
   readonly #seenAt = new Map<string, number>();

@@ -15,7 +15,7 @@ import type { Step } from './steps.ts';
 import { awaitGone, awaitHealth } from './wait.ts';
 import { write } from './write.ts';
 
-/** Runs steps, and keeps the ledger true at every moment, so that it may be stopped at any. */
+/** Runs steps, and keeps the inventory true at every moment, so that it may be stopped at any. */
 export class Executor {
   readonly attempts: Attempts;
   readonly healthErrors: Problem[] = [];

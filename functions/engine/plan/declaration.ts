@@ -19,7 +19,7 @@ import { type Preview, previewCreate, previewUpdate } from './preview.ts';
 import type { Planning } from './request.ts';
 
 export type Proposal =
-  /** With a refusal, the task stands only if the same change supplies what the server missed. */
+  /** With a `statusError`, the task stands only if the same change supplies what the server missed. */
   { task: Declaration; statusError?: StatusError } | { problem: Problem; onlyRepairs: boolean };
 
 /** In the order of `declared`. */

@@ -3,7 +3,7 @@ import { isStatusError, type StatusError } from '../../kubernetes/failures.ts';
 import type { Declared } from '../declared.ts';
 import type { Planning } from './request.ts';
 
-/** A refusal is an answer too. Only a failure to get one throws. */
+/** Gives the server's StatusError as an answer too. It throws only if no answer came. */
 export function dryRun({ cluster }: Planning, write: Write) {
   return cluster.preview(write).catch(keepStatusError);
 }

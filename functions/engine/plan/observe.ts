@@ -62,7 +62,7 @@ export async function observe(
     if (!live || !resource) return { found: 'nothing', ...known };
     const labelled = ownerOf(live.object);
     if (labelled && labelled.id !== owner.id) return { found: 'theirs', resource, live, owner: labelled, ...known };
-    // Under a pending entry, a new uid with our marks is our own write, and not someone's recreation.
+    // Under a pending entry, a new uid with our owner labels is our own write, and not someone's recreation.
     const isOurs = entry?.uid === live.object.metadata.uid || (known.pending && labelled);
     return { found: isOurs ? 'ours' : 'unowned', resource, live, ...known };
   }

@@ -19,7 +19,7 @@ export type Preview = { after: KubeObject } & (
   | { verdict: 'refused'; statusError: StatusError }
   /**
    * The object is valid, but the live one cannot be turned into it. `fields` are as the server names them.
-   * With a `refusal`, the new object lacks something that the same change may bring.
+   * With a `statusError`, the new object lacks something that the same change may bring.
    */
   | { verdict: 'immutable'; fields: string[]; statusError?: StatusError }
 );

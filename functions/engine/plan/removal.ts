@@ -53,7 +53,7 @@ export async function planRemoval(
   const unread = outOfSync.siblings.find(({ name, broken }) => broken && name !== planning.stack.name);
   if (unread) {
     return {
-      message: `${nameOf(id)} is not deleted, because it may have moved to the stack ${unread.name}. Mend that stack's errors first.`,
+      message: `${nameOf(id)} is not deleted, because it may have moved to the stack ${unread.name}. Fix that stack's errors first.`,
     };
   }
   const approval = entry?.hookRun && !holdsData(id) ? { notes: ['It was a hook.'] } : { needsApproval: true as const };

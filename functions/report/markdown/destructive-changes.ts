@@ -49,7 +49,7 @@ export function destructiveChangeList(
   };
 }
 
-/** Each line holds the batches that differ only in their stack and namespace. */
+/** Each line holds the groups that differ only in their stack and namespace. */
 function gather(all: readonly Destroyed[], namesInGroup: number): Group<SameKind>[] {
   const what = ({ change }: Destroyed) => [change.action, change.group, change.kind, change.takesAlong];
   const groups = groupsOf(all, (one) => JSON.stringify([what(one), one.stack, one.change.namespace])).flatMap((group) =>

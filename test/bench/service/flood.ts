@@ -6,7 +6,7 @@ const webhooksForEachStack = 10;
 
 /**
  * Each stack gets two pushes to the branch and a pull request, which is pushed to and then merged or left open. The
- * webhooks of a round are sent at the same time. No round waits for a job, and no sweep makes up for a lost one.
+ * webhooks of a round are sent at the same time. No round waits for a job, and no resync makes up for a lost one.
  */
 export async function flood(site: Site, count: number) {
   const { github, repo, cluster, lockstep } = site;

@@ -21,7 +21,7 @@ interface Change {
   isApplied: boolean;
 }
 
-/** Changes one stack of each form among so many, by a pull request, and sweeps when there is nothing to do. */
+/** Changes one stack of each form among so many, by a pull request, and resyncs when there is nothing to do. */
 export async function changeOneOf(site: Site, count: number, kinds: readonly Workers[]) {
   const members = await settleFleet(site, count);
   const changes: Change[] = [];
@@ -29,7 +29,7 @@ export async function changeOneOf(site: Site, count: number, kinds: readonly Wor
   for (const workers of kinds) {
     const meter = meterOn(site, workers);
     for (const member of members) changes.push({ workers, ...(await change(site, meter, member, workers)) });
-    // The first sweep may have pull requests to tick off.
+    // The first resync may have pull requests to tick off.
     await meter.costOf(() => resync(meter.services()));
     idle.push(await meter.costOf(() => resync(meter.services())));
   }

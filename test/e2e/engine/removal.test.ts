@@ -13,7 +13,7 @@ const claim = (name, metadata) => ({
   spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
 });
 
-test('what is marked keep, or holds data, or was recreated, is forgotten and loses its marks', async ({
+test('what is marked keep, or holds data, or was recreated, is forgotten and loses its owner labels', async ({
   stack,
   cluster,
 }) => {

@@ -67,7 +67,10 @@ describe.concurrent('stored state', () => {
     });
   });
 
-  test('that is lost is rebuilt without the objects whose marks were only copied', async ({ project, cluster }) => {
+  test('that is lost is rebuilt without the objects whose owner labels were only copied', async ({
+    project,
+    cluster,
+  }) => {
     await applied(project, 'one', 'two');
     const { labels, annotations } = (await cluster.must('GET', `${pathOf(cluster)}/one`)).metadata;
     await cluster.must('POST', pathOf(cluster), configMap('copy', {}, { labels, annotations }));

@@ -86,7 +86,7 @@ describe('limits', () => {
     expect(shipped.all('AWS::Events::Rule')[0].Properties.ScheduleExpression).toBe('rate(1 minute)');
   });
 
-  test('workers and their renders leave room for the webhook and the sweep, and nothing is reserved', () => {
+  test('workers and their renders leave room for the webhook and the resync, and nothing is reserved', () => {
     for (const [template, concurrency] of [[shipped, 10] as const, [full, 200] as const]) {
       const busiest = template.all('AWS::Lambda::EventSourceMapping').map(({ Properties }) => {
         const { Variables } = template.json.Resources[Properties.FunctionName.Ref].Properties.Environment;
