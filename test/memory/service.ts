@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { blobLeases } from '../../functions/adapters/local/leases.ts';
 import { InProcessQueue } from '../../functions/adapters/local/queue.ts';
 import { jsonLog } from '../../functions/adapters/log.ts';
@@ -98,7 +97,7 @@ export class Service {
     const { signal } = worker.ended;
     this.workers.add(worker);
     try {
-      await Promise.race([work(worker.services), once(signal, 'abort'), this.#clock.sleep(this.jobMs, signal)]);
+      await Promise.race([work(worker.services), this.#clock.sleep(this.jobMs, signal).catch(() => {})]);
     } finally {
       worker.kill();
       this.workers.delete(worker);

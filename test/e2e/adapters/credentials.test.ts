@@ -6,7 +6,7 @@ import { describe, expect, vi } from 'vitest';
 import { secretCredentials } from '../../../functions/adapters/cluster/secret-credentials.ts';
 import { kubeconfigCredentials } from '../../../functions/adapters/local/kubeconfig.ts';
 import { fileSecrets } from '../../../functions/adapters/local/secrets.ts';
-import { InputError } from '../../../functions/model/errors.ts';
+import { showableCause } from '../../../functions/model/errors.ts';
 import { test } from '../../sandbox/fixtures.ts';
 
 /** Who the real API server takes a credential for. */
@@ -31,7 +31,7 @@ const kubeconfig = ({ server, certificate }, user, cluster = {}) =>
 
 async function expectRefusal(credentials, message) {
   const error = await credentials().catch((error) => error);
-  expect(error).toBeInstanceOf(InputError);
+  expect(error).toSatisfy((thrown) => showableCause(thrown) !== undefined);
   expect(error.message).toMatch(message);
   expect(error.message).not.toContain('hunter2');
   expect(error.cause).toBeUndefined();

@@ -139,9 +139,12 @@ test('a missing folder that a new link above it leads to touches its stack', asy
   await expectSameFromIndexes(before, await revision({ ...real, gap: link('real') }, deep), ['deep']);
 });
 
-test('a kustomization that cannot be read counts as touched, and hides no other stack', async () => {
+test('a kustomization that cannot be read touches its stack when it changes, and hides no other stack', async () => {
   const before = await revision(repository, stacks);
-  const after = await revision({ ...repository, 'plain/a.yaml': null }, stacks);
+  const after = await revision(
+    { ...repository, 'plain/a.yaml': null, 'staging/kustomization.yaml': 'A pointer' },
+    stacks,
+  );
   const { read } = after.checkout;
   after.checkout.read = (path) => (path.startsWith('staging/') ? Promise.reject(new InputError('In LFS')) : read(path));
   expect(namesOf(await touchedStacks(before, after))).toEqual(['staging', 'plain']);
