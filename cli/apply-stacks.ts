@@ -3,9 +3,11 @@ import { decide } from '../functions/controller/stack/decide.ts';
 import type { GateFacts, Reason } from '../functions/controller/stack/gates/gate.ts';
 import { unapplied } from '../functions/engine/apply/apply.ts';
 import type { Siblings } from '../functions/engine/siblings.ts';
-import { messageOf } from '../functions/model/errors.ts';
-import { hasChanges, type Pause, type StackPlan } from '../functions/model/plan.ts';
+import { InputError, messageOf } from '../functions/model/errors.ts';
+import { nameOf } from '../functions/model/object.ts';
+import { addsInNewNamespace, hasChanges, type Pause, type StackPlan } from '../functions/model/plan.ts';
 import type { StackResult } from '../functions/model/run.ts';
+import { few } from '../functions/report/text.ts';
 import { wordings } from '../functions/report/wording.ts';
 import {
   approving,
@@ -105,6 +107,7 @@ async function applyOne(
   const start = { by: person.name, startedAt: new Date(store.clock.now()).toISOString() };
   const approve = async (plan: StackPlan) => {
     options.onPlan?.(plan);
+    if (agreed) refuseUnseenAdoptions(plan, agreed);
     const seen = agreed ? agreed.find(({ name }) => name === stack.name) : plan;
     return approving(destructiveChangesIn(seen?.changes ?? []));
   };
@@ -117,7 +120,11 @@ async function applyOne(
   const { result, interruption } = outcome;
 
   const run = summarize(outcome, start, store.clock.now());
-  if (Object.keys(run.applied).length > 0 || result.changes.some(({ result }) => result === 'unknown')) {
+  if (
+    outcome.hasWritten ||
+    Object.keys(run.applied).length > 0 ||
+    result.changes.some(({ result }) => result === 'unknown')
+  ) {
     await recordHistory(store, result, run).catch((error) =>
       result.warnings.push(`History was not written: ${messageOf(error)}`),
     );
@@ -126,6 +133,19 @@ async function applyOne(
     ? [{ message: `${interruption} State holds what the cluster confirmed. Apply again to go on.` }]
     : [];
   return { ...result, errors: [...result.errors, ...stopped], pause };
+}
+
+/** An adoption can remove a stranger's fields, so it needs the person's agreement for this very object. */
+function refuseUnseenAdoptions({ changes }: StackPlan, agreed: StackPlan[]): void {
+  const seen = agreed.flatMap((plan) => plan.changes);
+  const seenUids = new Set(seen.map(({ uid }) => uid));
+  const unseen = changes.filter(
+    (change) => change.action === 'adopt' && !seenUids.has(change.uid) && !addsInNewNamespace(change, seen),
+  );
+  if (unseen.length === 0) return;
+  throw new InputError(
+    `Someone else created ${few(unseen, 5, nameOf)} after the plan that you agreed to, so this stack was not applied. Apply again to see the new plan.`,
+  );
 }
 
 /** The service would undo a hotfix with its next run. Pausing also stops one that holds the lease now. */

@@ -1,8 +1,8 @@
 import { hostname, userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
 import { InputError, problemsOf } from '../functions/model/errors.ts';
-import { formatJson } from '../functions/model/json.ts';
 import type { Log } from '../functions/ports/log.ts';
+import { jsonText } from '../functions/report/json.ts';
 import { problemsText } from '../functions/report/terminal.ts';
 import { count, harmless } from '../functions/report/text.ts';
 import type { Person } from '../functions/stacks/when-claimed.ts';
@@ -72,8 +72,7 @@ export const progressLog: Log = {
 export function printFailure(error: unknown, { json, stack }: Output & { stack?: string }): void {
   const errors = problemsOf(error);
   // The failure is of no one stack, but a script that only reads the stacks' errors must not miss it.
-  if (json)
-    print(formatJson({ stacks: [{ name: stack ?? 'default', changes: [], objects: [], pending: [], errors }] }, 2));
+  if (json) print(jsonText({ stacks: [{ name: stack ?? 'default', changes: [], objects: [], pending: [], errors }] }));
   else tell(problemsText(errors, styleOf(process.stderr)));
 }
 

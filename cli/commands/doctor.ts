@@ -1,7 +1,7 @@
 import { InputError } from '../../functions/model/errors.ts';
 import type { Finding } from '../../functions/model/finding.ts';
 import { groupBy } from '../../functions/model/group-by.ts';
-import { formatJson } from '../../functions/model/json.ts';
+import { jsonText } from '../../functions/report/json.ts';
 import { count, harmless } from '../../functions/report/text.ts';
 import { diagnose } from '../admin/doctor.ts';
 import { type Output, print } from '../terminal.ts';
@@ -11,7 +11,7 @@ const labels = { ok: 'ok     ', warning: 'WARNING', failed: 'FAILED ' };
 export async function doctor({ deployment, json }: Output & { deployment?: string }): Promise<number> {
   if (!deployment) throw new InputError('Name the CloudFormation stack with --deployment or LOCKSTEP_DEPLOYMENT.');
   const checks = await diagnose(deployment);
-  print(json ? formatJson({ checks }, 2) : describe(checks));
+  print(json ? jsonText({ checks }) : describe(checks));
   return checks.some(({ status }) => status === 'failed') ? 1 : 0;
 }
 

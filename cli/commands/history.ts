@@ -1,6 +1,6 @@
 import { describeProblem, InputError } from '../../functions/model/errors.ts';
-import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
+import { jsonText } from '../../functions/report/json.ts';
 import { count, harmless, time } from '../../functions/report/text.ts';
 import type { HistoryEntry } from '../../functions/store/progress.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
@@ -17,7 +17,7 @@ export async function history(folder: string, options: FolderOptions & Output & 
   if (!/^[1-9]\d*$/.test(options.limit)) throw new InputError(`--limit ${options.limit}: give a number from 1 up.`);
   const store = await openStore(folder, options);
   const runs = await latestRuns(store, await knownStacks(store, folder, options.stack), Number(options.limit));
-  if (options.json) print(formatJson({ runs: runs.map(toDocument) }, 2));
+  if (options.json) print(jsonText({ runs: runs.map(toDocument) }));
   else print(runs.map(describe).join('\n\n') || `No apply is recorded in ${store.url}.`);
   return 0;
 }

@@ -1,6 +1,6 @@
 import { InputError } from '../../functions/model/errors.ts';
-import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
+import { jsonText } from '../../functions/report/json.ts';
 import { count, harmless } from '../../functions/report/text.ts';
 import { currentContext } from '../../functions/stacks/choose.ts';
 import { forgetObjects } from '../../functions/stacks/forget.ts';
@@ -39,7 +39,7 @@ export async function stateForget(
       `Nothing in state matches ${patterns.join(' ')}. \`lockstep state show\` lists what there is.`,
     );
 
-  if (options.json) print(formatJson({ stacks }, 2));
+  if (options.json) print(jsonText({ stacks }));
   for (const { name, forgotten } of options.json ? [] : touched) {
     print(`${name}: ${dryRun ? 'would forget' : 'forgot'} ${count(forgotten.length, 'object')}`);
     for (const object of forgotten) print(`  ${harmless(nameOf(object))}`);

@@ -1,5 +1,5 @@
-import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
+import { jsonText } from '../../functions/report/json.ts';
 import { count, harmless } from '../../functions/report/text.ts';
 import { rebuildState } from '../../functions/stacks/rebuild.ts';
 import { type FolderOptions, openFolder } from '../../functions/wiring/local.ts';
@@ -26,7 +26,7 @@ export async function stateRebuild(
     });
   }
 
-  if (options.json) print(formatJson({ stacks }, 2));
+  if (options.json) print(jsonText({ stacks }));
   for (const { name, objects, warnings } of options.json ? [] : stacks) {
     print(`${name}: state ${dryRun ? 'would hold' : 'now holds'} ${count(objects.length, 'object')}`);
     for (const object of objects) print(`  ${harmless(nameOf(object))}`);

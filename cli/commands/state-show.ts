@@ -1,5 +1,5 @@
-import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
+import { jsonText } from '../../functions/report/json.ts';
 import { count, harmless } from '../../functions/report/text.ts';
 import { matching } from '../../functions/stacks/forget.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
@@ -21,7 +21,7 @@ export async function stateShow(args: string[], options: FolderOptions & Output)
     });
   }
 
-  if (options.json) print(formatJson({ stacks }, 2));
+  if (options.json) print(jsonText({ stacks }));
   for (const { name, objects, pending } of options.json ? [] : stacks) {
     print(`${name}: ${count(objects.length, 'object')} confirmed`);
     for (const object of objects) print(`  ${harmless(nameOf(object))}  ${object.uid}`);

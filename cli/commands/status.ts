@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { describeProblem, InputError } from '../../functions/model/errors.ts';
-import { formatJson } from '../../functions/model/json.ts';
+import { jsonText } from '../../functions/report/json.ts';
 import { count, harmless, time } from '../../functions/report/text.ts';
 import { namesIn } from '../../functions/store/branch.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
@@ -21,7 +21,7 @@ export async function status(folder: string, options: FolderOptions & Output): P
   const names = (await knownStacks(store, folder, options.stack, merged)).sort();
   const all = await pMap(names, (name) => statusOf(store, branch, name), { concurrency: 8 });
   const stacks = all.filter(({ isRemoved }) => !isRemoved || options.stack !== undefined);
-  print(options.json ? formatJson({ stacks: stacks.map(toDocument) }, 2) : describe(stacks));
+  print(options.json ? jsonText({ stacks: stacks.map(toDocument) }) : describe(stacks));
 
   const newest = branch?.pushes.at(-1);
   for (const problem of newest?.errors ?? [])

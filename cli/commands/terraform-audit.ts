@@ -3,8 +3,8 @@ import { currentContextIn } from '../../functions/adapters/local/kubeconfig.ts';
 import { Cluster } from '../../functions/kubernetes/cluster.ts';
 import { InputError } from '../../functions/model/errors.ts';
 import { matchesWildcard } from '../../functions/model/field-pattern.ts';
-import { formatJson } from '../../functions/model/json.ts';
 import { nameOf } from '../../functions/model/object.ts';
+import { jsonText } from '../../functions/report/json.ts';
 import { pathText } from '../../functions/report/summary.ts';
 import { fieldLines, indent, type Line, linesText, titled } from '../../functions/report/terminal.ts';
 import { count, number } from '../../functions/report/text.ts';
@@ -71,7 +71,7 @@ function auditJson(report: Report): string {
     ...object,
     fields: object.fields.map(({ path, before, after }) => ({ path: pathText(path), live: before, recorded: after })),
   }));
-  return formatJson({ ...report, objects }, 2);
+  return jsonText({ ...report, objects });
 }
 
 function paragraphsOf({ cluster, objects, duplicates, notChecked, errors }: Report): Line[][] {

@@ -1,6 +1,6 @@
 import { currentContextIn } from '../../functions/adapters/local/kubeconfig.ts';
 import { InputError } from '../../functions/model/errors.ts';
-import { formatJson } from '../../functions/model/json.ts';
+import { jsonText } from '../../functions/report/json.ts';
 import { type Line, linesText, titled } from '../../functions/report/terminal.ts';
 import { count } from '../../functions/report/text.ts';
 import { currentContext } from '../../functions/stacks/choose.ts';
@@ -48,7 +48,7 @@ export async function terraformImport(source: string, options: Options): Promise
   notes.push(...partial.map((address) => ({ address, message })));
   if (options.json) {
     const listed = objects.map(({ text: _text, isSecret: _isSecret, ...object }) => object);
-    print(formatJson({ objects: listed, left, notes }, 2));
+    print(jsonText({ objects: listed, left, notes }));
     return 0;
   }
   const secrets = objects.filter(({ isSecret }) => isSecret).map(({ file }): Line => ['red', file]);

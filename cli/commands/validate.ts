@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { formatJson } from '../../functions/model/json.ts';
+import { jsonText } from '../../functions/report/json.ts';
 import { problemsText } from '../../functions/report/terminal.ts';
 import { count } from '../../functions/report/text.ts';
 import { validateStack } from '../../functions/stacks/validate.ts';
@@ -13,7 +13,7 @@ export async function validate(folder: string, options: FolderOptions & Output):
   );
   const invalid = stacks.filter(({ errors }) => errors.length > 0);
   if (options.json) {
-    print(formatJson({ stacks }, 2));
+    print(jsonText({ stacks }));
   } else {
     for (const { name, warnings } of stacks) for (const warning of warnings) progressLog.info(`${name}: ${warning}`);
     for (const { name, errors } of invalid) print(`${name}\n${problemsText(errors, styleOf())}\n`);

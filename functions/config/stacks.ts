@@ -32,6 +32,14 @@ const helm = z.strictObject({
     .optional()
     .describe("Paths from the stack's folder. A later file overrides an earlier one. By default, values.yaml."),
   values: z.record(z.string(), z.unknown()).optional().describe('Values that override those of the files.'),
+  lookup: z
+    .array(
+      z
+        .string()
+        .regex(/^[^/\s]+(\/[^/\s]+){1,2}$/, 'write Kind/namespace/name, or Kind/name for a cluster-scoped kind'),
+    )
+    .optional()
+    .describe("The objects that the chart's lookup may read, as Kind/namespace/name or Kind/name. * matches anything."),
 });
 
 export const stack = z.strictObject({

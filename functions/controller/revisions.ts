@@ -1,4 +1,5 @@
 import type { RepositoryConfig } from '../config/operator.ts';
+import type { FieldRule } from '../config/stacks.ts';
 import { type Stack, stacksFileName } from '../config/stacks.ts';
 import { GitReader } from '../git/reader.ts';
 import { readStacks } from '../manifests/stacks-file.ts';
@@ -56,10 +57,16 @@ export class Revisions {
 
   async merge(commits: { base: string; head: string }): Promise<Revision | { conflicts: string[] }> {
     const merge = await this.#git.merge(commits);
-    return 'conflicts' in merge ? merge : this.#of(merge.merged);
+    if ('conflicts' in merge) return merge;
+    // Whoever can open a pull request could otherwise have a chart read any Secret.
+    const { workspace: base } = await this.at(commits.base);
+    return this.#of(merge.merged, ({ name, cluster }) => {
+      const listed = base.find(name);
+      return (listed?.cluster === cluster && listed.helm?.lookup) || [];
+    });
   }
 
-  #of(checkout: GitCheckout): Promise<Revision> {
+  #of(checkout: GitCheckout, trustedLookups?: (stack: Stack) => string[]): Promise<Revision> {
     const { config, settings, store, log, renderer, clusters, remotesFor } = this.#options;
     // A deployment with a name shares the repository, so a cluster that it does not know is another one's.
     const isServed = ({ cluster }: Stack) => !config.name || settings.clusters.some(({ name }) => name === cluster);
@@ -67,10 +74,17 @@ export class Revisions {
       const { all, errors } = await stacksIn(checkout);
       const stacks = all.filter(isServed);
       const access = (cluster: string) => remember(this.#access, cluster, () => this.#accessTo(cluster));
-      const tools = { ...remotesFor(settings.name), renderer, clusters };
+      const appliedRules = (stack: string) => this.#appliedRules(stack);
+      const tools = { ...remotesFor(settings.name), renderer, clusters, appliedRules, trustedLookups };
       const workspace = new Workspace({ ...tools, checkout, stacks, store, log, access });
       return { checkout, stacks, foreign: all.filter((stack) => !isServed(stack)), errors, workspace };
     });
+  }
+
+  async #appliedRules(stack: string): Promise<FieldRule[]> {
+    const { finished, last } = (await this.#options.store.progress.read(stack)) ?? {};
+    const revisions = await Promise.all([finished, last].map((push) => this.find(push?.commit)));
+    return revisions.flatMap((revision) => revision?.workspace.find(stack)?.sensitive ?? []);
   }
 
   #accessTo(cluster: string): ClusterAccess {

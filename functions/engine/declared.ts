@@ -14,12 +14,14 @@ export interface Declared {
   /** False where a CRD of the same change is yet to bring the kind, or this version of it. */
   served: boolean;
   sensitivity: Sensitivity;
-  /** The last apply decrypted some of its values, which the live object may still hold. */
-  wasEncrypted: boolean;
+  /** Set once the cluster is read. */
+  liveHoldsSecrets?: boolean;
   /** Patterns of the fields that are set on create and then left to others. */
   ignored: string[][];
   digest: string;
   hook?: Hook;
+  /** A chart's other hooks of the same name, each for its own events. */
+  otherForms: Declared[];
 }
 
 /** `ignored`, and a replica count that Git does not declare: dropping it never scales a workload. */
@@ -29,6 +31,6 @@ export function leftToOthers({ object, resource, ignored }: Declared): string[][
 }
 
 /** Whether what the server says about a write of it may quote a secret value, be it the new or the live object's. */
-export function hasSecrets({ sensitivity, object, wasEncrypted }: Declared): boolean {
-  return wasEncrypted || sensitivity.guards(object);
+export function hasSecrets({ sensitivity, object, liveHoldsSecrets }: Declared): boolean {
+  return liveHoldsSecrets || sensitivity.guards(object);
 }

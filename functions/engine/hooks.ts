@@ -30,9 +30,9 @@ export function hookOf(object: KubeObject): Hook | undefined {
     .map((event) => event.toLowerCase())
     .filter((event) => event !== 'crd-install');
   if (argo.length + helm.length === 0) return undefined;
-  const policies = ['argocd.argoproj.io', 'helm.sh'].flatMap((tool) => listIn(object, `${tool}/hook-delete-policy`));
+  const policies = listIn(object, `${argo.length > 0 ? 'argocd.argoproj.io' : 'helm.sh'}/hook-delete-policy`);
   return {
-    events: argo.length > 0 ? argo : helm,
+    events: argo.includes('Skip') ? ['Skip'] : argo.length > 0 ? argo : helm,
     weight: waveOf(object) ?? (Number.parseInt(annotationOf(object, 'helm.sh/hook-weight') ?? '', 10) || 0),
     deleteOnSuccess: policies.some((policy) => /^hook-?succeeded$/i.test(policy)),
     deleteOnFailure: policies.some((policy) => /^hook-?failed$/i.test(policy)),
@@ -44,7 +44,7 @@ export function phasesOf({ events }: Hook, install: boolean): Phase[] {
   return phases.filter((phase) => events.some((event) => mapping[event] === phase));
 }
 
-/** A test, delete or rollback hook. */
+/** A test, delete or rollback hook, or an object that Argo CD is told to skip. */
 export function isSkipped({ object }: Manifest): boolean {
   const hook = hookOf(object);
   return hook !== undefined && phasesOf(hook, true).length + phasesOf(hook, false).length === 0;

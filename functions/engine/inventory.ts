@@ -2,8 +2,9 @@ import type { Confirmed } from '../kubernetes/cluster.ts';
 import { prunePolicyOf } from '../model/annotations.ts';
 import { idOf, keyOf, type ObjectId } from '../model/object.ts';
 import type { InventoryEntry, Pending, StackState } from '../store/stack-state.ts';
+import { distinctPatterns } from './fields/sensitive.ts';
 
-type Remarks = Pick<InventoryEntry, 'decrypted' | 'digests' | 'generatedFrom' | 'hookRun' | 'rollout'>;
+type Remarks = Pick<InventoryEntry, 'secretFields' | 'movingTo' | 'digests' | 'generatedFrom' | 'hookRun' | 'rollout'>;
 
 /** A run's working copy of what state holds. An entry can only be made from what the cluster confirmed. */
 export class Inventory {
@@ -39,9 +40,9 @@ export class Inventory {
   }
 
   /** Must be saved before the first request for the object is sent. */
-  markPending({ group, kind, namespace, name }: ObjectId, horizon: number): void {
+  markPending({ group, kind, namespace, name }: ObjectId, write: Omit<Pending, keyof ObjectId>): void {
     const id = { group, kind, namespace, name };
-    this.#pending.set(keyOf(id), { ...id, horizon });
+    this.#pending.set(keyOf(id), { ...id, ...write });
   }
 
   /** No request of this run for the object can still land. */
@@ -52,7 +53,9 @@ export class Inventory {
   snapshot(): Pick<StackState, 'objects' | 'pending'> {
     const pending = new Map(this.#pending);
     for (const earlier of this.#inherited) {
-      if (earlier.horizon > (pending.get(keyOf(earlier))?.horizon ?? 0)) pending.set(keyOf(earlier), earlier);
+      const own = pending.get(keyOf(earlier));
+      const secretFields = distinctPatterns(earlier.secretFields, own?.secretFields);
+      pending.set(keyOf(earlier), { ...earlier, horizon: Math.max(earlier.horizon, own?.horizon ?? 0), secretFields });
     }
     const sorted = <T>(byKey: Map<string, T>) =>
       [...byKey].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, value]) => value);

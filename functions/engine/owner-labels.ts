@@ -2,12 +2,14 @@ import type { Cluster } from '../kubernetes/cluster.ts';
 import type { Resource } from '../kubernetes/discovery.ts';
 import { onLatestRevision } from '../kubernetes/read.ts';
 import { annotationOf } from '../model/annotations.ts';
-import { objectAt, textAt } from '../model/json.ts';
+import { formatJson, objectAt, textAt } from '../model/json.ts';
 import type { KubeObject, LiveObject } from '../model/object.ts';
 import { isLockstep, managersOf } from './fields/managers.ts';
 
 export const ownerLabel = 'lockstep.dev/owner';
 export const stackAnnotation = 'lockstep.dev/stack';
+/** On a forgotten object, the patterns of the fields that hold a secret value. */
+export const secretFieldsAnnotation = 'lockstep.dev/secret-fields';
 
 export interface Owner {
   /** Minted with the stack's state. */
@@ -42,18 +44,17 @@ export function selectorFor(ownerId: string): string {
 /** Takes the owner labels off, unless another stack has put its own on meanwhile. */
 export function removeOwnerLabels(
   cluster: Cluster,
-  resource: Resource,
-  object: LiveObject,
+  { resource, object, secretFields }: { resource: Resource; object: LiveObject; secretFields?: string[][] },
   ownerId: string,
 ): Promise<void> {
-  return onLatestRevision(cluster, resource, object, async (live) => {
+  return onLatestRevision(cluster, resource, object, async (live, served) => {
     if (ownerOf(live)?.id !== ownerId || live.metadata.deletionTimestamp) return;
     const { name, namespace, resourceVersion } = live.metadata;
-    const ownerLabels = { labels: { [ownerLabel]: null }, annotations: { [stackAnnotation]: null } };
-    const metadata = { name, namespace, resourceVersion, ...ownerLabels };
+    const annotations = { [stackAnnotation]: null, [secretFieldsAnnotation]: secretFields && formatJson(secretFields) };
+    const metadata = { name, namespace, resourceVersion, labels: { [ownerLabel]: null }, annotations };
     await cluster.write({
       verb: 'merge',
-      resource,
+      resource: served,
       object: { apiVersion: live.apiVersion, kind: live.kind, metadata },
     });
   });

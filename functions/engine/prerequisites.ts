@@ -1,5 +1,11 @@
-import { isSchemaMismatch, isWebhookDown, type StatusError } from '../kubernetes/failures.ts';
-import { textAt } from '../model/json.ts';
+import {
+  isApplyBroken,
+  isWebhookDown,
+  missingPermission,
+  type StatusError,
+  unconvertibleType,
+} from '../kubernetes/failures.ts';
+import { leaves, textAt } from '../model/json.ts';
 import { type KubeObject, type ObjectId, splitApiVersion, typeOf } from '../model/object.ts';
 import type { Declared } from './declared.ts';
 
@@ -15,6 +21,11 @@ export function defines(crd: KubeObject, { group, kind }: Pick<ObjectId, 'group'
   );
 }
 
+/** Whether deleting a Namespace or a CRD takes the object along. */
+export function contains(container: KubeObject, id: ObjectId): boolean {
+  return typeOf(container) === 'Namespace' ? id.namespace === container.metadata.name : defines(container, id);
+}
+
 /** Matches an object whose absence may explain a StatusError. A dry run cannot see the rest of its own change. */
 export type Prerequisite = (supplier: KubeObject) => boolean;
 
@@ -22,14 +33,13 @@ const missingByName: [RegExp, string[]][] = [
   [/namespaces "(.*?)" not found/, ['Namespace']],
   [/serviceaccount "(.*?)" not found/, ['ServiceAccount']],
   [/no PriorityClass with name (\S+) was found/, ['PriorityClass']],
-  [/exceeded quota: (.*?),/, ['ResourceQuota']],
   [/RuntimeClass "(.*?)" not found/, ['RuntimeClass']],
   [/roles\.rbac\.authorization\.k8s\.io "(.*?)" not found/, ['Role', 'ClusterRole']],
 ];
 
 export function prerequisiteOf({ id, object }: Declared, statusError: StatusError): Prerequisite | undefined {
   const isNear = ({ kind, metadata }: KubeObject) =>
-    !['ServiceAccount', 'Role', 'ResourceQuota'].includes(kind) || metadata.namespace === id.namespace;
+    !['ServiceAccount', 'Role'].includes(kind) || metadata.namespace === id.namespace;
   const roleName = textAt(object, 'roleRef', 'name');
   // For a caller without `bind`, the server reports a binding's missing Role under the binding's own kind.
   if (roleName && statusError.status === 404 && /rolebindings/.test(statusError.message)) {
@@ -39,13 +49,56 @@ export function prerequisiteOf({ id, object }: Declared, statusError: StatusErro
     const name = pattern.exec(statusError.message)?.[1];
     if (name) return (supplier) => kinds.includes(supplier.kind) && supplier.metadata.name === name && isNear(supplier);
   }
-  if (isWebhookDown(statusError)) {
-    const namespace = /https:\/\/[\w-]+\.([\w-]+)\.svc/.exec(statusError.message)?.[1];
-    const name = /webhook "(.*?)"/.exec(statusError.message)?.[1] ?? '';
-    return (supplier) => isBackendIn(supplier, namespace) || declaresWebhook(supplier, name);
-  }
-  const isAboutSchema = isSchemaMismatch(statusError) || [400, 404, 422].includes(statusError.status);
+  if (isWebhookDown(statusError)) return webhookRepairOf(statusError);
+  if (isDenial(statusError)) return (supplier) => isNamedIn(statusError, supplier, { id, object });
+  const isAboutSchema = isApplyBroken(statusError) || [400, 404, 422].includes(statusError.status);
   return isAboutSchema ? (crd) => defines(crd, id) : undefined;
+}
+
+/** Matches what may get a failing webhook to answer: its backend, or the CRD that names it. */
+export function webhookRepairOf(statusError: StatusError): Prerequisite {
+  const namespace = /https:\/\/[\w-]+\.([\w-]+)\.svc/.exec(statusError.message)?.[1];
+  const converted = unconvertibleType(statusError);
+  return (supplier) => isBackendIn(supplier, namespace) || (converted !== undefined && defines(supplier, converted));
+}
+
+/** Matches the object that made the server refuse. If the same change edits or deletes it, the refusal may not last. */
+export function blockerOf({ id }: Declared, { message }: StatusError): Prerequisite {
+  const webhook = /webhook "(.*?)"/.exec(message)?.[1];
+  const [, policy, binding] = /ValidatingAdmissionPolicy '(.*?)' with binding '(.*?)'/.exec(message) ?? [];
+  const names: Record<string, string | undefined> = {
+    ValidatingAdmissionPolicy: policy,
+    ValidatingAdmissionPolicyBinding: binding,
+    ResourceQuota: /(?:exceeded|failed) quota: (.*?)[,:]/.exec(message)?.[1],
+    Namespace: message.includes('violates PodSecurity') ? id.namespace : undefined,
+  };
+  return (blocker) => {
+    const { name, namespace = id.namespace } = blocker.metadata;
+    if (namespace !== id.namespace) return false;
+    if (blocker.kind === 'LimitRange')
+      return /(usage|ratio) per (Container|Pod|PersistentVolumeClaim) is/.test(message);
+    return names[blocker.kind] === name || (webhook !== undefined && declaresWebhook(blocker, webhook));
+  };
+}
+
+/** Admission control refused the object, as opposed to RBAC or validation. */
+function isDenial({ status, message }: StatusError): boolean {
+  return message.includes('denied the request') || (status === 403 && !missingPermission.test(message));
+}
+
+/** A denial speaks of another kind, and it or the manifest names this object of that kind, such as a claim's class. */
+function isNamedIn(
+  { message }: StatusError,
+  other: KubeObject,
+  { id, object }: Pick<Declared, 'id' | 'object'>,
+): boolean {
+  const { name, namespace = id.namespace } = other.metadata;
+  const words = message
+    .toLowerCase()
+    .split(/[^\w.-]+/)
+    .map((word) => word.replace(/\.$/, ''));
+  if (other.kind === id.kind || namespace !== id.namespace || !words.includes(other.kind.toLowerCase())) return false;
+  return words.includes(name) || leaves(object).some(({ value }) => value === name);
 }
 
 function isBackendIn({ apiVersion, kind, metadata }: KubeObject, namespace: string | undefined): boolean {

@@ -1,5 +1,6 @@
 import type { KubeObject, Manifest, ObjectId } from '../model/object.ts';
 import { idOf, keyOf } from '../model/object.ts';
+import type { StackState } from '../store/stack-state.ts';
 import type { Owner } from './owner-labels.ts';
 
 export interface Sibling {
@@ -22,6 +23,12 @@ export function identityOf({ apiVersion, kind, metadata: { name, namespace } }: 
   return { apiVersion, kind, metadata: { name, namespace } };
 }
 
+/** Whether a kind is namespaced is not known here. Whoever looks a key up knows, and asks for only one of the two. */
+export function possibleKeysOf(object: KubeObject, defaultNamespace: string): string[] {
+  const id = idOf(object);
+  return ['', id.namespace || defaultNamespace].map((namespace) => keyOf({ ...id, namespace }));
+}
+
 /** What some stacks of one cluster declare. */
 export class Declarations {
   readonly siblings: Sibling[];
@@ -30,13 +37,8 @@ export class Declarations {
   constructor(siblings: Sibling[]) {
     this.siblings = siblings;
     for (const { name, namespace, manifests } of siblings) {
-      for (const id of manifests.map(({ object }) => idOf(object))) {
-        // Whether a kind is namespaced is not known here, but whoever asks knows, and asks for only one of the two.
-        for (const scope of ['', id.namespace || namespace]) {
-          const key = keyOf({ ...id, namespace: scope });
-          this.#stacksByKey.set(key, (this.#stacksByKey.get(key) ?? new Set()).add(name));
-        }
-      }
+      for (const key of manifests.flatMap(({ object }) => possibleKeysOf(object, namespace)))
+        this.#stacksByKey.set(key, (this.#stacksByKey.get(key) ?? new Set()).add(name));
     }
   }
 
@@ -68,6 +70,6 @@ export interface Siblings {
   outOfSync(): Promise<Declarations>;
   /** What one stack declares now, which is nothing if its entry is gone. In the service, "now" is the branch's tip. */
   declaredBy(stack: string): Promise<Declarations>;
-  /** Whether an object's owner is a stack whose state is kept beside this one's. */
-  includes(owner: Owner): Promise<boolean>;
+  /** Undefined unless the owner's state is kept beside this stack's. */
+  stateOf(owner: Owner): Promise<StackState | undefined>;
 }

@@ -1,11 +1,38 @@
 import { isSchemaMismatch, isWebhookDown, missingPermission, type StatusError } from '../kubernetes/failures.ts';
 import type { Problem } from '../model/errors.ts';
 import { findFields, parseFieldPattern } from '../model/field-pattern.ts';
+import { groupsOf } from '../model/group-by.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
 import { nameOf } from '../model/object.ts';
 import { type Declared, hasSecrets } from './declared.ts';
 
 const longestMessage = 600;
+
+/** Problems that have the same `cause` are reported as one. */
+export interface ObjectProblem extends Problem {
+  subject?: string;
+  cause?: string;
+}
+
+const mostNamed = 3;
+
+/** For a cause that lies outside the manifest, so that many objects can have it. */
+export function sharedProblem(declared: Declared, cause: string): ObjectProblem {
+  return { ...problemAt(declared, cause), subject: nameOf(declared.id), cause };
+}
+
+export function oncePerCause(problems: ObjectProblem[]): Problem[] {
+  const groups = groupsOf([...problems.entries()], ([index, { cause }]) => cause ?? String(index));
+  return groups.map(([[, { subject: _subject, cause: _cause, ...first }], ...rest]) => {
+    if (rest.length === 0) return first;
+    const names = rest.slice(0, mostNamed).map(([, { subject }]) => subject);
+    const more = rest.length > mostNamed ? ` and ${rest.length - mostNamed} more` : '';
+    return {
+      ...first,
+      message: `${first.message.replace(/\.?$/, '.')} The same holds for ${names.join(', ')}${more}.`,
+    };
+  });
+}
 
 interface Fault {
   /** In the server's notation. */
@@ -16,11 +43,19 @@ interface Fault {
 }
 
 /** The server's refusal of a manifest, with file and line. For an object with secrets, none of its values are quoted. */
-export function explainStatusError(declared: Declared, statusError: StatusError): Problem[] {
+export function explainStatusError(declared: Declared, statusError: StatusError): ObjectProblem[] {
+  const namespace = /^namespaces "([\w-]+)" not found$/.exec(statusError.message)?.[1];
+  if (namespace) {
+    const remedy = 'Declare that Namespace in this stack or in one that it depends on, or create it.';
+    return [sharedProblem(declared, `${statusError.message}. ${remedy}`)];
+  }
+  const cause = isWebhookDown(statusError)
+    ? safeSummary(statusError)
+    : missingPermission.exec(statusError.message)?.[0];
   return (badQuantities(declared, statusError) ?? faultsIn(statusError)).map(({ field, text, safeText }) => {
     const said = hasSecrets(declared) ? safeText : text;
     const short = said.length > longestMessage ? `${said.slice(0, longestMessage)}…` : said;
-    return problemAt(declared, field ? `${field}: ${short}` : short, field);
+    return { ...problemAt(declared, field ? `${field}: ${short}` : short, field), subject: nameOf(declared.id), cause };
   });
 }
 
@@ -105,7 +140,5 @@ function safeSummary(statusError: StatusError): string {
   if (permission) return `${permission}; grant it that in RBAC.`;
   const webhook = /webhook "[\w.-]+"/.exec(message)?.[0];
   if (webhook) return `${webhook} ${isWebhookDown(statusError) ? 'could not be called' : 'denied it'}. ${withheld}`;
-  return /^namespaces "[\w-]+" not found$/.test(message)
-    ? message
-    : `the server refused it (${status} ${reason}). ${withheld}`;
+  return `the server refused it (${status} ${reason}). ${withheld}`;
 }

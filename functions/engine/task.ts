@@ -1,6 +1,7 @@
 import type { Confirmed } from '../kubernetes/cluster.ts';
 import type { Resource } from '../kubernetes/discovery.ts';
 import { prunePolicyOf } from '../model/annotations.ts';
+import type { Path } from '../model/json.ts';
 import type { ObjectId } from '../model/object.ts';
 import type { Change } from '../model/plan.ts';
 import type { Declared } from './declared.ts';
@@ -20,16 +21,32 @@ export type Put = {
   adopting: boolean;
   /** Its manifest is as last applied, so if it fails, that holds nothing else back. */
   onlyRepairs: boolean;
+  /** Someone else's field, which the server allows only in place of a declared one. */
+  displaces?: Path;
 };
 
-export type Replace = { type: 'replace'; change: Change; declared: Declared; live: Confirmed };
-export type Delete = { type: 'delete'; change: Change; resource: Resource; live: Confirmed };
+export type Replace = { type: 'replace'; change: Change; declared: Declared; live: Confirmed; hasDependents?: boolean };
+export type Delete = { type: 'delete'; change: Change; resource: Resource; live: Confirmed; hasDependents?: boolean };
 
-/** `due` is empty when the hook has nothing to do this time. */
-export type RunHook = { type: 'hook'; change: Change; declared: Declared; hook: Hook; due: Phase[]; live?: Confirmed };
+export type HookForm = Declared & { hook: Hook };
+
+export type RunHook = {
+  type: 'hook';
+  change: Change;
+  declared: Declared;
+  /** The phases that have yet to run it, in order, each with what it writes. */
+  due: Map<Phase, HookForm>;
+  live?: Confirmed;
+};
 
 /** `labelled` is the object, while it still has this stack's owner labels. */
-export type Forget = { type: 'forget'; change: Change; labelled?: { resource: Resource; live: Confirmed } };
+export type Forget = {
+  type: 'forget';
+  change: Change;
+  labelled?: { resource: Resource; live: Confirmed };
+  /** The object then keeps its entry and its owner labels until that stack has adopted it. */
+  movingTo?: string;
+};
 
 /** Removed from Git and already being deleted. It stays in state until it is gone. */
 export type Terminating = { type: 'terminating'; change: Change; resource: Resource; live: Confirmed };
@@ -50,16 +67,16 @@ export function changeOf(
 }
 
 /** Being a hook does not lift the protection of data. */
-export function isDisposable({ declared }: RunHook): boolean {
+export function isDisposable(declared: Declared): boolean {
   return !holdsData(declared.id) && prunePolicyOf(declared.object) !== 'keep';
 }
 
 /** A hook is made anew for each run, unless that would lose data or set an ignored field again. */
-export function isRecreated(task: RunHook): boolean {
-  return runsToCompletion(task.change) || (isDisposable(task) && task.declared.ignored.length === 0);
+export function isRecreated(declared: Declared): boolean {
+  return runsToCompletion(declared.id) || (isDisposable(declared) && declared.ignored.length === 0);
 }
 
 /** It changes more than labels and annotations. */
 export function isSubstantial({ change }: Task): boolean {
-  return change.action === 'create' || change.fields.some(({ path }) => path[0] !== 'metadata');
+  return ['create', 'delete'].includes(change.action) || change.fields.some(({ path }) => path[0] !== 'metadata');
 }

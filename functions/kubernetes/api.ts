@@ -94,8 +94,8 @@ export class Api {
       sentIn = undefined;
       if (this.#quietUntil > clock.now()) await clock.sleep(this.#quietUntil - clock.now(), signal);
       const session = await this.#session();
-      signal?.throwIfAborted();
       call.beforeSending?.();
+      signal?.throwIfAborted();
       sentIn = session;
       const answer = await session.send(request);
       if (answer.status < 300) return toReply(answer);

@@ -39,7 +39,12 @@ export interface ListOptions {
   namespace?: string;
   labelSelector?: string;
   fieldSelector?: string;
+  metadataOnly?: boolean;
 }
+
+export type Propagation = 'Background' | 'Foreground' | 'Orphan';
+
+const metadataList = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
 export interface ClusterOptions extends ApiOptions {
   /** Runs just before each attempt at a real write, and throws to stop it. */
@@ -50,17 +55,24 @@ export interface ClusterOptions extends ApiOptions {
 export class Cluster {
   readonly clock: Clock;
   readonly #api: Api;
-  readonly #guardWrite: (() => void) | undefined;
+  readonly #options: ClusterOptions;
   #discovery: Promise<Discovery> | undefined;
   /** Keys of objects with a write that got no clear answer. It may land later, even if its retry succeeded. */
-  readonly inDoubt = new Set<string>();
+  readonly inDoubt: Set<string>;
   /** Keys of objects with a write that the server accepted. */
-  readonly touched = new Set<string>();
+  readonly touched: Set<string>;
 
-  constructor(options: ClusterOptions) {
+  constructor(options: ClusterOptions, shared?: Pick<Cluster, 'inDoubt' | 'touched'>) {
     this.clock = options.clock;
     this.#api = new Api(options);
-    this.#guardWrite = options.guardWrite;
+    this.#options = options;
+    this.inDoubt = shared?.inDoubt ?? new Set();
+    this.touched = shared?.touched ?? new Set();
+  }
+
+  /** The same cluster, for steps that must not stop half way. Only `guardWrite` can stop its requests. */
+  uninterruptible(): Cluster {
+    return new Cluster({ ...this.#options, signal: undefined }, this);
   }
 
   get name(): string {
@@ -99,10 +111,11 @@ export class Cluster {
     }
   }
 
-  async list(resource: Resource, { namespace, ...selectors }: ListOptions = {}): Promise<Confirmed[]> {
+  async list(resource: Resource, { namespace, metadataOnly, ...selectors }: ListOptions = {}): Promise<Confirmed[]> {
     const path = pathOf(resource, namespace);
+    const headers = metadataOnly ? { accept: metadataList } : undefined;
     const page = async (query: Call['query']) =>
-      (await this.#api.send({ method: 'GET', path, query: { ...selectors, ...query } })).body;
+      (await this.#api.send({ method: 'GET', path, headers, query: { ...selectors, ...query } })).body;
     const itemsOf = (list: Json) => {
       // A gateway in front of the server can answer 200 with something else, which must not read as "there are none".
       if (objectAt(list)?.items === undefined)
@@ -141,7 +154,7 @@ export class Cluster {
   }
 
   /** Deletes this very revision or nothing (409). The object may be terminating afterwards. */
-  async delete(resource: Resource, object: LiveObject, propagationPolicy: 'Background' | 'Foreground'): Promise<void> {
+  async delete(resource: Resource, object: LiveObject, propagationPolicy: Propagation): Promise<void> {
     const { namespace, name, uid, resourceVersion } = object.metadata;
     const body = { propagationPolicy, preconditions: { uid, resourceVersion } };
     await this.#change(idOf(object), { method: 'DELETE', path: pathOf(resource, namespace, name), body });
@@ -153,7 +166,7 @@ export class Cluster {
 
   async #change(id: ObjectId, call: Call): Promise<Json> {
     const onDoubt = () => this.inDoubt.add(keyOf(id));
-    const { body } = await this.#api.send({ ...call, beforeSending: this.#guardWrite, onDoubt });
+    const { body } = await this.#api.send({ ...call, beforeSending: this.#options.guardWrite, onDoubt });
     this.touched.add(keyOf(id));
     return body;
   }

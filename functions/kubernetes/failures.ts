@@ -59,21 +59,34 @@ export function isSchemaMismatch({ message }: StatusError): boolean {
   return /failed to (create (typed (patch|live) object|manager for existing fields)|convert new object)/.test(message);
 }
 
+/** The server's merge failed, which can be the manifest's fault, the live object's or the schema's. An update needs no merge. */
+export function isApplyBroken(error: unknown): boolean {
+  const mergeFailure = /failed to (prune fields|merge config|compare objects|convert|add back)|request to convert CR/;
+  return isStatusError(error) && !isWebhookDown(error) && (isSchemaMismatch(error) || mergeFailure.test(error.message));
+}
+
 export function isWebhookDown({ message }: StatusError): boolean {
   return /failed calling webhook|conversion webhook for .* failed/.test(message);
+}
+
+/** The kind whose conversion webhook failed, if that is the error. */
+export function unconvertibleType(error: unknown): { group: string; kind: string } | undefined {
+  const [, group, kind] =
+    (isStatusError(error) && /conversion webhook for (\S+)\/\w+, Kind=(\w+)/.exec(error.message)) || [];
+  return group && kind ? { group, kind } : undefined;
 }
 
 /** The one place that says what an answer calls for. A request with no answer is always retried. */
 export function reactionTo(statusError: StatusError): 'refresh' | 'retry' | 'final' {
   if (statusError.status === 401) return 'refresh';
   if (statusError.status === 408 || statusError.status === 429) return 'retry';
-  return statusError.status >= 500 && !isSchemaMismatch(statusError) ? 'retry' : 'final';
+  return statusError.status >= 500 && !isApplyBroken(statusError) ? 'retry' : 'final';
 }
 
 /** Whether a write that ended so may have been carried out, or may still be. */
 export function leavesDoubt(failure: unknown): boolean {
   if (!isStatusError(failure)) return !neverConnected(failure);
-  return failure.status >= 500 && !isSchemaMismatch(failure) && !isWebhookDown(failure);
+  return failure.status >= 500 && !isWebhookDown(failure) && !isApplyBroken(failure);
 }
 
 function neverConnected(error: unknown): boolean {

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { groupBy } from '../model/group-by.ts';
-import { idOf, keyOf, type LiveObject, type ObjectId, typeOf } from '../model/object.ts';
+import { idOf, keyOf, type LiveObject, type ObjectId, splitApiVersion, typeOf } from '../model/object.ts';
 import type { Attempt } from '../ports/retry.ts';
 import { retry } from '../ports/retry.ts';
 import { concurrency } from './api.ts';
@@ -31,7 +31,7 @@ export async function readObjects(
   /** False where RBAC forbids the list. */
   async function list(group: ObjectRef[], options: ListOptions): Promise<boolean> {
     const [{ resource }] = group as [ObjectRef];
-    const read = async () => (await whileServed(cluster, resource, () => cluster.list(resource, options))) ?? [];
+    const read = async () => (await whileServed(cluster, resource, (served) => cluster.list(served, options))) ?? [];
     const items = await read().catch(unlessForbidden);
     if (!items) return false;
     // One kind can be asked for at two versions, and each object must come at its own.
@@ -73,11 +73,11 @@ export async function readObjects(
 
 /** For a search through many kinds, of which one may lose its CRD, or a version, at any moment. */
 export async function listKind(cluster: Cluster, resource: Resource, options: ListOptions): Promise<Confirmed[]> {
-  return (await whileServed(cluster, resource, (preferred) => cluster.list(preferred, options))) ?? [];
+  return (await whileServed(cluster, resource, (served) => cluster.list(served, options))) ?? [];
 }
 
 export function readObject(cluster: Cluster, { resource, id }: ObjectRef): Promise<Confirmed | undefined> {
-  return whileServed(cluster, resource, () => cluster.get(resource, id));
+  return whileServed(cluster, resource, (served) => cluster.get(served, id));
 }
 
 /** Makes a write that is tied to one revision, and repeats it on the newer one after a conflict. Ends if the uid is gone. */
@@ -85,20 +85,21 @@ export async function onLatestRevision(
   cluster: Cluster,
   resource: Resource,
   object: LiveObject,
-  write: (live: LiveObject) => Promise<void>,
+  write: (live: LiveObject, resource: Resource) => Promise<void>,
 ): Promise<void> {
   const when = (error: unknown, { retries }: Attempt) => isStatusError(error, 404, 409) && retries < 8;
   await retry(cluster.clock, { when, firstMs: 10 }, async ({ retries }) => {
     const live = retries === 0 ? object : (await readObject(cluster, { resource, id: idOf(object) }))?.object;
-    if (live?.metadata.uid === object.metadata.uid) await write(live);
+    if (live?.metadata.uid === object.metadata.uid)
+      await write(live, { ...resource, ...splitApiVersion(live.apiVersion) });
   });
 }
 
-/** A kind that answers 404 took its objects along only if discovery agrees that it is gone, at every version. */
+/** After a 404 for the whole kind, this reads at another version. The objects are gone only if discovery knows no version. */
 function whileServed<T>(
   cluster: Cluster,
   resource: Resource,
-  read: (preferred: Resource) => Promise<T>,
+  read: (served: Resource) => Promise<T>,
 ): Promise<T | undefined> {
   let preferred = resource;
   return retry(cluster.clock, { when: (error) => isStatusError(error, 404) }, async ({ retries }) => {
@@ -110,7 +111,8 @@ function whileServed<T>(
       if (!isStatusError(error, 404)) throw error;
       const discovery = await cluster.discoverAgain();
       if (discovery.versionsOf(resource).length === 0 && !discovery.brokenGroups.has(resource.group)) return undefined;
-      preferred = discovery.versionsOf(resource)[0] ?? resource;
+      const versions = discovery.versionsOf(resource);
+      preferred = versions.find(({ version }) => version === resource.version) ?? versions[0] ?? resource;
       throw error;
     }
   });

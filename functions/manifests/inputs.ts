@@ -35,7 +35,10 @@ export async function findSource(survey: Survey, stack: Stack, remotes?: Remotes
     const staging = await survey.attempt(() => stageKustomization(survey, top.path, options));
     return staging ? { type: 'kustomize', staging, isImplied: resources !== undefined } : { type: 'refused' };
   };
-  if (!stack.helm && (await findKustomizationFiles(survey.tree, top.path)).length > 0) {
+  // With only `lookup`, the key is about the charts of a kustomization.
+  const { lookup, ...aboutChart } = stack.helm ?? {};
+  const isChart = stack.helm && (!lookup || Object.values(aboutChart).some(Boolean));
+  if (!isChart && (await findKustomizationFiles(survey.tree, top.path)).length > 0) {
     survey.inputs.add(top.path);
     return kustomize();
   }

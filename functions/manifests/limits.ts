@@ -14,6 +14,9 @@ export const limits = {
   nesting: 200,
   /** What aliases may add to a file, counted in characters, with ten for each value. */
   aliasExpansion: 8 * mebibyte,
+  /** The same for all files of a stack together, and all values that they hold. */
+  aliasExpansionInStack: 16 * mebibyte,
+  valuesInStack: 8_000_000,
   linksInPath: 40,
   remotesInStack: 200,
   subcharts: 500,

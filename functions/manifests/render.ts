@@ -9,7 +9,8 @@ import { Remotes } from './remote/remotes.ts';
 import type { Rendering, Tools } from './rendering.ts';
 import { Survey } from './survey.ts';
 import { Tree } from './tree.ts';
-import { readDocuments } from './yaml/documents.ts';
+import { readDocuments, StackBudget } from './yaml/documents.ts';
+import { kubectlDialect } from './yaml/scalars.ts';
 
 /** Bad input becomes errors. Only a failure of the checkout, of the renderer or of the cluster throws. */
 export async function renderStack(checkout: Checkout, stack: Stack, tools: Tools): Promise<Rendering> {
@@ -41,7 +42,8 @@ async function renderSource(survey: Survey, stack: Stack, tools: Tools, remotes:
 
 async function readFiles(tree: Tree, files: string[], finish: Finish): Promise<Rendering> {
   const contents = await Promise.all(files.map(async (file) => ({ file, bytes: await tree.read(file) })));
-  const readings = contents.map(({ file, bytes }) => readDocuments(bytes, file));
+  const budget = new StackBudget();
+  const readings = contents.map(({ file, bytes }) => readDocuments(bytes, file, kubectlDialect, budget));
   const { manifests, errors, warnings } = await finish(
     readings.flatMap(({ documents }) => documents),
     contents,

@@ -1,5 +1,5 @@
 import type { Problem } from '../model/errors.ts';
-import type { Manifest } from '../model/object.ts';
+import type { KubeObject, Manifest } from '../model/object.ts';
 import type { RemoteRepositories } from '../model/remote.ts';
 import type { Keyring } from '../ports/keyring.ts';
 import type { Renderer } from '../ports/renderer.ts';
@@ -14,6 +14,21 @@ export interface Rendering {
   folderGone?: true;
 }
 
+/** The arguments of a chart's `lookup`. An empty name asks for a list, and an empty namespace for all. */
+export interface LookupRequest {
+  apiVersion: string;
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
+export interface ClusterLookups {
+  /** Undefined if Lockstep may not read there. */
+  find(request: LookupRequest): Promise<KubeObject[] | undefined>;
+  /** The patterns that get true answers. In a pull request, those of `helm.lookup` that the base branch has too. */
+  trusted: string[];
+}
+
 export interface Tools {
   renderer: Renderer;
   fetcher: Fetcher;
@@ -22,4 +37,6 @@ export interface Tools {
   keyring?: Keyring;
   /** Asked only for a chart. Without it, Helm's own defaults count. */
   target?(): Promise<ClusterApis>;
+  /** Without it, a chart's `lookup` finds nothing. */
+  lookups?: ClusterLookups;
 }

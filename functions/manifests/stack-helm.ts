@@ -15,13 +15,14 @@ export function settleHelm(
   fill: (text: string) => string,
   placeOf: Document['placeOf'],
 ): Helm {
-  const { chart, release, valuesFiles } = written;
+  const { chart, release, valuesFiles, lookup } = written;
   const helm = {
     ...written,
     values,
     chart: chart && fill(chart),
     release: release && fill(release),
     valuesFiles: valuesFiles?.map(fill),
+    ...(lookup && { lookup: lookup.map(fill) }),
   };
   places.set(helm, placeOf);
   return helm;

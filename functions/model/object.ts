@@ -28,7 +28,11 @@ export interface Manifest {
   placeOf(path?: Path): Place;
   /** For a ConfigMap or Secret whose name ends in a hash of its content: the name without that hash. */
   generatedFrom?: string;
-  /** The fields that were decrypted. They are masked like a Secret's values, whatever the kind. */
+  /** A chart's hooks of the same kind and name, which come before this one. */
+  otherForms?: Manifest[];
+  /** Helm would give it a new name at each upgrade, so it may be replaced. */
+  isPerRevision?: true;
+  /** The fields that were decrypted, or that a chart made from a Secret. They are masked like a Secret's values, whatever the kind. */
   decrypted?: Path[];
 }
 

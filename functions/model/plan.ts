@@ -96,3 +96,14 @@ export function countActions(changes: readonly Pick<Change, 'action'>[]): Partia
 export function emptyPlan({ name, cluster }: Pick<StackPlan, 'name' | 'cluster'>): StackPlan {
   return { name, cluster, changes: [], errors: [], warnings: [] };
 }
+
+/** Whether a change overwrites and removes nothing, and its Namespace is created by one of the others. */
+export function addsInNewNamespace(
+  { namespace, fields }: Pick<Change, 'namespace' | 'fields'>,
+  others: Change[],
+): boolean {
+  const isNew = others.some(
+    ({ kind, name, action }) => kind === 'Namespace' && name === namespace && action === 'create',
+  );
+  return isNew && fields.every(({ before }) => before === undefined);
+}

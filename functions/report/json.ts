@@ -5,7 +5,15 @@ import { pathText } from './summary.ts';
 
 /** What `--json` prints. Scripts rely on it, so each key is picked here and none leaks in from the model. */
 export function planJson(stacks: readonly (StackPlan | StackResult)[]): string {
-  return formatJson({ stacks: stacks.map(stackDocument) }, 2);
+  return jsonText({ stacks: stacks.map(stackDocument) });
+}
+
+/** JSON for a terminal. Whatever could move a cursor, hide text or turn it around is escaped, and parses as it was. */
+export function jsonText(value: unknown): string {
+  const escaped = (unit: string) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return formatJson(value, 2).replace(/(?!\n)[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (found) =>
+    found.split('').map(escaped).join(''),
+  );
 }
 
 function stackDocument(stack: StackPlan | StackResult) {
@@ -22,12 +30,12 @@ function stackDocument(stack: StackPlan | StackResult) {
 }
 
 function changeDocument(change: Change & { result?: Result }) {
-  const { group, kind, namespace, name, action, result, cause, notes, warnings } = change;
+  const { group, kind, namespace, name, action, result, cause, notes, warnings, takesAlong } = change;
   const fields = change.fields.map(({ path, before, after, reordered }) => ({
     path: pathText(path),
     before,
     after,
     reordered,
   }));
-  return { group, kind, namespace, name, action, result, cause, fields, notes, warnings };
+  return { group, kind, namespace, name, action, result, cause, fields, notes, warnings, takesAlong };
 }

@@ -58,7 +58,6 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
   function guardWrite(): void {
     claim.lease.assertHeld();
     checkClock();
-    abort.signal.throwIfAborted();
   }
   const approve: RunOptions['approve'] = async (plan) => {
     checkClock();

@@ -42,7 +42,7 @@ export async function forgetObjects(
   return whenClaimed(store, stack, person, async (claim) => {
     const ids = matchesIn(claim.state);
     const cluster = connect?.(() => claim.lease.assertHeld());
-    if (cluster) await releaseAll(cluster, claim, ids).finally(() => cluster.close());
+    if (cluster) await unlabelAll(cluster, claim, ids).finally(() => cluster.close());
     const keys = new Set(ids.map(keyOf));
     const isKept = (id: ObjectId) => !keys.has(keyOf(id));
     await claim.save({ objects: claim.state.objects.filter(isKept), pending: claim.state.pending.filter(isKept) });
@@ -50,7 +50,7 @@ export async function forgetObjects(
   });
 }
 
-async function releaseAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): Promise<void> {
+async function unlabelAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): Promise<void> {
   const [discovery, identity] = await Promise.all([cluster.discover(), identify(cluster)]);
   if (state.cluster && !isSameCluster(state.cluster, identity)) {
     throw new InputError(
@@ -64,10 +64,12 @@ async function releaseAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): 
       .map((resource) => ({ resource, id })),
   );
   const found = await readObjects(cluster, targets);
+  const secretFields = new Map(state.objects.map((entry) => [keyOf(entry), entry.secretFields]));
   const unlabel = async ({ resource, id }: (typeof targets)[number]) => {
     const live = found.get(keyOf(id));
     if (!live) return;
-    await removeOwnerLabels(cluster, resource, live.object, state.owner).catch((error) => {
+    const labelled = { resource, object: live.object, secretFields: secretFields.get(keyOf(id)) };
+    await removeOwnerLabels(cluster, labelled, state.owner).catch((error) => {
       // Without lockstep.yaml it is not known which objects hold a secret value.
       throw isStatusError(error) ? new InputError(`${nameOf(id)}: ${summarizeStatusError(error, true)}`) : error;
     });

@@ -78,8 +78,8 @@ async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patte
   const known = new Map(old.objects.map((entry) => [keyOf(entry), entry]));
   for (const { live } of ours) {
     const id = idOf(live.object);
-    const { generatedFrom, decrypted } = known.get(keyOf(id)) ?? {};
-    if (matching([id], patterns).length > 0) inventory.record(live, { generatedFrom, decrypted });
+    const { generatedFrom, secretFields } = known.get(keyOf(id)) ?? {};
+    if (matching([id], patterns).length > 0) inventory.record(live, { generatedFrom, secretFields });
   }
 
   const repository = old.repository ?? ours[0]?.owner.repository;

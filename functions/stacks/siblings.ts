@@ -3,6 +3,7 @@ import { stackName } from '../config/stacks.ts';
 import type { Sibling, Siblings } from '../engine/siblings.ts';
 import { Declarations } from '../engine/siblings.ts';
 import { remember } from '../model/remember.ts';
+import type { StackState } from '../store/stack-state.ts';
 import type { Store } from '../store/store.ts';
 
 interface Describable {
@@ -30,8 +31,7 @@ export function siblingsOf(
   const made = new Map<string, Promise<Declarations>>();
   const once = (key: string, describe: () => Promise<Sibling[]>) =>
     remember(made, key, async () => new Declarations(await describe()));
-  const ownerIds = new Map<string, Promise<string | undefined>>();
-  const ownerIdOf = (name: string) => remember(ownerIds, name, async () => (await states.read(name))?.owner);
+  const stored = new Map<string, Promise<StackState | undefined>>();
   const declaredBy = (name: string) =>
     once(`stack ${name}`, async () => {
       const { workspace } = await source();
@@ -42,8 +42,12 @@ export function siblingsOf(
     planned: () => once(`planned ${cluster}`, () => planned.describe(planned.stacks.filter(isOn(cluster)))),
     outOfSync: () => once(`out of sync ${cluster}`, async () => describeOutOfSync(await source(), cluster)),
     declaredBy,
-    // The name comes from the cluster, and is about to become part of a key.
-    includes: async ({ id, stack }) => stackName.safeParse(stack).success && (await ownerIdOf(stack)) === id,
+    async stateOf({ id, stack }) {
+      // The name comes from the cluster, and is about to become part of a key.
+      if (!stackName.safeParse(stack).success) return undefined;
+      const state = await remember(stored, stack, () => states.read(stack));
+      return state?.owner === id ? state : undefined;
+    },
   });
 }
 

@@ -1,4 +1,5 @@
 import type { Stack } from '../config/stacks.ts';
+import { isSkipped } from '../engine/hooks.ts';
 import { Offline } from '../manifests/remote/fetcher.ts';
 import { describePlace, type Problem, problemsOf } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
@@ -28,8 +29,9 @@ export async function validateStack(workspace: Workspace, stack: Stack): Promise
 
 async function check(workspace: Workspace, stack: Stack): Promise<Validation> {
   const { manifests, errors, warnings, folderGone } = await workspace.renderOffline(stack);
-  const byKey = groupBy(manifests, ({ object }) =>
-    keyOf({ ...idOf(object), namespace: object.metadata.namespace || stack.namespace }),
+  const byKey = groupBy(
+    manifests.filter((each) => !isSkipped(each)),
+    ({ object }) => keyOf({ ...idOf(object), namespace: object.metadata.namespace || stack.namespace }),
   );
   const duplicates = [...byKey.values()].flatMap(([first, second]): Problem[] => {
     if (!first || !second) return [];

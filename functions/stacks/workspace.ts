@@ -3,12 +3,13 @@ import type { Stack } from '../config/stacks.ts';
 import { belongsInPlan, planStack, withError } from '../engine/plan/plan.ts';
 import type { PlanRequest } from '../engine/plan/request.ts';
 import type { Sibling, Siblings } from '../engine/siblings.ts';
+import { summarizeStatusError } from '../engine/status-errors.ts';
 import { Cluster, type ClusterOptions } from '../kubernetes/cluster.ts';
 import { ClusterError, isStatusError } from '../kubernetes/failures.ts';
 import type { ClusterApis } from '../manifests/helm/capabilities.ts';
 import type { Fetcher } from '../manifests/remote/fetcher.ts';
 import { renderStack } from '../manifests/render.ts';
-import type { Rendering } from '../manifests/rendering.ts';
+import type { ClusterLookups, Rendering } from '../manifests/rendering.ts';
 import type { Checkout } from '../model/checkout.ts';
 import type { StackPlan } from '../model/plan.ts';
 import { emptyPlan } from '../model/plan.ts';
@@ -19,6 +20,7 @@ import type { Keyring } from '../ports/keyring.ts';
 import type { Log } from '../ports/log.ts';
 import type { Renderer } from '../ports/renderer.ts';
 import type { Store } from '../store/store.ts';
+import { lookUp } from './lookups.ts';
 import type { SiblingSource } from './siblings.ts';
 import { siblingsOf } from './siblings.ts';
 
@@ -41,6 +43,9 @@ export interface WorkspaceOptions {
   log: Log;
   /** In the CLI, a transient error fails only its own stack's plan, because nothing retries it. */
   showsEveryError?: true;
+  /** For a pull request: the patterns of `helm.lookup` that its base branch lists. */
+  trustedLookups?(stack: Stack): string[];
+  appliedRules?: PlanRequest['appliedRules'];
   /** Throws for a cluster that may not be reached. */
   access(cluster: string): ClusterAccess;
 }
@@ -78,11 +83,19 @@ export class Workspace {
   /** A chart is rendered for its cluster, so this can throw what reading that throws. */
   render(stack: Stack, connection?: Cluster): Promise<Rendering> {
     const { checkout, renderer, fetcher, repositories } = this.#options;
-    const target = () => remember(this.#apis, stack.name, () => this.#apisOf(stack, connection));
+    const target = () =>
+      remember(this.#apis, stack.name, () =>
+        this.#withCluster(stack, connection, (cluster) => this.#apisOf(stack, cluster)),
+      );
     // Asked only for an encrypted file, so that a stack renders even where its cluster may not be reached.
     const keyring: Keyring = async (envelopes) => this.#options.access(stack.cluster).keyring(envelopes);
+    const find: ClusterLookups['find'] = (request) =>
+      this.#withCluster(stack, connection, (cluster) =>
+        lookUp(cluster, this.#options.access(stack.cluster).namespaces, request),
+      );
+    const lookups = { find, trusted: this.#options.trustedLookups?.(stack) ?? stack.helm?.lookup ?? [] };
     return remember(this.#renderings, stack.name, () =>
-      renderStack(checkout, stack, { renderer, fetcher, repositories, target, keyring }),
+      renderStack(checkout, stack, { renderer, fetcher, repositories, target, keyring, lookups }),
     );
   }
 
@@ -102,7 +115,14 @@ export class Workspace {
 
   async request(stack: Stack, cluster: Cluster, siblings: Siblings): Promise<Omit<PlanRequest, 'state'>> {
     const { namespaces } = this.#options.access(stack.cluster);
-    return { stack, rendering: await this.render(stack, cluster), cluster, siblings, namespaces };
+    return {
+      stack,
+      rendering: await this.render(stack, cluster),
+      cluster,
+      siblings,
+      namespaces,
+      appliedRules: this.#options.appliedRules,
+    };
   }
 
   /** Takes no lease and writes nothing. */
@@ -151,23 +171,32 @@ export class Workspace {
     return pMap(stacks, describeOne, { concurrency: stacksAtOnce });
   }
 
-  async #apisOf(stack: Stack, connection?: Cluster): Promise<ClusterApis> {
+  async #apisOf(stack: Stack, cluster: Cluster): Promise<ClusterApis> {
+    const [version, discovery, state] = await Promise.all([
+      cluster.version(),
+      cluster.discover(),
+      // A rebuild renders to replace a state that cannot be read. Any other run fails on its own read.
+      this.store.states.tryGet(stack.name),
+    ]);
+    const crds = [...(state?.objects ?? []), ...(state?.pending ?? [])].filter(
+      ({ kind }) => kind === 'CustomResourceDefinition',
+    );
+    return { version, resources: discovery.resources(), ownCrds: crds.map(({ name }) => name) };
+  }
+
+  /** Reads for a chart, through the run's connection if there is one. */
+  async #withCluster<T>(
+    stack: Stack,
+    connection: Cluster | undefined,
+    read: (cluster: Cluster) => Promise<T>,
+  ): Promise<T> {
     const cluster = connection ?? this.connect(stack);
     try {
-      const [version, discovery, state] = await Promise.all([
-        cluster.version(),
-        cluster.discover(),
-        // A rebuild renders to replace a state that cannot be read. Any other run fails on its own read.
-        this.store.states.read(stack.name).catch(() => undefined),
-      ]);
-      const crds = [...(state?.objects ?? []), ...(state?.pending ?? [])].filter(
-        ({ kind }) => kind === 'CustomResourceDefinition',
-      );
-      return { version, resources: discovery.resources(), ownCrds: crds.map(({ name }) => name) };
+      return await read(cluster);
     } catch (error) {
       if (!isStatusError(error)) throw error;
       throw new ClusterError(
-        `Cluster ${stack.cluster} did not tell its version and APIs, which a chart needs: ${error.message}.`,
+        `Cluster ${stack.cluster} did not tell what a chart asks about: ${summarizeStatusError(error, true)}`,
       );
     } finally {
       if (!connection) cluster.close();

@@ -2,6 +2,8 @@ import * as z from 'zod';
 import { objectId } from '../model/object.ts';
 import { Codec, recomputable } from './codec.ts';
 
+const secretFields = recomputable(z.array(z.array(z.string())));
+
 const entry = z.object({
   ...objectId.shape,
   uid: z.string(),
@@ -10,8 +12,10 @@ const entry = z.object({
   /** Of the manifest as sent, and of the live fields that Lockstep manages. Both leave out secret values. */
   digests: recomputable(z.object({ manifest: z.string(), live: z.string() })),
   generatedFrom: recomputable(z.string()),
-  /** Patterns of the fields that were decrypted. They stay masked in the plan that drops them. */
-  decrypted: recomputable(z.array(z.array(z.string()))),
+  /** Patterns of the fields in which the live object holds a secret value. Every plan masks them. */
+  secretFields,
+  /** The stack that declares it now. The entry stays until that stack has adopted it. */
+  movingTo: recomputable(z.string()),
   /** For a hook: the round and phase in which it was written. */
   hookRun: recomputable(z.string()),
   /** Present from a write until the object is seen healthy. */
@@ -23,6 +27,8 @@ const pending = z.object({
   ...objectId.shape,
   /** When the last request for this object must have landed. Only a read begun after it clears the entry. */
   horizon: z.number(),
+  /** Where the write may have put a secret value. */
+  secretFields,
 });
 export type Pending = z.infer<typeof pending>;
 
@@ -48,10 +54,19 @@ const stackState = z.object({
   objects: z.array(entry),
   pending: z.array(pending),
   hooks: recomputable(hookRound),
+  /** Without this, `secretFields` holds only what was decrypted, and not what a `sensitive` rule named. */
+  tracksRules: recomputable(z.literal(true)),
 });
 export type StackState = z.infer<typeof stackState>;
 
 export const stateCodec = new Codec({
   schema: stackState,
+  storedAs: { 'objects.secretFields': 'decrypted' },
   remedy: 'Restore an earlier version of it, or run `lockstep state rebuild`.',
+});
+
+/** The stacks that have yet to adopt an object of one stack. It is an index, so that nobody reads every state to find them. */
+export const handoverCodec = new Codec({
+  schema: z.object({ to: z.array(z.string()) }),
+  remedy: "Delete it. The stack's next apply writes it again.",
 });

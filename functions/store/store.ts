@@ -9,7 +9,7 @@ import { Lease } from './lease.ts';
 import { approvalCodec, historyCodec, pauseCodec, progressCodec } from './progress.ts';
 import { commitCodec, driftCodec, pullCodec, resyncCodec } from './reports.ts';
 import { Schedule } from './schedule.ts';
-import { stateCodec } from './stack-state.ts';
+import { handoverCodec, stateCodec } from './stack-state.ts';
 
 export interface Storage {
   blobs: Blobs;
@@ -33,6 +33,7 @@ export class Store {
   readonly history;
   readonly progress;
   readonly approvals;
+  readonly handovers;
   readonly declaredObjects;
   readonly pulls;
   readonly commits;
@@ -55,6 +56,7 @@ export class Store {
     this.history = collection('history', historyCodec);
     this.progress = collection('progress', progressCodec);
     this.approvals = collection('releases', approvalCodec);
+    this.handovers = collection('handovers', handoverCodec);
     this.declaredObjects = collection('outlines', declaredObjectsCodec, true);
     this.pulls = collection('pulls', pullCodec, true);
     this.commits = collection('commits', commitCodec, true);

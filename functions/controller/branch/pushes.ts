@@ -3,6 +3,7 @@ import { reachFurther, touchedStacks } from '../../manifests/touched.ts';
 import { type Branch, type Merge, namesIn, type Push } from '../../store/branch.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
+import { withOldOwners } from '../stack/handovers.ts';
 import { inputIndexOf, updateInputIndex } from './input-index.ts';
 
 const keepPushesMs = 7 * 24 * 3600_000;
@@ -25,7 +26,8 @@ export async function advance(
   const edited = new Set(before ? await touchedStacks(before, after, index) : after.stacks);
   // When the operator adds a cluster, its stacks are new here although no commit touched them.
   const known = new Set(pushes.flatMap(namesIn));
-  const touched = after.stacks.filter((stack) => edited.has(stack) || !known.has(stack.name));
+  const changed = after.stacks.filter((stack) => edited.has(stack) || !known.has(stack.name));
+  const touched = await withOldOwners(store, after.stacks, changed);
   const reachesFurther =
     touched.some(({ name }) => !known.has(name)) ||
     (await reachFurther(before ?? { ...after, stacks: [] }, { ...after, stacks: touched }));

@@ -11,6 +11,7 @@ import type { Using } from '../context.ts';
 import { planInTime } from '../planning.ts';
 import { showCommand } from '../publish/comment.ts';
 import type { Revision } from '../revisions.ts';
+import { withOldOwners } from '../stack/handovers.ts';
 
 type Context = Using<'revisions' | 'store' | 'limit'>;
 
@@ -67,7 +68,7 @@ async function touchedBetween(context: Context, before: Revision, after: Revisio
 }
 
 async function planBetween(context: Context, before: Revision, after: Revision) {
-  const touched = await touchedBetween(context, before, after);
+  const touched = await withOldOwners(context.store, after.stacks, await touchedBetween(context, before, after));
   const [base, workspace] = [before.workspace, after.workspace];
   const retired = before.stacks.filter(({ name }) => !workspace.find(name));
 

@@ -1,7 +1,7 @@
 import { timings } from '../../config/timings.ts';
 import { InputError } from '../../model/errors.ts';
 import type { StackPlan } from '../../model/plan.ts';
-import type { Run, StackResult } from '../../model/run.ts';
+import type { Run } from '../../model/run.ts';
 import { isFinished } from '../../model/run.ts';
 import type { Outcome } from '../../stacks/apply.ts';
 import { approving, failedOutcome, recordHistory, runStack, summarize } from '../../stacks/apply.ts';
@@ -14,13 +14,14 @@ import type { Store } from '../../store/store.ts';
 import type { Next, Using } from '../context.ts';
 import { planningTooLong } from '../planning.ts';
 import { approvedChanges } from './approvals.ts';
+import { followHandovers, newOwnersIn } from './handovers.ts';
 import type { Candidate, StoredStack } from './observe.ts';
 import { openMerges } from './observe.ts';
 import { siblingsAtTip } from './siblings.ts';
 
 const recheckHeldMs = 3600_000;
 
-type Context = Using<'store' | 'revisions' | 'settings' | 'log' | 'limit' | 'attempt'>;
+type Context = Using<'store' | 'revisions' | 'settings' | 'log' | 'limit' | 'attempt' | 'requeue'>;
 
 /** Runs one stack at one commit under its lease, and records how that went. */
 export async function applyCommit(context: Context, stored: StoredStack, target: Candidate): Promise<Next> {
@@ -37,12 +38,15 @@ export async function applyCommit(context: Context, stored: StoredStack, target:
   };
 
   let horizons: number[] = [];
+  let handovers: { before: string[]; after: string[] } | undefined;
   let outcome: Outcome;
   try {
     const claimant = { name: `The service (commit ${commit.slice(0, 7)})`, repository: settings.name };
     outcome = await withClaim(store, stack.name, claimant, async (claim) => {
       await progress.start(target, start);
+      const before = newOwnersIn(claim.state);
       const ended = await runClaimed(context, stored, target, claim);
+      handovers = { before, after: newOwnersIn(claim.state) };
       horizons = claim.state.pending.map(({ horizon }) => horizon);
       return ended;
     });
@@ -57,8 +61,9 @@ export async function applyCommit(context: Context, stored: StoredStack, target:
   const run = summarize(outcome, start, clock.now());
   const { status, health, errors } = run;
   const needsRetry = status === 'failed' || health === 'unhealthy';
-  const recordedAs = await recordAttempt(store, outcome.result, run, progress.current.last);
+  const recordedAs = await recordAttempt(store, outcome, run, progress.current.last);
   await progress.end(run, { recordedAs, retryAt: needsRetry ? new Date(attempt.retryAt).toISOString() : undefined });
+  if (handovers) await followHandovers(context, stack.name, { ...handovers, run });
   log.info('Run ended', { commit, status, health, errors: errors.length, ...run.applied });
   if (isFinished(run))
     for (const { at } of merges) log.measure('TimeToApply', Math.max(0, clock.now() - Date.parse(at)) / 1000);
@@ -103,10 +108,11 @@ async function runClaimed(context: Context, stored: StoredStack, target: Candida
 }
 
 /** Gives the start of the history entry that has the attempt. A retry that changes nothing adds no entry. */
-async function recordAttempt(store: Store, result: StackResult, run: Run, last: StackProgress['last']) {
+async function recordAttempt(store: Store, { result, hasWritten }: Outcome, run: Run, last: StackProgress['last']) {
   const before = last?.run;
   const recordedAs = last?.recordedAs ?? before?.startedAt;
   if (before?.status === 'interrupted') return recordHistory(store, result, run, recordedAs);
-  const isNews = Object.keys(run.applied).length > 0 || run.status !== before?.status || run.health !== before.health;
+  const isNews =
+    hasWritten || Object.keys(run.applied).length > 0 || run.status !== before?.status || run.health !== before.health;
   return isNews ? recordHistory(store, result, run) : recordedAs;
 }

@@ -4,14 +4,18 @@ import type { Change, StackPlan } from '../../model/plan.ts';
 import type { Health, StackResult } from '../../model/run.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
+import { poll } from '../../ports/retry.ts';
 import type { Claim } from '../../store/claim.ts';
 import { readinessOf } from '../health/readiness.ts';
 import { Inventory } from '../inventory.ts';
 import { planStack, type Work } from '../plan/plan.ts';
 import type { PlanRequest } from '../plan/request.ts';
-import { Interrupted } from './context.ts';
+import { oncePerCause } from '../status-errors.ts';
+import { Interrupted, pollBackoff } from './context.ts';
 import { Executor } from './executor.ts';
 import { stepsFor } from './steps.ts';
+
+const repairMs = 120_000;
 
 export interface ApplyOptions {
   claim: Claim;
@@ -32,13 +36,35 @@ export interface Outcome {
   result: StackResult;
   /** Every error only says why something is not healthy. */
   isOnlyUnhealthy?: boolean;
+  /** The cluster accepted a write, even if the task that sent it failed. */
+  hasWritten?: boolean;
   /** Why it stopped early, if it was asked to. */
   interruption?: string;
 }
 
 /** Plans again under the claim and carries that plan out. Whatever fails, state gets only what the cluster confirmed. */
 export async function applyStack(request: Omit<PlanRequest, 'state'>, options: ApplyOptions): Promise<Outcome> {
-  const { claim, clock, abort, waitForHealth } = options;
+  const { claim, clock, abort } = options;
+  const first = await planAndApply(request, options);
+  if (!first.isPartial || first.interruption || first.result.errors.length > 0) return first;
+
+  // The first pass has repaired a conversion webhook, which may take a while to answer.
+  const timeoutMs = Math.min(repairMs, request.stack.healthTimeout * 1000);
+  await poll(clock, { ...pollBackoff, signal: abort }, async ({ elapsedMs }) => {
+    const { plan } = await planStack({ ...request, state: claim.state });
+    return !plan.retryable || elapsedMs() > timeoutMs;
+  });
+  const second = await planAndApply(request, options);
+  const repairs = first.result.changes.filter(({ result }) => result === 'applied');
+  const rest = second.result.changes.filter((change) => !repairs.some((repair) => keyOf(repair) === keyOf(change)));
+  return { ...second, hasWritten: true, result: { ...second.result, changes: [...repairs, ...rest] } };
+}
+
+async function planAndApply(
+  request: Omit<PlanRequest, 'state'>,
+  options: ApplyOptions,
+): Promise<Outcome & Pick<Work, 'isPartial'>> {
+  const { claim, clock, abort } = options;
   const inventory = new Inventory(claim.state, clock.now());
   const { plan, work } = await planStack({ ...request, state: claim.state });
   const untouched = unapplied(plan);
@@ -47,8 +73,10 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
   if (!work || !isApproved) return { result: untouched };
 
   const abortWaits = AbortSignal.any([abort, options.abortWaits ?? abort]);
-  const context = { ...work, inventory, clock, log: options.log, abort, abortWaits };
-  const executor = new Executor(context, claim, isApproved);
+  const waitForHealth = options.waitForHealth && !work.isPartial;
+  const save = () =>
+    claim.save({ cluster: work.identity, hooks: work.round, tracksRules: true, ...inventory.snapshot() });
+  const executor = new Executor({ ...work, inventory, save, clock, log: options.log, abort, abortWaits }, isApproved);
   settle(inventory, work, clock.now());
 
   const errors = [...plan.errors];
@@ -78,11 +106,14 @@ export async function applyStack(request: Omit<PlanRequest, 'state'>, options: A
   const hasNoErrors = errors.length + failures.length === 0;
   const waited = interruption ? 'progressing' : isFinished && hasNoErrors ? 'healthy' : 'unknown';
   const health: Health = healthErrors.length > 0 ? 'unhealthy' : waitForHealth ? waited : 'unknown';
-  const changes = work.tasks.map((task) => ({ ...task.change, result: results.get(task) ?? 'skipped' }));
+  const resultOf = new Map([...results].map(([task, result]) => [task.change, result]));
+  const changes = plan.changes.map((change) => ({ ...change, result: resultOf.get(change) ?? 'skipped' }));
   return {
-    result: { ...plan, changes, errors: [...errors, ...failures, ...healthErrors], health },
+    result: { ...plan, changes, errors: [...errors, ...oncePerCause(failures), ...healthErrors], health },
     interruption,
     isOnlyUnhealthy: hasNoErrors,
+    hasWritten: request.cluster.touched.size > 0,
+    isPartial: work.isPartial,
   };
 }
 
@@ -101,10 +132,13 @@ function settle(inventory: Inventory, { observedObjects, tasks }: Work, now: num
       // A read does not say which manifest was applied, so the entry gets no digests, and takes a dry run to pass.
       inventory.record(observed.live, {
         generatedFrom: entry?.generatedFrom,
-        decrypted: observed.decrypted.length > 0 ? observed.decrypted : undefined,
+        secretFields: observed.sensitivity.fieldsIn(observed.live.object),
         hookRun: isSame ? entry?.hookRun : undefined,
         rollout: isReady ? undefined : ((isSame ? entry?.rollout : undefined) ?? { since: now }),
       });
+    } else if (observed.found === 'ours') {
+      const movingTo = observed.declared ? undefined : entry?.movingTo;
+      inventory.remark(id, { secretFields: observed.sensitivity.fieldsIn(observed.live.object), movingTo });
     } else if (observed.found === 'theirs') {
       if (typeOf.get(key) === 'keep') inventory.drop(id);
     } else if (observed.found === 'nothing' || observed.found === 'unowned') {

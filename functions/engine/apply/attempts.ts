@@ -4,6 +4,7 @@ import { ClusterError, isStatusError, Unreachable } from '../../kubernetes/failu
 import { InputError, type Problem } from '../../model/errors.ts';
 import { keyOf, nameOf } from '../../model/object.ts';
 import type { Result } from '../../model/run.ts';
+import type { ObjectProblem } from '../status-errors.ts';
 import { explainStatusError, problemAt, summarizeStatusError } from '../status-errors.ts';
 import { isDeclaration, type Task } from '../task.ts';
 import type { Context } from './context.ts';
@@ -13,7 +14,7 @@ const verbs: Record<string, string> = { delete: 'Deleting', forget: 'Forgetting'
 /** Tries tasks, and knows at every moment what came of each. */
 export class Attempts {
   readonly results = new Map<Task, Result>();
-  readonly failures: Problem[] = [];
+  readonly failures: ObjectProblem[] = [];
   readonly #context: Context;
   readonly #broken = new Set<Task>();
 

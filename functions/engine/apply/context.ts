@@ -14,10 +14,19 @@ export const pollBackoff = { firstMs: 50, mostMs: 2000 };
 /** What every step of one apply shares. */
 export interface Context extends Work {
   inventory: Inventory;
+  /** Stores the inventory as it is now. */
+  save(): Promise<void>;
   clock: Clock;
   log: Log;
   /** Ends all work. */
   abort: AbortSignal;
   /** Ends a wait for health. */
   abortWaits: AbortSignal;
+}
+
+/** For steps that must not stop half way. Only a lost lease ends them. */
+export function uninterruptible(context: Context): Context {
+  context.abort.throwIfAborted();
+  const planning = { ...context.planning, cluster: context.planning.cluster.uninterruptible() };
+  return { ...context, planning, abort: new AbortController().signal };
 }

@@ -2,16 +2,16 @@ import type { Confirmed } from '../../kubernetes/cluster.ts';
 import type { Problem } from '../../model/errors.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Change } from '../../model/plan.ts';
-import type { Claim } from '../../store/claim.ts';
 import type { Declared } from '../declared.ts';
 import type { Phase } from '../hooks.ts';
+import type { HookForm } from '../task.ts';
 import { type Declaration, type Delete, type Forget, isDeclaration, type RunHook, type Task } from '../task.ts';
 import { Attempts } from './attempts.ts';
 import type { Watched } from './check-health.ts';
 import type { Context } from './context.ts';
 import { discardHook, runHook } from './hooks.ts';
 import { forget, remove } from './remove.ts';
-import type { Step } from './steps.ts';
+import type { DueHook, Step } from './steps.ts';
 import { awaitGone, awaitHealth } from './wait.ts';
 import { write } from './write.ts';
 
@@ -20,21 +20,19 @@ export class Executor {
   readonly attempts: Attempts;
   readonly healthErrors: Problem[] = [];
   readonly #context: Context;
-  readonly #claim: Claim;
   /** The tasks that send requests. */
   readonly #due: Task[];
   readonly #byDeclared: Map<Declared, Declaration>;
   readonly #written = new Map<Task, Confirmed>();
   readonly #healthy = new Set<Task>();
 
-  constructor(context: Context, claim: Claim, isApproved: (change: Change) => boolean) {
+  constructor(context: Context, isApproved: (change: Change) => boolean) {
     this.#context = context;
-    this.#claim = claim;
     this.#byDeclared = new Map(context.tasks.filter(isDeclaration).map((task) => [task.declared, task]));
     this.attempts = new Attempts(context);
     for (const task of context.tasks) {
       const isIdle =
-        task.type === 'keep' || task.type === 'terminating' || (task.type === 'hook' && task.due.length === 0);
+        task.type === 'keep' || task.type === 'terminating' || (task.type === 'hook' && task.due.size === 0);
       if (isIdle) this.attempts.results.set(task, 'applied');
       else if (task.change.needsApproval && !isApproved(task.change)) this.attempts.results.set(task, 'held');
     }
@@ -43,7 +41,10 @@ export class Executor {
 
   /** Records every object as pending before any request for it is sent. */
   async begin(horizon: number): Promise<void> {
-    for (const { change } of this.#due) this.#context.inventory.markPending(change, horizon);
+    for (const task of this.#due) {
+      const secretFields = isDeclaration(task) ? task.declared.sensitivity.fieldsIn(task.declared.object) : undefined;
+      this.#context.inventory.markPending(task.change, { horizon, secretFields });
+    }
     if (this.#due.length > 0) await this.#save([]);
   }
 
@@ -61,7 +62,7 @@ export class Executor {
         });
         return step.tasks.every((task) => this.#isDoneOrHeld(task));
       case 'run-hook':
-        return this.#runHook(step.task, step.phase);
+        return this.#runHook(step.task, step.phase, step.form);
       case 'end-phase':
         return this.#endPhase(step.hooks, step.phase);
       case 'save':
@@ -82,9 +83,9 @@ export class Executor {
 
   /** No more requests will be sent for `finished`. Those of them that are in no doubt stop being pending. */
   #save(finished: Task[]): Promise<void> {
-    const { inventory, identity, round } = this.#context;
+    const { inventory, save } = this.#context;
     for (const task of finished) if (!this.attempts.mustStayPending(task)) inventory.close(task.change);
-    return this.#claim.save({ cluster: identity, hooks: round, ...inventory.snapshot() });
+    return save();
   }
 
   /** The rejection of an unchanged object lets the run go on, and so it must hold back its own dependents. */
@@ -108,18 +109,18 @@ export class Executor {
     return tasks.every((task) => this.#isDoneOrHeld(task));
   }
 
-  async #runHook(task: RunHook, phase: Phase): Promise<boolean> {
+  async #runHook(task: RunHook, phase: Phase, form: HookForm): Promise<boolean> {
     if (phase === 'sync') this.#skipIfDependencyFailed(task);
     if (this.attempts.results.has(task)) return false;
     this.#context.log.info(`Running the hook ${nameOf(task.change)}`);
-    return this.attempts.one(task, () => runHook(this.#context, task, phase));
+    return this.attempts.one(task, () => runHook(this.#context, task, phase, form));
   }
 
-  async #endPhase(hooks: RunHook[], phase: Phase): Promise<boolean> {
-    for (const task of hooks.toReversed()) {
-      if (task.hook.deleteOnSuccess && !(await this.attempts.one(task, () => discardHook(this.#context, task))))
+  async #endPhase(hooks: DueHook[], phase: Phase): Promise<boolean> {
+    for (const { task, form } of hooks.toReversed()) {
+      if (form.hook.deleteOnSuccess && !(await this.attempts.one(task, () => discardHook(this.#context, form))))
         return false;
-      if (task.due.at(-1) === phase) this.attempts.results.set(task, 'applied');
+      if ([...task.due.keys()].at(-1) === phase) this.attempts.results.set(task, 'applied');
     }
     const { round } = this.#context;
     if (round && !round.done.includes(phase)) round.done = [...round.done, phase];

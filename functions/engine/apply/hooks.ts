@@ -1,54 +1,58 @@
 import { readObject } from '../../kubernetes/read.ts';
-import { InputError, type Problem } from '../../model/errors.ts';
-import { decryptedPatterns } from '../fields/sensitive.ts';
-import { hookOf, type Phase, runsToCompletion } from '../hooks.ts';
+import type { Problem } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
+import type { Declared } from '../declared.ts';
+import type { Phase } from '../hooks.ts';
+import { hookOf, runsToCompletion } from '../hooks.ts';
 import { ownerOf } from '../owner-labels.ts';
-import { isDisposable, isRecreated, type RunHook } from '../task.ts';
+import type { HookForm, RunHook } from '../task.ts';
+import { isDisposable, isRecreated } from '../task.ts';
 import type { Context } from './context.ts';
 import { deleteRevision } from './remove.ts';
+import { awaitHookEnd, hasSucceeded, isRunning } from './running-hook.ts';
 import { awaitHealth } from './wait.ts';
-import { put, replace, untilGone } from './write.ts';
+import { put, replace, secretFieldsOf, untilGone } from './write.ts';
 
 /** Writes a hook and waits for it to finish. Gives the cause if it fails. One that an earlier job began is not begun again. */
-export async function runHook(context: Context, task: RunHook, phase: Phase): Promise<Problem[]> {
+export async function runHook(context: Context, task: RunHook, phase: Phase, declared: HookForm): Promise<Problem[]> {
   const { inventory, planning, clock, round } = context;
-  const { declared, change, hook } = task;
+  const { change } = task;
   const hookRun = `${round?.id}/${phase}`;
-  let live = await readObject(planning.cluster, declared);
   const entry = inventory.entry(change);
-  const isBegun = entry?.hookRun === hookRun && entry.uid === live?.object.metadata.uid && !entry.rollout?.failed;
+  let live = await readObject(planning.cluster, declared);
+  const isOurs = live && ownerOf(live.object)?.id === planning.owner.id;
+  if (live && !isOurs && live.object.metadata.uid !== change.uid && !hookOf(live.object))
+    throw new InputError('Someone else created it after it was planned.');
 
-  if (!live || !isBegun) {
-    const isExpected =
-      !live || live.object.metadata.uid === change.uid || ownerOf(live.object)?.id === planning.owner.id;
-    if (!isExpected && !(live && hookOf(live.object)))
-      throw new InputError('Someone else created it after it was planned.');
-    const adopting = live !== undefined && ownerOf(live.object)?.id !== planning.owner.id;
-    live = await (live && isRecreated(task)
+  const isOfThisRun = entry?.hookRun === hookRun && entry.uid === live?.object.metadata.uid;
+  const isUnderWay = isOfThisRun && !entry.rollout?.failed;
+  if (live && !isUnderWay && hookOf(live.object)) live = await awaitHookEnd(context, declared.resource, live);
+  // A hook that ran out of time can still have succeeded since.
+  if (!live || !(isUnderWay || (isOfThisRun && hasSucceeded(live.object)))) {
+    const written = await (live && isRecreated(declared)
       ? replace(context, { declared, live })
-      : put(context, { declared, live, adopting }));
-    const decrypted = declared.manifest.decrypted && decryptedPatterns(declared.manifest);
-    inventory.record(live, {
+      : put(context, { declared, live, adopting: live !== undefined && !isOurs }));
+    inventory.record(written, {
       hookRun,
-      decrypted,
+      secretFields: secretFieldsOf(context, declared, written),
       rollout: runsToCompletion(change) ? { since: clock.now() } : undefined,
     });
+    live = written;
   }
-  const problems = runsToCompletion(change)
-    ? await awaitHealth(context, [{ task, last: live.object, isReliedOn: true }])
-    : [];
-  if (problems.length > 0 && hook.deleteOnFailure) await discardHook(context, task);
+  if (!runsToCompletion(change)) return [];
+  const problems = await awaitHealth(context, [{ task, last: live.object, isReliedOn: true }]);
+  if (problems.length > 0 && declared.hook.deleteOnFailure) await discardHook(context, declared);
   return problems;
 }
 
-export async function discardHook(context: Context, task: RunHook): Promise<void> {
+export async function discardHook(context: Context, declared: Declared): Promise<void> {
   const { inventory, planning } = context;
-  const { declared, change } = task;
-  if (!isDisposable(task)) return;
+  if (!isDisposable(declared)) return;
   const live = (await readObject(planning.cluster, declared))?.object;
-  if (live && live.metadata.uid === inventory.entry(change)?.uid) {
+  if (live && live.metadata.uid === inventory.entry(declared.id)?.uid) {
+    if (await isRunning(context, live)) return;
     await deleteRevision(context, declared.resource, live, 'Background');
     await untilGone(context, declared.resource, live);
   }
-  inventory.drop(change);
+  inventory.drop(declared.id);
 }

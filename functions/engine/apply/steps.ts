@@ -6,6 +6,7 @@ import type { Phase } from '../hooks.ts';
 import { tierOf } from '../order.ts';
 import type { Work } from '../plan/plan.ts';
 import { crdType } from '../prerequisites.ts';
+import type { HookForm } from '../task.ts';
 import {
   type Declaration,
   type Delete,
@@ -18,16 +19,21 @@ import {
   type Terminating,
 } from '../task.ts';
 
+export interface DueHook {
+  task: RunHook;
+  form: HookForm;
+}
+
 export type Step =
   | { do: 'write'; tasks: (Put | Replace)[] }
-  | { do: 'run-hook'; task: RunHook; phase: Phase }
+  | ({ do: 'run-hook'; phase: Phase } & DueHook)
   /** Deletes the hooks that ask for it, and notes that the phase need not run again. */
-  | { do: 'end-phase'; hooks: RunHook[]; phase: Phase }
+  | { do: 'end-phase'; hooks: DueHook[]; phase: Phase }
   | { do: 'save' }
   /** Later steps run only if all of these get healthy. */
   | { do: 'wait'; tasks: Declaration[]; isReliedOn?: true }
   /** Later steps run only if all of these were applied. */
-  | { do: 'confirm'; tasks: Declaration[] }
+  | { do: 'confirm'; tasks: Task[] }
   | { do: 'remove'; tasks: (Delete | Forget)[] }
   | { do: 'await-gone'; tasks: (Delete | Terminating)[] };
 
@@ -37,7 +43,8 @@ interface StepOptions {
   isRollingOut(task: Declaration): boolean;
 }
 
-export function stepsFor({ tasks, order }: Work, { waitForHealth, isRollingOut }: StepOptions): Step[] {
+export function stepsFor(work: Work, { waitForHealth, isRollingOut }: StepOptions): Step[] {
+  const { tasks, order } = work;
   const declarations = tasks.filter(isDeclaration);
   const ordinary = declarations.filter((task) => task.type !== 'hook');
   const hooks = declarations.filter((task) => task.type === 'hook');
@@ -48,15 +55,21 @@ export function stepsFor({ tasks, order }: Work, { waitForHealth, isRollingOut }
   const tasksOf = (objects: Declared[]) => objects.flatMap((declared) => byDeclared.get(declared) ?? []);
 
   const steps: Step[] = [
-    ...writeSteps(tasksOf(order.foundation), []),
-    ...phaseSteps(hooks, 'pre'),
-    ...order.groups.flatMap(({ objects, after }) => writeSteps(tasksOf(objects), tasksOf(after))),
-    { do: 'confirm', tasks: hooks.some(({ due }) => due.length > 0) ? ordinary : [] },
+    ...writeSteps(work, tasksOf(order.foundation), []),
+    // A chart's pre hooks need what it also declares as a hook.
+    ...writeSteps(
+      work,
+      ordinary.filter(({ declared }) => declared.otherForms.length > 0),
+      [],
+    ),
+    ...phaseSteps(work, hooks, 'pre'),
+    ...order.groups.flatMap(({ objects, after }) => writeSteps(work, tasksOf(objects), tasksOf(after))),
+    { do: 'confirm', tasks: hooks.some(({ due }) => due.size > 0) ? ordinary : [] },
     { do: 'end-phase', phase: 'sync', hooks: dueIn(hooks, 'sync') },
-    ...phaseSteps(hooks, 'post'),
+    ...phaseSteps(work, hooks, 'post'),
     // Deletes come only after this: old pods need their old ConfigMap until the rollout is done.
     ...(rollouts.size > 0 ? ifWaiting({ do: 'save' }, { do: 'wait', tasks: [...rollouts] }) : []),
-    ...phaseSteps(hooks, 'healthy'),
+    ...phaseSteps(work, hooks, 'healthy'),
     { do: 'confirm', tasks: declarations },
     ...removalSteps(tasks),
     ...ifWaiting(
@@ -67,7 +80,7 @@ export function stepsFor({ tasks, order }: Work, { waitForHealth, isRollingOut }
   return steps.filter((step) => !('tasks' in step) || step.tasks.length > 0);
 }
 
-function writeSteps(group: Declaration[], after: Declaration[]): Step[] {
+function writeSteps(work: Work, group: Declaration[], after: Declaration[]): Step[] {
   const tasks = group.filter((task) => task.type === 'put' || task.type === 'replace');
   const hooks = dueIn(
     group.filter((task) => task.type === 'hook'),
@@ -76,21 +89,58 @@ function writeSteps(group: Declaration[], after: Declaration[]): Step[] {
   if (tasks.length + hooks.length === 0) return [];
   return [
     { do: 'wait', tasks: after, isReliedOn: true },
+    ...unblockSteps(work, [...tasks, ...hooks.map(({ task }) => task)]),
     { do: 'write', tasks },
     { do: 'wait', tasks: tasks.filter(({ change }) => typeOf(change) === crdType) },
-    ...hooks.map((task): Step => ({ do: 'run-hook', task, phase: 'sync' })),
+    ...hooks.map((hook): Step => ({ do: 'run-hook', ...hook, phase: 'sync' })),
   ];
 }
 
-function phaseSteps(all: RunHook[], phase: Phase): Step[] {
-  const hooks = dueIn(all, phase);
-  return [...hooks.map((task): Step => ({ do: 'run-hook', task, phase })), { do: 'end-phase', phase, hooks }];
+/** What repairs or removes the cause of a refusal is moved ahead of the refused objects, whatever its own turn. */
+function unblockSteps({ unblockers, order, tasks: all }: Work, blocked: Declaration[]): Step[] {
+  const first = new Set(
+    blocked.flatMap(({ declared }) => {
+      const { blockers = [], suppliers = [] } = unblockers.get(declared) ?? {};
+      // A supplier is only a guess, so it overtakes neither a hook nor a wave.
+      const isNear = (supplier: Declaration) =>
+        !declared.hook && waveOf(supplier.declared.object) === waveOf(declared.object);
+      return [...blockers, ...suppliers.filter(isNear)];
+    }),
+  );
+  const tasks = first.size > 0 ? all.filter((task) => first.has(task)) : [];
+  const deletes = tasks.filter((task) => task.type === 'delete');
+  const writes = tasks
+    .filter((task) => task.type === 'put' || task.type === 'replace')
+    .filter(({ declared }) => !unblockers.has(declared) && !order.needs.has(declared));
+  const tiers = [...groupBy(writes, ({ change }) => tierOf(change))].sort(([a], [b]) => a - b);
+  return [
+    { do: 'remove', tasks: deletes },
+    ...tiers.map(([, tasks]): Step => ({ do: 'write', tasks })),
+    { do: 'confirm', tasks: [...deletes, ...writes] },
+  ];
 }
 
-function dueIn(hooks: RunHook[], phase: Phase): RunHook[] {
-  const inOrder = (a: RunHook, b: RunHook) =>
-    a.hook.weight - b.hook.weight || tierOf(a.change) - tierOf(b.change) || a.change.name.localeCompare(b.change.name);
-  return hooks.filter(({ due }) => due.includes(phase)).sort(inOrder);
+function phaseSteps(work: Work, all: RunHook[], phase: Phase): Step[] {
+  const hooks = dueIn(all, phase);
+  return [
+    ...unblockSteps(
+      work,
+      hooks.map(({ task }) => task),
+    ),
+    ...hooks.map((hook): Step => ({ do: 'run-hook', ...hook, phase })),
+    { do: 'end-phase', phase, hooks },
+  ];
+}
+
+function dueIn(hooks: RunHook[], phase: Phase): DueHook[] {
+  const inOrder = ({ form: a }: DueHook, { form: b }: DueHook) =>
+    a.hook.weight - b.hook.weight || tierOf(a.id) - tierOf(b.id) || a.id.name.localeCompare(b.id.name);
+  return hooks
+    .flatMap((task) => {
+      const form = task.due.get(phase);
+      return form ? { task, form } : [];
+    })
+    .sort(inOrder);
 }
 
 // An operator must outlive its custom resources to clear their finalizers, so each group is gone before the next goes.

@@ -4,22 +4,25 @@ import { isStatusError, isWebhookDown, type StatusError } from '../../kubernetes
 import { readObject } from '../../kubernetes/read.ts';
 import { InputError } from '../../model/errors.ts';
 import { idOf, type LiveObject } from '../../model/object.ts';
+import { addsInNewNamespace } from '../../model/plan.ts';
 import type { Attempt } from '../../ports/retry.ts';
 import { poll, retry } from '../../ports/retry.ts';
-import { managedFieldsAfterRewrite, mayRewriteHelp, strategyFor, withManagers } from '../apply-strategy.ts';
+import { strategyFor } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
 import { liveDigestOf } from '../digests.ts';
-import { decryptedPatterns } from '../fields/sensitive.ts';
 import { readinessOf, whyTerminating } from '../health/readiness.ts';
 import { ownerOf, withOwnerLabels } from '../owner-labels.ts';
 import { whyNotReplaceable } from '../plan/contents.ts';
+import { describeChange } from '../plan/describe.ts';
 import { checkReplacement, replacementFor } from '../plan/replacement.ts';
 import { isAwaitingController, prerequisiteOf } from '../prerequisites.ts';
+import { secretFieldsAfter } from '../secret-fields.ts';
 import { isDeclaration, type Put, type Replace } from '../task.ts';
 import { isSilent } from './check-health.ts';
 import type { Context } from './context.ts';
-import { pollBackoff } from './context.ts';
-import { deleteRevision } from './remove.ts';
+import { pollBackoff, uninterruptible } from './context.ts';
+import { deleteSparing, dependentsOf } from './remove.ts';
+import { create, update } from './requests.ts';
 
 const mostConflicts = 8;
 /** For the server's caches to catch up with an earlier step. */
@@ -37,121 +40,123 @@ export async function write(context: Context, task: Put | Replace): Promise<Conf
   inventory.record(confirmed, {
     digests: { manifest: declared.digest, live: liveDigestOf(declared, confirmed.object) },
     generatedFrom: declared.manifest.generatedFrom,
-    decrypted: declared.manifest.decrypted && decryptedPatterns(declared.manifest),
+    secretFields: secretFieldsOf(context, declared, confirmed),
     rollout: isNewRollout ? { since: clock.now() } : inventory.entry(change)?.rollout,
   });
   return confirmed;
 }
 
-export async function put(context: Context, task: Pick<Put, 'declared' | 'live' | 'adopting'>): Promise<Confirmed> {
-  const { declared, adopting } = task;
-  let live = task.live?.object;
-  if (live?.metadata.deletionTimestamp) live = await untilGone(context, declared.resource, live);
+export function secretFieldsOf({ observedObjects }: Context, declared: Declared, written: Confirmed) {
+  const observed = observedObjects.get(declared.key);
+  const before = observed && observed.found !== 'nothing' ? { ...observed, object: observed.live.object } : undefined;
+  return secretFieldsAfter(declared.sensitivity, before, written.object);
+}
 
-  const when = (error: unknown, { retries }: Attempt) => isStatusError(error, 409) && retries < mostConflicts;
+export async function put(
+  context: Context,
+  task: Pick<Put, 'declared' | 'live' | 'adopting' | 'displaces'>,
+): Promise<Confirmed> {
+  const { planning } = context;
+  const { declared } = task;
+  let live = task.live?.object;
+  if (live?.metadata.deletionTimestamp)
+    live = await untilGone(context, declared.resource, live, Number.POSITIVE_INFINITY);
+
+  const isGone = (error: unknown) => live && isStatusError(error, 404) && error.about === declared.id.name;
+  const when = (error: unknown, { retries }: Attempt) =>
+    Boolean(isStatusError(error, 409) || isGone(error)) && retries < mostConflicts;
   return retry(context.clock, { when, firstMs: 10, signal: context.abort }, async ({ retries }) => {
     if (retries > 0) live = await readAgain(context, declared, live);
+    const adopting = task.adopting || (retries > 0 && live !== undefined && !ownerOf(live));
     return retryUntilReady(context, declared, () =>
-      live ? update(context, declared, live, adopting) : create(context, declared),
+      live
+        ? update(planning, { ...task, adopting }, live)
+        : create(planning, declared, withOwnerLabels(declared.object, planning.owner)),
     );
   });
 }
 
 export async function replace(
   context: Context,
-  { declared, live }: Pick<Replace, 'declared' | 'live'>,
+  task: Pick<Replace, 'declared' | 'live' | 'hasDependents'>,
 ): Promise<Confirmed> {
-  const { cluster, owner } = context.planning;
+  const { declared, live } = task;
+  const { resource } = declared;
   // What the plan could not check, or what has changed since, must not cost the old object.
   const obstacle = await whyNotReplaceable(context.planning, live.object);
   if (obstacle) throw new InputError(`It is not replaced: ${obstacle}`);
-  const replacement = replacementFor(declared, live.object, owner);
+  const replacement = replacementFor(declared, live.object, context.planning.owner);
   await retryUntilReady(context, declared, async () => {
     const statusError = await checkReplacement(context.planning, replacement);
     if (statusError) throw statusError;
   });
+  const dependents = await dependentsOf(context, task);
+
+  // A pause between the delete and the create would leave the cluster without the object.
+  const steady = uninterruptible(context);
   // A new Job must not run beside the pods of the old one.
-  await deleteRevision(
-    context,
-    declared.resource,
-    live.object,
-    declared.id.kind === 'Job' ? 'Foreground' : 'Background',
-  );
-  await untilGone(context, declared.resource, live.object);
+  await deleteSparing(steady, { resource, live, dependents }, declared.id.kind === 'Job' ? 'Foreground' : 'Background');
+  await untilGone(steady, resource, live.object);
   context.inventory.drop(declared.id);
-  return retryUntilReady(context, declared, () => cluster.write({ verb: 'apply', ...replacement }));
-}
-
-function create({ planning: { cluster, owner } }: Context, { resource, object }: Declared): Promise<Confirmed> {
-  return cluster.write({ verb: 'apply', resource, object: withOwnerLabels(object, owner) });
-}
-
-async function update(
-  { planning: { cluster, owner } }: Context,
-  declared: Declared,
-  read: LiveObject,
-  adopting: boolean,
-) {
-  const { resource, served, id } = declared;
-  // The plan could only read it at an older version of its CRD.
-  const live = served ? read : ((await cluster.get(resource, id))?.object ?? read);
-  const { manifest, merged, rewrite } = strategyFor(
-    declared,
-    await withManagers(cluster, resource, live),
-    owner,
-    adopting,
+  return retryUntilReady(steady, declared, () => create(steady.planning, declared, replacement.object)).catch(
+    (error) => {
+      // The first attempt may have landed although its answer was lost.
+      if (isStatusError(error, 409)) return put(steady, { declared, adopting: false });
+      throw error;
+    },
   );
-  try {
-    if (!rewrite) return await cluster.write({ verb: 'apply', resource, object: manifest });
-  } catch (error) {
-    if (!mayRewriteHelp(error)) throw error;
-  }
-
-  const { object } = await cluster.write({ verb: 'update', resource, object: merged });
-  // The update left an entry of its own, which would keep its fields alive after Git drops them.
-  const { name, namespace, resourceVersion } = object.metadata;
-  const metadata = { name, namespace, resourceVersion, managedFields: managedFieldsAfterRewrite(object) };
-  const released = await cluster.write({
-    verb: 'merge',
-    resource,
-    object: { apiVersion: object.apiVersion, kind: object.kind, metadata },
-  });
-  return cluster.write({
-    verb: 'apply',
-    resource,
-    object: strategyFor(declared, released.object, owner, false).manifest,
-  });
 }
 
+/** Throws if the object is now someone else's, because nobody has seen what writing it would change. */
 async function readAgain(
-  { planning }: Context,
+  context: Context,
   declared: Declared,
   planned: LiveObject | undefined,
 ): Promise<LiveObject | undefined> {
-  const live = (await readObject(planning.cluster, declared))?.object;
-  const isSame = live?.metadata.uid === planned?.metadata.uid;
-  if (!live || isSame || ownerOf(live)?.id === planning.owner.id) return live;
-  throw new InputError('Someone else created it after it was planned. The next run plans it again.');
+  const { cluster, owner } = context.planning;
+  const live = (await readObject(cluster, declared))?.object;
+  if (!live) return undefined;
+  const ownerId = ownerOf(live)?.id;
+  const isAsPlanned = live.metadata.uid === planned?.metadata.uid && (!ownerId || ownerId === ownerOf(planned)?.id);
+  if (isAsPlanned || ownerId === owner.id || (!ownerId && cameWithNamespace(context, declared, live))) return live;
+  throw new InputError('Someone else created or took it after it was planned. The next run plans it again.');
+}
+
+/** Controllers fill a new Namespace, as with its default ServiceAccount. Adding to such an object costs nobody anything. */
+function cameWithNamespace({ tasks, planning }: Context, declared: Declared, live: LiveObject): boolean {
+  const { merged } = strategyFor(declared, live, planning.owner, { adopting: true });
+  const change = { ...declared.id, fields: describeChange(live, merged, declared.sensitivity) };
+  return addsInNewNamespace(
+    change,
+    tasks.map((task) => task.change),
+  );
 }
 
 /** What could not be checked in the plan is checked now. What it needed is written, and may take a moment to work. */
 function retryUntilReady<T>(context: Context, declared: Declared, attempt: () => Promise<T>): Promise<T> {
   const when = (error: unknown, { elapsedMs }: Attempt) =>
-    isStatusError(error) && elapsedMs() < timeoutFor(context, declared, error);
+    isStatusError(error) && error.status !== 409 && elapsedMs() < timeoutFor(context, declared, error);
   return retry(context.clock, { ...pollBackoff, when, signal: context.abort }, attempt);
 }
 
-function timeoutFor({ tasks, planning }: Context, declared: Declared, statusError: StatusError): number {
+function timeoutFor({ tasks, planning, unblockers }: Context, declared: Declared, statusError: StatusError): number {
   if (isWebhookDown(statusError)) return Math.min(podsMs, planning.stack.healthTimeout * 1000);
   const isNeeded = prerequisiteOf(declared, statusError);
   const isJustWritten = () =>
     tasks.some((task) => isDeclaration(task) && task.change.action !== 'unchanged' && isNeeded?.(task.declared.object));
-  return isAwaitingController(statusError) || !declared.served || isJustWritten() ? settlingMs : 0;
+  return isAwaitingController(statusError) || !declared.served || unblockers.has(declared) || isJustWritten()
+    ? settlingMs
+    : 0;
 }
 
-export async function untilGone(context: Context, resource: Resource, old: LiveObject): Promise<undefined> {
+export async function untilGone(
+  context: Context,
+  resource: Resource,
+  old: LiveObject,
+  longestMs = podsMs / 2,
+): Promise<undefined> {
   const { planning, clock, abort } = context;
-  const timeoutMs = Math.min(podsMs / 2, planning.stack.healthTimeout * 1000);
+  const timeoutMs = Math.min(longestMs, planning.stack.healthTimeout * 1000);
   await poll(clock, { ...pollBackoff, signal: abort }, async ({ elapsedMs }) => {
     const live = (await readObject(planning.cluster, { resource, id: idOf(old) }))?.object;
     if (live?.metadata.uid !== old.metadata.uid) return true;

@@ -1,6 +1,7 @@
 import { type JsonObject, objectAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { ownerLabel, stackAnnotation } from '../owner-labels.ts';
+import { ownerLabel, secretFieldsAnnotation, stackAnnotation } from '../owner-labels.ts';
+import { fieldsAnnotation } from './managers.ts';
 
 const serverMetadata = [
   'uid',
@@ -17,6 +18,8 @@ const bookkeeping = Object.entries({
   labels: [ownerLabel],
   annotations: [
     stackAnnotation,
+    secretFieldsAnnotation,
+    fieldsAnnotation,
     'kubectl.kubernetes.io/last-applied-configuration',
     'deployment.kubernetes.io/revision',
     'deprecated.daemonset.template.generation',

@@ -101,3 +101,19 @@ export function extract(value: Json, set: FieldSet, absent?: null): Json {
   }
   return part;
 }
+
+/** The fields that a value has. Without the schema, a list counts as one value. */
+export function fieldSetOf(value: Json | undefined): FieldSet {
+  const entries = isJsonObject(value) ? Object.entries(value).filter(([, child]) => child !== undefined) : [];
+  return Object.fromEntries(entries.map(([key, child]) => [`f:${key}`, fieldSetOf(child)]));
+}
+
+/** Undefined if nothing is left. */
+export function subtract(set: FieldSet, other: FieldSet | undefined): FieldSet | undefined {
+  if (!other) return set;
+  const rest = Object.keys(set).flatMap((key) => {
+    const left = subtract(objectAt(set, key) ?? whole, objectAt(other, key));
+    return left ? [[key, left]] : [];
+  });
+  return rest.length > 0 ? Object.fromEntries(rest) : undefined;
+}

@@ -1,5 +1,6 @@
 import { fieldManager } from '../../kubernetes/cluster.ts';
-import { type JsonObject, listAt, objectAt, textAt } from '../../model/json.ts';
+import { annotationOf } from '../../model/annotations.ts';
+import { type JsonObject, listAt, objectAt, parseJson, textAt } from '../../model/json.ts';
 import { type KubeObject, typeOf } from '../../model/object.ts';
 import { type FieldSet, union } from './field-set.ts';
 
@@ -17,7 +18,26 @@ export interface Manager {
 const formerTools =
   /^(kubectl|kubectl-(client-side-apply|create|last-applied)|before-first-apply|(argocd|kustomize|helm)-controller|argocd-application-controller|helm|Terraform|HashiCorp|terraform-provider-.*)$/i;
 
+/** Holds the names of the fields that Lockstep declared, where the server cannot keep managedFields for an object. */
+export const fieldsAnnotation = 'lockstep.dev/fields';
+
 export function managersOf(object: KubeObject): Manager[] {
+  const managers = recordedByServer(object);
+  const text = annotationOf(object, fieldsAnnotation);
+  // A controller can copy the annotation, and is then the copy's manager.
+  if (!text || (managers.length > 0 && !managers.some(isLockstep))) return managers;
+  try {
+    const fields = objectAt(parseJson(text)) ?? {};
+    return [
+      ...managers,
+      { name: fieldManager, applied: false, subresource: undefined, at: undefined, fields, entry: {} },
+    ];
+  } catch {
+    return managers;
+  }
+}
+
+function recordedByServer(object: KubeObject): Manager[] {
   return listAt(object, 'metadata', 'managedFields').map((entry) => ({
     name: textAt(entry, 'manager') ?? '',
     applied: textAt(entry, 'operation') === 'Apply',

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { findFields } from '../../model/field-pattern.ts';
 import { type JsonObject, listAt, objectAt, setAt, textAt, valueAt } from '../../model/json.ts';
 import { idOf, isBuiltIn, type KubeObject, typeOf } from '../../model/object.ts';
+import type { Ownership } from './managers.ts';
 import { pairs } from './pairs.ts';
 
 interface Versions {
@@ -9,6 +10,7 @@ interface Versions {
   live: KubeObject;
   /** The local merge of the two, which a repair changes in place. */
   merged: JsonObject;
+  owners?: Ownership;
 }
 
 /** One place where a plain server-side apply fails or leaves something behind. True if it applies here. */
@@ -71,7 +73,25 @@ function alternativesIn(key: string, map: JsonObject): string[] {
   return key === 'volumes' || key === 'valueFrom' ? Object.keys(map).filter((field) => field !== 'name') : [];
 }
 
-const repairs = [strategyWithoutRollingUpdate, serviceAccountTwins, emptiedMap, renumberedPort, rivalAlternative];
+/** autoscaling/v1 carries what only v2 can say in annotations, which have no owner, so an apply leaves them in force. */
+const newerAutoscalerFields: Repair = ({ declared, merged, owners }) =>
+  declared.apiVersion === 'autoscaling/v1' &&
+  dropUndeclared(
+    objectAt(merged, 'metadata', 'annotations'),
+    objectAt(declared, 'metadata', 'annotations'),
+    ['metrics', 'behavior']
+      .filter((field) => objectAt(owners?.ours, 'f:spec', `f:${field}`))
+      .map((field) => `autoscaling.alpha.kubernetes.io/${field}`),
+  );
+
+const repairs = [
+  strategyWithoutRollingUpdate,
+  serviceAccountTwins,
+  emptiedMap,
+  renumberedPort,
+  rivalAlternative,
+  newerAutoscalerFields,
+];
 
 /** True if the object cannot be written by a plain apply. */
 export function repair(versions: Versions): boolean {

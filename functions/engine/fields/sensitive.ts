@@ -38,6 +38,12 @@ export function decryptedPatterns({ object, decrypted = [] }: Manifest): string[
   return decrypted.map((path) => path.map((_, depth) => stepAt(path, depth)));
 }
 
+/** Undefined if there are none, so that state stores nothing. */
+export function distinctPatterns(...lists: (string[][] | undefined)[]): string[][] | undefined {
+  const all = lists.flatMap((patterns) => patterns ?? []);
+  return all.length > 0 ? [...new Map(all.map((steps) => [steps.join('\0'), steps])).values()] : undefined;
+}
+
 /** Knows which values of one object are secret. */
 export class Sensitivity {
   readonly #id: ObjectId;
@@ -47,6 +53,14 @@ export class Sensitivity {
     const ofKind = typeOf(id) === 'Secret' ? [['data'], ['stringData']] : [];
     this.#id = id;
     this.#patterns = [...ofKind, ...patternsFor(id, rules), ...decrypted];
+  }
+
+  /** The patterns that reach a field of the object, beyond what its kind makes secret. */
+  fieldsIn(object: JsonObject): string[][] | undefined {
+    const isImplied = ([top = '']: string[]) => typeOf(this.#id) === 'Secret' && ['data', 'stringData'].includes(top);
+    return distinctPatterns(
+      this.#patterns.filter((steps) => !isImplied(steps) && findFields(object, steps).length > 0),
+    );
   }
 
   /** For comparing two objects of one kind. */

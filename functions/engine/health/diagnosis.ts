@@ -37,11 +37,15 @@ export async function diagnose(cluster: Cluster, object: LiveObject): Promise<st
   ];
 }
 
-async function troubledPodOf(cluster: Cluster, workload: LiveObject): Promise<LiveObject | undefined> {
+export async function podsOf(cluster: Cluster, workload: LiveObject): Promise<LiveObject[]> {
   const labels = Object.entries(objectAt(workload, 'spec', 'template', 'metadata', 'labels') ?? {});
-  if (labels.length === 0) return undefined;
+  if (labels.length === 0) return [];
   const labelSelector = labels.map(([key, value]) => `${key}=${value}`).join(',');
-  const found = await listIfAllowed(cluster, pods, { namespace: workload.metadata.namespace, labelSelector });
+  return listIfAllowed(cluster, pods, { namespace: workload.metadata.namespace, labelSelector });
+}
+
+async function troubledPodOf(cluster: Cluster, workload: LiveObject): Promise<LiveObject | undefined> {
+  const found = await podsOf(cluster, workload);
   const createdAt = (pod: LiveObject) => textAt(pod, 'metadata', 'creationTimestamp') ?? '';
   return found
     .filter((pod) => !pod.metadata.deletionTimestamp && readinessOf(pod).state !== 'ready')

@@ -23,7 +23,7 @@ export async function rivalClaim(
   if (observed.found !== 'theirs') return undefined;
 
   const { owner } = observed;
-  if (!(await siblings.includes(owner))) return { conflict: ownedElsewhere(owner, stack.name) };
+  if (!(await siblings.stateOf(owner))) return { conflict: ownedElsewhere(owner, stack.name) };
   const [ours, theirs] = await Promise.all([siblings.declaredBy(stack.name), siblings.declaredBy(owner.stack)]);
   if (!ours.stackOf(id, owner.stack)) return { movedTo: owner.stack };
   if (theirs.stackOf(id, stack.name)) return declaredTwice(owner.stack);

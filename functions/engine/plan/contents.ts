@@ -5,8 +5,9 @@ import { prunePolicyOf } from '../../model/annotations.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { textAt } from '../../model/json.ts';
 import { idOf, keyOf, type LiveObject, nameOf, type ObjectId, typeOf } from '../../model/object.ts';
+import type { Change } from '../../model/plan.ts';
 import { ownerOf } from '../owner-labels.ts';
-import { crdType, defines } from '../prerequisites.ts';
+import { contains, crdType, defines } from '../prerequisites.ts';
 import type { Delete, Removal } from '../task.ts';
 import type { Planning } from './request.ts';
 
@@ -19,11 +20,14 @@ export async function weighContents(planning: Planning, task: Delete, staying: O
   const contents = await contentsOf(planning, live.object);
   if (!contents) return task;
 
-  const isInside = (id: ObjectId) =>
-    typeOf(change) === 'Namespace' ? id.namespace === change.name : defines(live.object, id);
-  const isOthers = (object: LiveObject) => (ownerOf(object)?.id ?? planning.owner.id) !== planning.owner.id;
+  const siblings = await planning.siblings.outOfSync();
+  const isOthers = (object: LiveObject) =>
+    (ownerOf(object)?.id ?? planning.owner.id) !== planning.owner.id ||
+    siblings.stackOf(idOf(object), planning.stack.name);
   const kept = contents.filter((object) => prunePolicyOf(object) === 'keep' || isOthers(object)).map(idOf);
-  const [first, ...more] = new Map([...kept, ...staying.filter(isInside)].map((id) => [keyOf(id), id])).values();
+  const [first, ...more] = new Map(
+    [...kept, ...staying.filter((id) => contains(live.object, id))].map((id) => [keyOf(id), id]),
+  ).values();
   if (first) {
     const others = more.length > 0 ? ` and ${more.length} more` : '';
     const warning = `It is not deleted, because it holds what must stay: ${nameOf(first)}${others}. Delete it by hand once it may go.`;
@@ -34,8 +38,11 @@ export async function weighContents(planning: Planning, task: Delete, staying: O
       labelled: { resource, live },
     };
   }
-  const takesAlong = [...groupBy(contents, ({ kind }) => kind)].map(([kind, { length }]) => ({ kind, count: length }));
-  return { ...task, change: { ...change, takesAlong } };
+  return { ...task, change: { ...change, takesAlong: countKinds(contents) } };
+}
+
+export function countKinds(objects: LiveObject[]): NonNullable<Change['takesAlong']> {
+  return [...groupBy(objects, ({ kind }) => kind)].map(([kind, { length }]) => ({ kind, count: length }));
 }
 
 /** A Namespace or CRD would come back empty. */
@@ -51,6 +58,8 @@ async function contentsOf({ cluster, discovery }: Planning, container: LiveObjec
     ? discovery.storedKinds().filter(({ namespaced, kind }) => namespaced && kind !== 'Event')
     : discovery.storedKinds().filter((resource) => defines(container, resource));
   const namespace = isNamespace ? textAt(container, 'metadata', 'name') : undefined;
-  const lists = await pMap(kinds, (resource) => listKind(cluster, resource, { namespace }), { concurrency });
+  const lists = await pMap(kinds, (resource) => listKind(cluster, resource, { namespace, metadataOnly: true }), {
+    concurrency,
+  });
   return lists.flat().flatMap(({ object }) => (object.metadata.deletionTimestamp ? [] : [object]));
 }

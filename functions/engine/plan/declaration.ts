@@ -2,14 +2,15 @@ import pLimit from 'p-limit';
 import { concurrency } from '../../kubernetes/api.ts';
 import type { StatusError } from '../../kubernetes/failures.ts';
 import { mayBeReplaced, replaceAnnotation, unheededDirectives } from '../../model/annotations.ts';
-import type { Problem } from '../../model/errors.ts';
-import type { ObjectId } from '../../model/object.ts';
+import type { LiveObject, ObjectId } from '../../model/object.ts';
+import { idOf, nameOf } from '../../model/object.ts';
 import type { Change, FieldChange } from '../../model/plan.ts';
 import { type Declared, hasSecrets } from '../declared.ts';
 import { holdsSecretsOf, isAsLastWritten, liveDigestOf } from '../digests.ts';
 import { hasTtl, whyTerminating } from '../health/readiness.ts';
 import { holdsData } from '../prerequisites.ts';
-import { problemAt, stepsOf } from '../status-errors.ts';
+import type { ObjectProblem } from '../status-errors.ts';
+import { problemAt, sharedProblem, stepsOf } from '../status-errors.ts';
 import { changeOf, type Declaration } from '../task.ts';
 import { otherClaims, rivalClaim } from './claims.ts';
 import { whyNotReplaceable } from './contents.ts';
@@ -20,7 +21,7 @@ import type { Planning } from './request.ts';
 
 export type Proposal =
   /** With a `statusError`, the task stands only if the same change supplies what the server missed. */
-  { task: Declaration; statusError?: StatusError } | { problem: Problem; onlyRepairs: boolean };
+  { task: Declaration; statusError?: StatusError } | { problem: ObjectProblem; onlyRepairs: boolean };
 
 /** In the order of `declared`. */
 export async function planDeclarations(
@@ -40,7 +41,7 @@ export async function planDeclarations(
 
 /** Most objects are as the last apply left them, in Git and in the cluster. They cost no call. */
 function keepUntouched(declared: Declared, observed: ObservedObject): Proposal | undefined {
-  if (observed.found !== 'ours' || !observed.entry || observed.pending) return undefined;
+  if (observed.found !== 'ours' || !observed.entry || observed.pending || observed.goesWith) return undefined;
   const { live, entry } = observed;
   const { uid, deletionTimestamp } = live.object.metadata;
   if (deletionTimestamp || !isAsLastWritten(declared, live.object, entry)) return undefined;
@@ -50,7 +51,7 @@ function keepUntouched(declared: Declared, observed: ObservedObject): Proposal |
 async function planDeclaration(planning: Planning, declared: Declared, observed: ObservedObject): Promise<Proposal> {
   const { entry } = observed;
   const rival = await rivalClaim(planning, declared, observed);
-  if (rival && 'conflict' in rival) return { problem: problemAt(declared, rival.conflict), onlyRepairs: false };
+  if (rival && 'conflict' in rival) return { problem: sharedProblem(declared, rival.conflict), onlyRepairs: false };
   if (rival) {
     const notes = [`A later commit has moved it to the stack ${rival.movedTo}.`];
     return { task: { type: 'keep', change: changeOf(declared.id, { action: 'unchanged', notes }), declared } };
@@ -58,7 +59,7 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
 
   const live = observed.found === 'nothing' ? undefined : observed.live;
   const base = changeOf(declared.id, { action: 'unchanged', uid: live?.object.metadata.uid });
-  const leaving = live?.object.metadata.deletionTimestamp && live.object;
+  const leaving = observed.goesWith ?? (live?.object.metadata.deletionTimestamp ? live.object : undefined);
   const onlyRepairs = isAsLastApplied(declared, observed);
   if (onlyRepairs && (!live || leaving) && hasTtl(declared.object) && !entry?.rollout?.failed) {
     return { task: { type: 'keep', change: { ...base, notes: ['It ran, and its TTL removed it.'] }, declared } };
@@ -71,7 +72,7 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
 
   if (!live || leaving) {
     const preview = leaving ? undefined : await previewCreate(planning, declared);
-    const notes = leaving ? [`${whyTerminating(leaving)} It is created again once it is gone.`] : [];
+    const notes = leaving ? [whyCreatedLater(leaving, observed)] : [];
     const fields = describeChange(undefined, declared.object, declared.sensitivity);
     return withPreview({ ...put, change: { ...change, action: 'create', fields, notes } }, preview);
   }
@@ -85,7 +86,7 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
 
   if (preview.verdict === 'immutable') {
     const culprit = culpritOf(preview.fields, fields);
-    if (!mayBeReplaced(declared.object)) {
+    if (!mayBeReplaced(declared.object) && !declared.manifest.isPerRevision) {
       const remedy = `Undo the change, or add the annotation ${replaceAnnotation}: allow to delete the object and create it anew.`;
       return {
         problem: problemAt(declared, `${culprit} cannot change once the object exists. ${remedy}`, culprit),
@@ -109,7 +110,13 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
   const restarts = restartsPods(live.object, after) && { restartsPods: true as const };
   const changed: Change = { ...edit, ...restarts, action: adopting ? 'adopt' : 'update' };
   // With nothing to show it is still written, which settles who owns its fields and renews its digests.
-  return withPreview({ ...put, adopting, change: adopting || fields.length > 0 ? changed : base }, preview);
+  const displaces = preview.verdict === 'accepted' ? preview.displaces : undefined;
+  return withPreview({ ...put, adopting, displaces, change: adopting || fields.length > 0 ? changed : base }, preview);
+}
+
+function whyCreatedLater(leaving: LiveObject, { goesWith }: ObservedObject): string {
+  if (!goesWith) return `${whyTerminating(leaving)} It is created again once it is gone.`;
+  return `${nameOf(idOf(goesWith))} is being deleted, so this is created once that is back.`;
 }
 
 function withPreview(task: Declaration, preview: Preview | undefined): Proposal {

@@ -1,3 +1,4 @@
+import type { Stack } from '../../config/stacks.ts';
 import { apiVersionOf, type Resource } from '../../kubernetes/discovery.ts';
 import { unlessForbidden } from '../../kubernetes/failures.ts';
 import { annotationOf, pruneAnnotation, replaceAnnotation, waveAnnotation, waveOf } from '../../model/annotations.ts';
@@ -18,7 +19,8 @@ import { digestOf } from '../digests.ts';
 import { decryptedPatterns, patternsFor, Sensitivity } from '../fields/sensitive.ts';
 import { hookOf, isSkipped } from '../hooks.ts';
 import { defines } from '../prerequisites.ts';
-import { problemAt } from '../status-errors.ts';
+import type { ObjectProblem } from '../status-errors.ts';
+import { problemAt, sharedProblem } from '../status-errors.ts';
 import { normalize } from './normalize.ts';
 import { hasNull } from './nulls.ts';
 import { isWithinReach, type Planning } from './request.ts';
@@ -29,49 +31,48 @@ const annotationValues = { [pruneAnnotation]: ['keep', 'allow'], [replaceAnnotat
 export async function declare(
   planning: Planning,
   manifests: Manifest[],
-): Promise<{ declared: Declared[]; errors: Problem[] }> {
+): Promise<{ declared: Declared[]; errors: ObjectProblem[] }> {
   const kinds = new Kinds(planning, manifests);
   const byKey = new Map<string, Declared>();
-  const errors: Problem[] = [];
-  const encrypted = new Set(planning.state?.objects.filter(({ decrypted }) => decrypted?.length).map(keyOf));
+  const errors: ObjectProblem[] = [];
   for (const manifest of manifests.filter((each) => !isSkipped(each))) {
     const kind = kinds.served(manifest.object) ?? (await kinds.arriving(manifest.object));
     if (!kind) {
-      const message = `${nameOf(idOf(manifest.object))}: ${whyUnknown(planning, manifest.object)}`;
-      errors.push({ message, ...manifest.placeOf(['kind']) });
+      const [subject, cause] = [nameOf(idOf(manifest.object)), whyUnknown(planning, manifest.object)];
+      errors.push({ message: `${subject}: ${cause}`, ...manifest.placeOf(['kind']), subject, cause });
       continue;
     }
-    const { resource, served } = kind;
-    const { stack } = planning;
-    const namespace = resource.namespaced ? manifest.object.metadata.namespace || stack.namespace : '';
-    const crd = hasNull(manifest.object) ? await kinds.definitionOf(resource) : undefined;
-    const object = normalize(manifest.object, namespace, crd);
-    const id = idOf(object);
-    const key = keyOf(id);
-    const [sensitivity, ignored] = [
-      new Sensitivity(id, stack.sensitive, decryptedPatterns(manifest)),
-      patternsFor(id, stack.ignore),
-    ];
-    const digest = digestOf(object, sensitivity, ignored);
-    const declared = {
-      id,
-      key,
-      object,
-      manifest,
-      resource,
-      served,
-      sensitivity,
-      wasEncrypted: encrypted.has(key),
-      ignored,
-      digest,
-      hook: hookOf(object),
-    };
-
+    const forms = [...(manifest.otherForms ?? []), manifest];
+    const crd = forms.some(({ object }) => hasNull(object)) ? await kinds.definitionOf(kind.resource) : undefined;
+    const declared = toDeclared(planning.stack, manifest, kind, crd);
+    const { key } = declared;
     const problem = objectionTo(planning, declared, byKey.get(key));
     if (problem) errors.push(problem);
     else byKey.set(key, declared);
   }
   return { declared: [...byKey.values()], errors };
+}
+
+function toDeclared(stack: Stack, manifest: Manifest, kind: Kind, crd: KubeObject | undefined): Declared {
+  const namespace = kind.resource.namespaced ? manifest.object.metadata.namespace || stack.namespace : '';
+  const object = normalize(manifest.object, namespace, crd);
+  const id = idOf(object);
+  const sensitivity = new Sensitivity(id, stack.sensitive, decryptedPatterns(manifest));
+  const ignored = patternsFor(id, stack.ignore);
+  const otherForms = manifest.otherForms?.map((form) => toDeclared(stack, form, kind, crd)) ?? [];
+  const digest = otherForms.map((form) => form.digest).join('') + digestOf(object, sensitivity, ignored);
+  return {
+    ...kind,
+    id,
+    key: keyOf(id),
+    object,
+    manifest,
+    sensitivity,
+    ignored,
+    digest,
+    hook: hookOf(object),
+    otherForms,
+  };
 }
 
 function objectionTo(planning: Planning, declared: Declared, twin: Declared | undefined): Problem | undefined {
@@ -82,7 +83,7 @@ function objectionTo(planning: Planning, declared: Declared, twin: Declared | un
     );
   if (!isWithinReach(planning, declared.id)) {
     const reach = planning.namespaces?.join(', ');
-    return problemAt(
+    return sharedProblem(
       declared,
       `this repository may only reach these namespaces of the cluster: ${reach}. Ask Lockstep's operator.`,
     );

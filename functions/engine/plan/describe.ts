@@ -1,11 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { findFields } from '../../model/field-pattern.ts';
-import { type JsonObject, objectAt, setAt, textAt, valueAt } from '../../model/json.ts';
+import type { Path } from '../../model/json.ts';
+import { type JsonObject, leaves, objectAt, setAt, textAt, valueAt } from '../../model/json.ts';
 import { type KubeObject, typeOf } from '../../model/object.ts';
 import { type FieldChange, unknownValue } from '../../model/plan.ts';
 import { contentOf } from '../fields/content.ts';
 import { diff } from '../fields/diff.ts';
-import { belowPath, extract } from '../fields/field-set.ts';
+import type { FieldSet } from '../fields/field-set.ts';
+import { belowPath, extract, whole } from '../fields/field-set.ts';
+import type { Manager } from '../fields/managers.ts';
 import { fieldsOf, isLockstep, managersOf } from '../fields/managers.ts';
 import { hideTokens, type Sensitivity } from '../fields/sensitive.ts';
 
@@ -18,12 +21,18 @@ export function describeChange(
   const [old, next] = sensitivity.tokenize(shownPart(before), shownPart(after));
   const others = before && after ? managersOf(before).filter((manager) => !isLockstep(manager)) : [];
   return diff(old, next).map(({ oldPath, ...field }) => {
-    const holder =
-      field.before !== undefined &&
-      !field.reordered &&
-      others.findLast(({ fields }) => belowPath(fields, before ?? {}, oldPath));
+    const holder = before && !field.reordered && holderOf(others, before, leaves(field.before, oldPath));
     return { ...hideTokens(field), ...(holder && { takenFrom: { manager: holder.name, at: holder.at } }) };
   });
+}
+
+/** The manager that set most of these values. One that names a field outranks one that only holds the map around it. */
+function holderOf(managers: Manager[], live: KubeObject, values: { path: Path }[]): Manager | undefined {
+  const weightOf = (set: FieldSet | undefined) => (set === whole ? 1 : set ? values.length + 1 : 0);
+  const scores = managers.map(({ fields }) =>
+    values.reduce((sum, { path }) => sum + weightOf(belowPath(fields, live, path)), 0),
+  );
+  return managers[scores.lastIndexOf(Math.max(1, ...scores))];
 }
 
 function shownPart(object: KubeObject | undefined): JsonObject {

@@ -5,8 +5,9 @@ import type { Change } from '../../model/plan.ts';
 import type { HookRound } from '../../store/stack-state.ts';
 import type { Declared } from '../declared.ts';
 import { holdsSecretsOf, shortHash } from '../digests.ts';
-import { type Hook, hookOf, isSkipped, phases, phasesOf } from '../hooks.ts';
-import { problemAt } from '../status-errors.ts';
+import { hookOf, isSkipped, phases, phasesOf } from '../hooks.ts';
+import { sharedProblem } from '../status-errors.ts';
+import type { HookForm } from '../task.ts';
 import { changeOf, type Declaration, isRecreated, isSubstantial, type RunHook } from '../task.ts';
 import { rivalClaim } from './claims.ts';
 import type { Proposal } from './declaration.ts';
@@ -24,7 +25,7 @@ export async function planHooks(
 ): Promise<{ round?: HookRound; proposals: Proposal[] }> {
   const observedObjects = [...all.values()];
   const hooks = observedObjects.flatMap((observed) =>
-    observed.declared?.hook ? { observed, declared: observed.declared, hook: observed.declared.hook } : [],
+    observed.declared?.hook ? { observed, declared: observed.declared } : [],
   );
   if (hooks.length === 0) return { proposals: [] };
   const round = roundFor(
@@ -49,6 +50,7 @@ function roundFor({ state, cluster }: Planning, observedObjects: ObservedObject[
   const isStaleHook = (each: ObservedObject) =>
     each.found === 'ours' &&
     each.declared?.hook &&
+    each.declared.otherForms.length === 0 &&
     phasesOf(each.declared.hook, false).length > 0 &&
     !holdsSecretsOf(each.declared, each.live.object);
   const editsSecret =
@@ -77,24 +79,32 @@ function roundFor({ state, cluster }: Planning, observedObjects: ObservedObject[
 
 async function planHook(
   planning: Planning,
-  { declared, hook, observed }: { declared: Declared; hook: Hook; observed: ObservedObject },
+  { declared: last, observed }: { declared: Declared; observed: ObservedObject },
   round: HookRound,
   cause: Change['cause'],
 ): Promise<Proposal> {
-  const due = phasesOf(hook, round.install).filter((phase) => !round.done.includes(phase));
+  const forms = [...last.otherForms, last].filter((form): form is HookForm => form.hook !== undefined);
+  const due = new Map(
+    phases.flatMap((phase) => {
+      const form = forms.findLast(({ hook }) => phasesOf(hook, round.install).includes(phase));
+      return form && !round.done.includes(phase) ? [[phase, form] as const] : [];
+    }),
+  );
+  // The plan shows the form that stays.
+  const declared = [...due.values()].at(-1) ?? last;
   const live = observed.found === 'nothing' ? undefined : observed.live;
-  const what = `A ${hook.events.join(', ')} hook.`;
+  const what = `A ${forms.flatMap(({ hook }) => hook.events).join(', ')} hook.`;
   const change = changeOf(declared.id, { action: 'unchanged', uid: live?.object.metadata.uid, notes: [what] });
-  const task: RunHook = { type: 'hook', change, declared, hook, due, live };
-  if (due.length === 0) return { task };
+  const task: RunHook = { type: 'hook', change, declared: last, due, live };
+  if (due.size === 0) return { task };
 
   const rival = await rivalClaim(planning, declared, observed);
-  if (rival && 'conflict' in rival) return { problem: problemAt(declared, rival.conflict), onlyRepairs: false };
-  if (rival) return { task: { ...task, due: [] } };
+  if (rival && 'conflict' in rival) return { problem: sharedProblem(declared, rival.conflict), onlyRepairs: false };
+  if (rival) return { task: { ...task, due: new Map() } };
   const isAsLastRun =
-    planning.state?.hooks?.manifests.includes(declared.digest) && !declared.sensitivity.guards(declared.object);
+    planning.state?.hooks?.manifests.includes(last.digest) && !declared.sensitivity.guards(declared.object);
   Object.assign(change, {
-    action: !live ? 'create' : isRecreated(task) ? 'replace' : 'update',
+    action: !live ? 'create' : isRecreated(declared) ? 'replace' : 'update',
     cause,
     source: declared.manifest.placeOf(),
     fields: isAsLastRun ? [] : describeChange(observed.earlier?.object, declared.object, observed.sensitivity),
@@ -104,7 +114,7 @@ async function planHook(
     ],
   });
   // Calling an object a hook must not be a way to destroy it unseen.
-  if (live && !hookOf(live.object) && (isRecreated(task) || hook.deleteOnSuccess))
+  if (live && !hookOf(live.object) && (isRecreated(declared) || declared.hook?.deleteOnSuccess))
     Object.assign(change, { action: 'replace', needsApproval: true });
   return { task, statusError: declared.served ? await checkCreate(planning, declared) : undefined };
 }

@@ -1,6 +1,9 @@
-import { listAt, objectAt, removeAt, valueAt } from '../../model/json.ts';
+import { findFields } from '../../model/field-pattern.ts';
+import type { Path } from '../../model/json.ts';
+import { listAt, objectAt, removeAt, textAt, valueAt } from '../../model/json.ts';
 import { type KubeObject, typeOf } from '../../model/object.ts';
 import { contentOf } from '../fields/content.ts';
+import { crdType } from '../prerequisites.ts';
 import { withoutNulls } from './nulls.ts';
 
 /** A key dropped from stringData would stay for ever, because the server stores it under data. */
@@ -35,8 +38,30 @@ function withoutGeneratedSelector(exported: KubeObject): KubeObject {
   return job;
 }
 
+/** A blank bundle only holds the place for an injector's certificate, which sending it again would wipe. */
+function withoutBlankCaBundles(object: KubeObject): KubeObject {
+  const isBlank = (path: Path) =>
+    Buffer.from(textAt(object, ...path) ?? 'set', 'base64')
+      .toString()
+      .trim() === '';
+  const blanks = caBundles.flatMap((steps) => findFields(object, steps)).filter(isBlank);
+  const copy = blanks.length > 0 ? structuredClone(object) : object;
+  for (const path of blanks) removeAt(copy, path);
+  return copy;
+}
+
+const caBundles = [
+  ['webhooks', '*', 'clientConfig', 'caBundle'],
+  ['spec', 'conversion', 'webhook', 'clientConfig', 'caBundle'],
+  ['spec', 'caBundle'],
+];
+
 const rulesByType: Record<string, (object: KubeObject) => KubeObject> = {
   Secret: stringDataAsData,
+  'MutatingWebhookConfiguration.admissionregistration.k8s.io': withoutBlankCaBundles,
+  'ValidatingWebhookConfiguration.admissionregistration.k8s.io': withoutBlankCaBundles,
+  'APIService.apiregistration.k8s.io': withoutBlankCaBundles,
+  [crdType]: withoutBlankCaBundles,
   'ClusterRole.rbac.authorization.k8s.io': withoutAggregatedRules,
   'Job.batch': (job) => withTemplateLabels(withoutGeneratedSelector(job)),
 };

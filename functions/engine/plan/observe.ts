@@ -1,13 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Confirmed } from '../../kubernetes/cluster.ts';
 import type { Resource } from '../../kubernetes/discovery.ts';
-import { ClusterError } from '../../kubernetes/failures.ts';
+import type { StatusError } from '../../kubernetes/failures.ts';
+import { ClusterError, isStatusError, unconvertibleType } from '../../kubernetes/failures.ts';
 import { type ObjectRef, readObjects } from '../../kubernetes/read.ts';
-import { keyOf, nameOf, type ObjectId } from '../../model/object.ts';
+import type { LiveObject } from '../../model/object.ts';
+import { keyOf, nameOf, type ObjectId, typeOf } from '../../model/object.ts';
 import type { InventoryEntry } from '../../store/stack-state.ts';
 import type { Declared } from '../declared.ts';
-import { decryptedPatterns, Sensitivity } from '../fields/sensitive.ts';
+import type { Sensitivity } from '../fields/sensitive.ts';
 import { type Owner, ownerOf, selectorFor } from '../owner-labels.ts';
+import { contains } from '../prerequisites.ts';
+import { sensitivityOf } from '../secret-fields.ts';
 import { isWithinReach, type Planning } from './request.ts';
 
 /** What state and the cluster say of one object. */
@@ -18,22 +22,30 @@ export type ObservedObject = {
   declared: Declared | undefined;
   /** As the base branch declares it, in a pull request's plan. */
   earlier: Declared | undefined;
-  /** For the live object, which may still hold what an earlier manifest had encrypted. */
-  decrypted: string[][];
+  /** Covers the live object too, which may hold what is no longer declared as secret. */
   sensitivity: Sensitivity;
+  /** Its Namespace or CRD, if that is being deleted and will take it along. */
+  goesWith?: LiveObject;
 } & (
   | { found: 'nothing' }
   | { found: 'ours' | 'unowned'; resource: Resource; live: Confirmed }
   | { found: 'theirs'; resource: Resource; live: Confirmed; owner: Owner }
 );
 
+interface Observation {
+  observedObjects: Map<string, ObservedObject>;
+  /** The kinds that cannot be read because their conversion webhook fails. Their objects are left out. */
+  unreadable: Unreadable[];
+}
+
+export interface Unreadable {
+  type: Pick<ObjectId, 'group' | 'kind'>;
+  error: StatusError;
+}
+
 /** Reads all that the stack declares or has in state. A failed read throws, so it cannot pass for "nothing". */
-export async function observe(
-  planning: Planning,
-  declared: Declared[],
-  baseline: Declared[],
-): Promise<Map<string, ObservedObject>> {
-  const { cluster, discovery, state, owner } = planning;
+export async function observe(planning: Planning, declared: Declared[], baseline: Declared[]): Promise<Observation> {
+  const { discovery, state, owner } = planning;
   const entries = new Map(state?.objects.map((entry) => [keyOf(entry), entry]));
   const pending = new Map(state?.pending.map((entry) => [keyOf(entry), entry]));
   const byKey = (objects: Declared[]) => new Map(objects.map((each) => [each.key, each]));
@@ -51,27 +63,62 @@ export async function observe(
     }
   }
   const ownsObjects = entries.size + pending.size > 0;
-  const objects = await readObjects(cluster, [...targets.values()], ownsObjects ? selectorFor(owner.id) : undefined);
+  const label = ownsObjects ? selectorFor(owner.id) : undefined;
+  const { objects, unreadable } = await readConvertible(planning, [...targets.values()], label);
+  const owners = new Map([...objects].map(([key, { object }]) => [key, ownerOf(object)]));
+  const records = await recordsOf(planning, [owner, ...owners.values()]);
+  const terminating = [...objects.values()].flatMap(({ object }) =>
+    object.metadata.deletionTimestamp ? [object] : [],
+  );
 
   function observedOf(key: string, id: ObjectId): ObservedObject {
     const [entry, declared, earlier] = [entries.get(key), present.get(key), past.get(key)];
-    const decrypted = allDecrypted(entry, [declared, earlier]);
-    const sensitivity = new Sensitivity(id, planning.stack.sensitive, decrypted);
-    const known = { id, entry, declared, earlier, pending: pending.has(key), decrypted, sensitivity };
-    const [live, resource] = [objects.get(key), targets.get(key)?.resource];
+    const [live, resource, labelled] = [objects.get(key), targets.get(key)?.resource, owners.get(key)];
+    const ofOwner = records.get(labelled?.id ?? owner.id);
+    const sensitivity = sensitivityOf(id, {
+      rules: [...planning.stack.sensitive, ...(ofOwner?.rules ?? [])],
+      records: [entry, pending.get(key), ofOwner?.entries.get(key), ofOwner?.pending.get(key)],
+      manifests: [declared?.manifest, earlier?.manifest],
+      live: live?.object,
+    });
+    if (declared && live) declared.liveHoldsSecrets = sensitivity.guards(live.object);
+    const goesWith = terminating.find((container) => contains(container, id));
+    const known = { id, entry, declared, earlier, pending: pending.has(key), sensitivity, goesWith };
     if (!live || !resource) return { found: 'nothing', ...known };
-    const labelled = ownerOf(live.object);
     if (labelled && labelled.id !== owner.id) return { found: 'theirs', resource, live, owner: labelled, ...known };
     // Under a pending entry, a new uid with our owner labels is our own write, and not someone's recreation.
     const isOurs = entry?.uid === live.object.metadata.uid || (known.pending && labelled);
     return { found: isOurs ? 'ours' : 'unowned', resource, live, ...known };
   }
-  return new Map([...ids].map(([key, id]) => [key, observedOf(key, id)]));
+  const readable = [...ids].filter(([, id]) => !unreadable.some(({ type }) => typeOf(type) === typeOf(id)));
+  return { observedObjects: new Map(readable.map(([key, id]) => [key, observedOf(key, id)])), unreadable };
 }
 
-function allDecrypted(entry: InventoryEntry | undefined, versions: (Declared | undefined)[]): string[][] {
-  const all = versions.flatMap((each) => (each ? decryptedPatterns(each.manifest) : [])).concat(entry?.decrypted ?? []);
-  return all.length > 1 ? [...new Map(all.map((steps) => [steps.join('\0'), steps])).values()] : all;
+async function readConvertible({ cluster }: Planning, all: ObjectRef[], label: string | undefined) {
+  const unreadable: Unreadable[] = [];
+  for (let refs = all; ; ) {
+    try {
+      return { objects: await readObjects(cluster, refs, label), unreadable };
+    } catch (error) {
+      const type = unconvertibleType(error);
+      const rest = refs.filter(({ id }) => !type || typeOf(id) !== typeOf(type));
+      if (!type || !isStatusError(error) || rest.length === refs.length) throw error;
+      unreadable.push({ type, error });
+      refs = rest;
+    }
+  }
+}
+
+/** By owner id, what each owner's state knows of secret values. */
+async function recordsOf({ siblings, state: own, owner: self, appliedRules }: Planning, owners: (Owner | undefined)[]) {
+  const distinct = new Map(owners.flatMap((owner) => (owner ? [[owner.id, owner]] : [])));
+  const read = async (owner: Owner) => {
+    const state = owner.id === self.id ? own : await siblings.stateOf(owner);
+    const rules = state?.objects.length && !state.tracksRules ? await appliedRules?.(owner.stack) : [];
+    const byKey = <Id extends ObjectId>(ids: Id[] = []) => new Map(ids.map((id) => [keyOf(id), id]));
+    return [owner.id, { rules, entries: byKey(state?.objects), pending: byKey(state?.pending) }] as const;
+  };
+  return new Map(await Promise.all([...distinct.values()].map(read)));
 }
 
 /** Whether a pull request declares the object otherwise than its base branch does. */

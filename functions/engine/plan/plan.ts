@@ -4,13 +4,22 @@ import { InputError, problemsOf } from '../../model/errors.ts';
 import { keyOf, type ObjectId } from '../../model/object.ts';
 import { emptyPlan, hasChanges, type StackPlan } from '../../model/plan.ts';
 import type { HookRound } from '../../store/stack-state.ts';
+import type { Declared } from '../declared.ts';
+import { isSkipped } from '../hooks.ts';
 import { type Order, orderWrites } from '../order.ts';
-import type { Task } from '../task.ts';
+import { webhookRepairOf } from '../prerequisites.ts';
+import { possibleKeysOf } from '../siblings.ts';
+import { oncePerCause } from '../status-errors.ts';
+import type { Declaration, Task } from '../task.ts';
+import { isSubstantial } from '../task.ts';
 import { planDeclarations } from './declaration.ts';
 import { declare } from './declare.ts';
+import { describeDependents } from './dependents.ts';
 import { linkGenerations } from './generated.ts';
 import { planHooks, skippedHooks } from './hooks.ts';
+import type { Unreadable } from './observe.ts';
 import { type ObservedObject, observe } from './observe.ts';
+import type { Unblockers } from './proposals.ts';
 import { settleProposals } from './proposals.ts';
 import { releasesLeftBehind } from './releases.ts';
 import { checkEmptiness, planRemovals } from './removals.ts';
@@ -23,6 +32,9 @@ export interface Work {
   tasks: Task[];
   /** Of all that is declared, also of a rejected object, which has no task. */
   order: Order;
+  unblockers: Map<Declared, Unblockers>;
+  /** The tasks only repair a conversion webhook. The stack must be planned again once its objects can be read. */
+  isPartial?: true;
   /** Absent for a stack without hooks. */
   round?: HookRound;
 }
@@ -69,41 +81,72 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
     ...request,
     discovery,
     owner: { id: state?.owner ?? 'none-yet', stack: stack.name, repository: state?.repository },
+    skipped: new Set(
+      rendering.manifests.filter(isSkipped).flatMap(({ object }) => possibleKeysOf(object, stack.namespace)),
+    ),
   };
 
   const { declared, errors } = await declare(planning, rendering.manifests);
-  plan.errors.push(...errors);
+  plan.errors.push(...oncePerCause(errors));
   // What could not be read would look as if it had been removed.
   const isComplete = plan.errors.length === 0;
   const baseline =
     planning.baseline && (await declare({ ...planning, stack: planning.baseline.stack }, planning.baseline.manifests));
-  const observedObjects = await observe(planning, declared, baseline?.declared ?? []);
+  const { observedObjects, unreadable } = await observe(planning, declared, baseline?.declared ?? []);
   const observedOf = (id: ObjectId) => observedObjects.get(keyOf(id)) as ObservedObject;
 
-  const ordinary = declared.filter(({ hook }) => !hook);
+  const ordinary = declared.filter(({ hook, key }) => !hook && observedObjects.has(key));
   const proposals = await planDeclarations(planning, ordinary, observedOf);
   const hooks = await planHooks(planning, observedObjects, proposals);
   const { removals, problems } = await planRemovals(planning, isComplete ? [...observedObjects.values()] : []);
   if (isComplete && declared.length === 0) plan.warnings.push(...(await checkEmptiness(planning, removals)));
 
   const allProposals = [...proposals, ...hooks.proposals];
-  const { declarations, blocking, harmless, retryable } = await settleProposals(planning, allProposals, removals);
+  const { declarations, blocking, harmless, unblockers, retryable } = await settleProposals(
+    planning,
+    allProposals,
+    removals,
+  );
   if (retryable) plan.retryable = true;
   const order = orderWrites(declared);
-  plan.errors.push(...blocking, ...(isComplete ? order.errors : []));
+  plan.errors.push(...oncePerCause(blocking), ...(isComplete ? order.errors : []));
   const isBlocked = plan.errors.length > 0;
-  plan.errors.push(...harmless, ...problems);
+  plan.errors.push(...oncePerCause([...harmless, ...problems]));
 
   linkGenerations(declarations, removals, observedOf);
   const tasks = [...declarations, ...removals];
+  await describeDependents(planning, observedObjects, tasks);
+  const repairs = unreadable.flatMap((each) => repairsOf(each, declarations));
+  plan.warnings.push(...unreadable.map(describeUnreadable));
   plan.changes = tasks.map(({ change }) => change);
   const remarks = hasChanges(plan)
     ? [...skippedHooks(rendering.manifests), ...(await releasesLeftBehind(planning, observedObjects))]
     : [];
   plan.warnings.push(...remarks);
-  return isBlocked
-    ? undefined
-    : { planning, identity, observedObjects, tasks, order, round: structuredClone(hooks.round) };
+  if (isBlocked) return undefined;
+  const work = { planning, identity, observedObjects, tasks, order, unblockers, round: structuredClone(hooks.round) };
+  if (repairs.length === 0) return work;
+  return {
+    ...work,
+    tasks: [...new Set(repairs)],
+    order: { ...order, needs: new Map() },
+    round: state?.hooks,
+    isPartial: true,
+  };
+}
+
+/** Throws unless the change itself may make the kind readable again. */
+function repairsOf({ error }: Unreadable, declarations: Declaration[]): Declaration[] {
+  const isRepair = webhookRepairOf(error);
+  const repairs = declarations.filter(
+    (task) => task.type === 'put' && isSubstantial(task) && isRepair(task.declared.object),
+  );
+  if (repairs.length === 0) throw error;
+  return repairs;
+}
+
+function describeUnreadable({ type }: Unreadable): string {
+  return `This plan leaves out every ${type.kind}, because their conversion webhook fails. Lockstep first applies what may repair it, and then plans them.`;
 }
 
 function assertSameCluster({ state, stack }: PlanRequest, identity: ClusterIdentity): void {

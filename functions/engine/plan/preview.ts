@@ -1,8 +1,10 @@
-import { isSchemaMismatch, isStatusError, type StatusError } from '../../kubernetes/failures.ts';
+import { isApplyBroken, isSchemaMismatch, isStatusError, type StatusError } from '../../kubernetes/failures.ts';
+import type { Path } from '../../model/json.ts';
+import { removeAt } from '../../model/json.ts';
 import type { KubeObject, LiveObject } from '../../model/object.ts';
 import type { Attempt } from '../../ports/retry.ts';
 import { retry } from '../../ports/retry.ts';
-import { mayRewriteHelp, strategyFor, withManagers } from '../apply-strategy.ts';
+import { isMisshapen, mayRewriteHelp, strategyFor, withManagers } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
 import { withOwnerLabels } from '../owner-labels.ts';
 import { prerequisiteOf } from '../prerequisites.ts';
@@ -11,10 +13,11 @@ import { checkReplacement, replacementFor, soundsImmutable, staysHeadless, withD
 import type { Planning } from './request.ts';
 
 const mostConflicts = 4;
+const mostRivals = 8;
 
 /** What the server says would come of writing one object. Where it cannot say, `after` is our own estimate. */
 export type Preview = { after: KubeObject } & (
-  | { verdict: 'accepted'; warnings: string[] }
+  | { verdict: 'accepted'; warnings: string[]; displaces?: Path }
   | { verdict: 'unserved' }
   | { verdict: 'refused'; statusError: StatusError }
   /**
@@ -28,7 +31,9 @@ export async function previewCreate(planning: Planning, declared: Declared): Pro
   const after = declared.object;
   if (!declared.served) return { verdict: 'unserved', after };
   const object = withOwnerLabels(after, planning.owner);
-  const answer = await dryRun(planning, { verb: 'apply', resource: declared.resource, object });
+  let answer = await dryRun(planning, { verb: 'apply', resource: declared.resource, object });
+  if (isApplyBroken(answer) && mayRewriteHelp(declared, answer))
+    answer = betterOf(answer, await dryRun(planning, { verb: 'create', resource: declared.resource, object }));
   if (!isStatusError(answer)) return { verdict: 'accepted', warnings: answer.warnings, after };
 
   // The server stops at a missing Namespace before it validates. Elsewhere it still finds the manifest's own faults.
@@ -49,20 +54,18 @@ export async function previewUpdate(
 ): Promise<Preview> {
   const { cluster, owner } = planning;
   const { resource } = declared;
-  if (!declared.served) return { verdict: 'unserved', after: strategyFor(declared, read, owner, adopting).merged };
+  if (!declared.served) return { verdict: 'unserved', after: strategyFor(declared, read, owner, { adopting }).merged };
 
   const isConflict = (error: unknown, { retries }: Attempt) => isStatusError(error, 409) && retries < mostConflicts;
   return retry(cluster.clock, { when: isConflict, firstMs: 10 }, async ({ retries }): Promise<Preview> => {
     const live = (retries > 0 && (await cluster.get(resource, declared.id))?.object) || read;
     const managed = await withManagers(cluster, resource, live).catch(keepStatusError);
     if (isStatusError(managed)) return { verdict: 'refused', statusError: managed, after: declared.object };
-    const { manifest, merged, rewrite } = strategyFor(declared, managed, owner, adopting);
-    // Only an apply checks a manifest as an apply does: an update lets a duplicate list key pass.
+    const { manifest, merged, rewrite, rivals } = strategyFor(declared, managed, owner, { adopting });
     const { resourceVersion: _precondition, ...metadata } = manifest.metadata;
     let answer = await dryRun(planning, { verb: 'apply', resource, object: { ...manifest, metadata } });
-    const isMisshapen = isStatusError(answer) && /typed patch object/.test(answer.message);
-    if (rewrite ? !isMisshapen : mayRewriteHelp(answer))
-      answer = await dryRun(planning, { verb: 'update', resource, object: merged });
+    if (mayRewriteHelp(declared, answer) || (rewrite && !isMisshapen(answer)))
+      answer = betterOf(answer, await dryRun(planning, { verb: 'update', resource, object: merged }));
 
     if (!isStatusError(answer)) {
       if (staysHeadless(declared, live, adopting))
@@ -70,10 +73,36 @@ export async function previewUpdate(
       return { verdict: 'accepted', warnings: answer.warnings, after: answer.object };
     }
     if (answer.status === 409 && retries < mostConflicts) throw answer;
+    const displaced = answer.status === 422 && (await previewDisplacing(planning, declared, merged, rivals(), answer));
+    if (displaced) return displaced;
     const blamed = answer.causes.map(({ field }) => field);
     if (soundsImmutable(declared, answer)) return previewReplace(planning, declared, live, merged, blamed);
     return { verdict: 'refused', statusError: await withAllUnknownFields(planning, declared, answer), after: merged };
   });
+}
+
+/** If both are refused, the apply's answer is the better one where it points at a mistake in the manifest. */
+function betterOf<Answer>(ofApply: Answer, ofRewrite: Answer): Answer {
+  return isMisshapen(ofApply) && isStatusError(ofRewrite) && ofRewrite.status !== 409 ? ofApply : ofRewrite;
+}
+
+/** Finds out whether the server accepts the object without one of the rival fields. Those that it names are tried first. */
+async function previewDisplacing(
+  planning: Planning,
+  { resource }: Declared,
+  merged: KubeObject,
+  rivals: Path[],
+  { message }: StatusError,
+): Promise<Preview | undefined> {
+  const isNamed = (path: Path) => Number(message.includes(String(path.at(-1))));
+  for (const displaces of rivals.toSorted((a, b) => isNamed(b) - isNamed(a)).slice(0, mostRivals)) {
+    const object = structuredClone(merged);
+    removeAt(object, displaces);
+    const answer = await dryRun(planning, { verb: 'update', resource, object });
+    if (!isStatusError(answer))
+      return { verdict: 'accepted', warnings: answer.warnings, after: answer.object, displaces };
+  }
+  return undefined;
 }
 
 /** Checks the new object before anything would be deleted for it. */

@@ -1,42 +1,48 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { StatusError } from '../../kubernetes/failures.ts';
 import { reactionTo } from '../../kubernetes/failures.ts';
-import type { Problem } from '../../model/errors.ts';
 import { listAt, valueAt } from '../../model/json.ts';
-import { idOf, type KubeObject, nameOf } from '../../model/object.ts';
-import { type Prerequisite, prerequisiteOf } from '../prerequisites.ts';
+import type { KubeObject } from '../../model/object.ts';
+import { idOf, nameOf } from '../../model/object.ts';
+import type { Declared } from '../declared.ts';
+import type { Prerequisite } from '../prerequisites.ts';
+import { blockerOf, prerequisiteOf } from '../prerequisites.ts';
+import type { ObjectProblem } from '../status-errors.ts';
 import { explainStatusError, problemAt } from '../status-errors.ts';
-import { type Declaration, isSubstantial, type Removal } from '../task.ts';
+import type { Declaration, Removal, Task } from '../task.ts';
+import { isDeclaration, isSubstantial } from '../task.ts';
 import type { Proposal } from './declaration.ts';
 import { collidesWith } from './replacement.ts';
 import type { Planning } from './request.ts';
 
+/** The tasks of the same change that are expected to end the server's refusal of one object. */
+export interface Unblockers {
+  /** They edit or delete what refuses it, such as an admission webhook. */
+  blockers: Task[];
+  /** They bring what it lacks, such as its Namespace. */
+  suppliers: Declaration[];
+}
+
 interface Settled {
   declarations: Declaration[];
-  blocking: Problem[];
+  unblockers: Map<Declared, Unblockers>;
+  blocking: ObjectProblem[];
   /** About objects whose manifest did not change. They fail the run, but do not keep a hotfix from being applied. */
-  harmless: Problem[];
+  harmless: ObjectProblem[];
   /** The server was busy or broken when it refused an object. */
   retryable?: boolean;
 }
 
-/** Only now is it known what else the change brings, and so which refusals are errors. */
+/** A dry run sees nothing else of its change, so only now is it known which refusals are errors. */
 export async function settleProposals(
   planning: Planning,
   proposals: Proposal[],
   removals: Removal[],
 ): Promise<Settled> {
-  const settled: Settled = { declarations: [], blocking: [], harmless: [] };
-  const arriving = proposals.flatMap((proposal) =>
-    'task' in proposal && isSubstantial(proposal.task) ? [proposal.task.declared.object] : [],
+  const settled: Settled = { declarations: [], unblockers: new Map(), blocking: [], harmless: [] };
+  const changing = [...proposals.flatMap((proposal) => ('task' in proposal ? proposal.task : [])), ...removals].filter(
+    ({ change }) => change.action !== 'unchanged' && change.action !== 'forget',
   );
-  const supplierFor = async ({ declared }: Declaration, statusError: StatusError) => {
-    const isNeeded = prerequisiteOf(declared, statusError);
-    if (!isNeeded) return undefined;
-    return (
-      arriving.find((object) => object !== declared.object && isNeeded(object)) ?? arrivingNextDoor(planning, isNeeded)
-    );
-  };
 
   for (const proposal of proposals) {
     if ('problem' in proposal) {
@@ -44,12 +50,13 @@ export async function settleProposals(
       continue;
     }
     const { task, statusError } = proposal;
-    const supplier = statusError && (await supplierFor(task, statusError));
-    if (supplier)
-      task.change.notes.push(
-        `Not checked yet: it needs ${supplier.kind}/${supplier.metadata.name}, which comes with this change.`,
-      );
-    if (!statusError || supplier) {
+    const unblockers = statusError && unblockersOf(task, statusError, changing);
+    const note = unblockers && (await whyUnchecked(planning, task, statusError, unblockers));
+    if (note) {
+      task.change.notes.push(`Not checked yet: ${note}.`);
+      settled.unblockers.set(task.declared, unblockers);
+    }
+    if (!statusError || note) {
       settled.declarations.push(task);
       continue;
     }
@@ -58,6 +65,38 @@ export async function settleProposals(
     settled.retryable ||= reactionTo(statusError) === 'retry';
   }
   return settled;
+}
+
+function unblockersOf(blocked: Declaration, statusError: StatusError, changing: Task[]): Unblockers {
+  const [isBlocker, isNeeded] = [
+    blockerOf(blocked.declared, statusError),
+    prerequisiteOf(blocked.declared, statusError),
+  ];
+  // A Namespace is the one kind that admits or refuses by its labels.
+  const others = changing.filter(
+    (task) => task !== blocked && (isSubstantial(task) || task.change.kind === 'Namespace'),
+  );
+  return {
+    blockers: others.filter(
+      (task) => task.type !== 'hook' && 'live' in task && task.live && isBlocker(task.live.object),
+    ),
+    suppliers: others.filter(isDeclaration).filter((task) => isSubstantial(task) && isNeeded?.(task.declared.object)),
+  };
+}
+
+async function whyUnchecked(
+  planning: Planning,
+  { declared }: Declaration,
+  statusError: StatusError,
+  { blockers: [blocker], suppliers: [own] }: Unblockers,
+): Promise<string | undefined> {
+  if (blocker) {
+    const { kind, name, action } = blocker.change;
+    return `${kind}/${name} refuses it now, and this change ${action === 'delete' ? 'deletes' : 'edits'} that first`;
+  }
+  const isNeeded = prerequisiteOf(declared, statusError);
+  const supplier = own?.declared.object ?? (isNeeded && (await arrivingNextDoor(planning, isNeeded)));
+  return supplier && `it needs ${supplier.kind}/${supplier.metadata.name}, which comes with this change`;
 }
 
 /** A supplier that another stack declares counts if the cluster lacks it, or holds it with another schema. */
@@ -71,10 +110,14 @@ async function arrivingNextDoor(
   const { name, namespace = '' } = supplier.metadata;
   const live = await cluster.get(resource, { name, namespace: resource.namespaced ? namespace : '' });
   const schemasOf = (crd: KubeObject) => listAt(crd, 'spec', 'versions').map((version) => valueAt(version, 'schema'));
-  return live && isDeepStrictEqual(schemasOf(live.object), schemasOf(supplier)) ? undefined : supplier;
+  return live &&
+    !live.object.metadata.deletionTimestamp &&
+    isDeepStrictEqual(schemasOf(live.object), schemasOf(supplier))
+    ? undefined
+    : supplier;
 }
 
-function explain({ declared }: Declaration, statusError: StatusError, removals: Removal[]): Problem[] {
+function explain({ declared }: Declaration, statusError: StatusError, removals: Removal[]): ObjectProblem[] {
   const holder = removals.find((task) => task.type === 'delete' && collidesWith(statusError, task.live.object));
   if (!holder) return explainStatusError(declared, statusError);
   const field = statusError.causes[0]?.field;

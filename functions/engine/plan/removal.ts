@@ -1,8 +1,8 @@
 import { pruneAnnotation, prunePolicyOf } from '../../model/annotations.ts';
-import type { Problem } from '../../model/errors.ts';
-import { nameOf } from '../../model/object.ts';
+import { keyOf, nameOf } from '../../model/object.ts';
 import { whyTerminating } from '../health/readiness.ts';
 import { holdsData } from '../prerequisites.ts';
+import type { ObjectProblem } from '../status-errors.ts';
 import { changeOf, type Forget, type Removal } from '../task.ts';
 import { describeDelete } from './describe.ts';
 import type { ObservedObject } from './observe.ts';
@@ -12,7 +12,7 @@ import { isWithinReach, type Planning } from './request.ts';
 export async function planRemoval(
   planning: Planning,
   observed: ObservedObject,
-): Promise<Removal | Problem | undefined> {
+): Promise<Removal | ObjectProblem | undefined> {
   const { id, entry } = observed;
   const forget = (reason: string, labelled?: Forget['labelled']): Forget => {
     const change = changeOf(id, { action: 'forget', uid: entry?.uid, notes: [reason] });
@@ -21,7 +21,12 @@ export async function planRemoval(
   if (!entry && observed.found !== 'ours') return undefined;
   if (!isWithinReach(planning, id)) return forget('The repository may no longer reach it, so it is left as it is.');
   if (observed.found === 'nothing') return undefined;
-  if (observed.found === 'theirs') return forget(`It now belongs to the stack ${observed.owner.stack}.`);
+  // The plan that moved it has already shown the forget.
+  const again = (task: Forget): Forget => ({ ...task, change: { ...task.change, action: 'unchanged' } });
+  if (observed.found === 'theirs') {
+    const task = forget(`It now belongs to the stack ${observed.owner.stack}.`);
+    return entry?.movingTo ? again(task) : task;
+  }
   if (observed.found === 'unowned') return forget('Someone else has recreated it, so it stays.');
 
   const { resource, live } = observed;
@@ -37,7 +42,12 @@ export async function planRemoval(
 
   const outOfSync = await planning.siblings.outOfSync();
   const newOwner = outOfSync.stackOf(id, planning.stack.name);
-  if (newOwner) return forget(`It moves to the stack ${newOwner}.`, { resource, live });
+  if (newOwner) {
+    const task = { ...forget(`It moves to the stack ${newOwner}.`, { resource, live }), movingTo: newOwner };
+    return entry?.movingTo === newOwner && !observed.pending ? again(task) : task;
+  }
+  if (planning.skipped.has(keyOf(id)))
+    return forget('It stays, because it is still declared, as a hook that is not run.', { resource, live });
 
   // A pending write may have changed the policy since state recorded it. Where the two differ, the safer one counts.
   const policies = [prunePolicyOf(live.object), ...(entry?.uid === uid && !observed.pending ? [entry.prune] : [])];
@@ -52,9 +62,8 @@ export async function planRemoval(
 
   const unread = outOfSync.siblings.find(({ name, broken }) => broken && name !== planning.stack.name);
   if (unread) {
-    return {
-      message: `${nameOf(id)} is not deleted, because it may have moved to the stack ${unread.name}. Fix that stack's errors first.`,
-    };
+    const cause = `is not deleted, because it may have moved to the stack ${unread.name}. Fix that stack's errors first.`;
+    return { message: `${nameOf(id)} ${cause}`, subject: nameOf(id), cause };
   }
   const approval = entry?.hookRun && !holdsData(id) ? { notes: ['It was a hook.'] } : { needsApproval: true as const };
   const fields = describeDelete(live.object, observed.sensitivity);

@@ -1,7 +1,8 @@
 import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
-import { InputError, type Problem } from '../../model/errors.ts';
+import { InputError } from '../../model/errors.ts';
 import { nameOf } from '../../model/object.ts';
+import type { ObjectProblem } from '../status-errors.ts';
 import type { Removal } from '../task.ts';
 import { weighContents } from './contents.ts';
 import type { ObservedObject } from './observe.ts';
@@ -14,11 +15,11 @@ const mostNamed = 5;
 export async function planRemovals(
   planning: Planning,
   observedObjects: ObservedObject[],
-): Promise<{ removals: Removal[]; problems: Problem[] }> {
+): Promise<{ removals: Removal[]; problems: ObjectProblem[] }> {
   const planOne = async (observed: ObservedObject) => {
     const outcome = await planRemoval(planning, observed);
-    if (outcome && 'type' in outcome && outcome.type !== 'terminating')
-      outcome.change.cause = !planning.baseline || observed.earlier ? 'edit' : 'backlog';
+    if (outcome && 'type' in outcome && outcome.change.action !== 'unchanged')
+      outcome.change.cause = !planning.baseline || observed.earlier || observed.entry?.movingTo ? 'edit' : 'backlog';
     return outcome ? [outcome] : [];
   };
   const undeclared = observedObjects.filter(({ declared }) => !declared);

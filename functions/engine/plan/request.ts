@@ -1,4 +1,4 @@
-import type { Stack } from '../../config/stacks.ts';
+import type { FieldRule, Stack } from '../../config/stacks.ts';
 import type { Cluster } from '../../kubernetes/cluster.ts';
 import type { Discovery } from '../../kubernetes/discovery.ts';
 import type { Rendering } from '../../manifests/rendering.ts';
@@ -16,6 +16,8 @@ export interface PlanRequest {
   siblings: Siblings;
   /** Patterns of the only namespaces that the operator lets the stack reach. */
   namespaces?: string[];
+  /** The `sensitive` rules of the commit that a stack last applied, for a state that does not track them. */
+  appliedRules?(stack: string): Promise<FieldRule[]>;
   /** For a pull request: what the base branch declares. It tells the pull request's edits from earlier merges. */
   baseline?: { stack: Stack; manifests: Manifest[] };
 }
@@ -24,9 +26,11 @@ export interface PlanRequest {
 export interface Planning extends PlanRequest {
   discovery: Discovery;
   owner: Owner;
+  /** The keys of the objects that Git declares as hooks which are never run. */
+  skipped: Set<string>;
 }
 
-export function isWithinReach({ namespaces }: PlanRequest, id: ObjectId): boolean {
+export function isWithinReach({ namespaces }: Pick<PlanRequest, 'namespaces'>, id: ObjectId): boolean {
   const namespace = typeOf(id) === 'Namespace' ? id.name : id.namespace;
   return !namespaces || (namespace !== '' && namespaces.some((pattern) => matchesWildcard(pattern, namespace)));
 }

@@ -1,8 +1,10 @@
 import type { Place, Problem } from '../../model/errors.ts';
 import { InputError } from '../../model/errors.ts';
-import { type Json, type Path, textAt } from '../../model/json.ts';
+import { findFields } from '../../model/field-pattern.ts';
+import { isJsonObject, type Json, type Path, setAt, textAt, valueAt } from '../../model/json.ts';
 import { itemsOf } from '../objects.ts';
-import { type Document, readDocuments } from '../yaml/documents.ts';
+import { type Document, readDocuments, StackBudget } from '../yaml/documents.ts';
+import { helmDialect } from '../yaml/scalars.ts';
 import type { ChartFile, Layout } from './layout.ts';
 
 export interface Rendered extends Document {
@@ -13,15 +15,16 @@ export interface Rendered extends Document {
 /** Helm puts the name of its template above each document. */
 export function readOutput(output: string, { named }: Layout, fallback: Place): Rendered[] {
   const errors: Problem[] = [];
+  const budget = new StackBudget();
   const documents = output.split(/^(?=---\n# Source: )/m).flatMap((part) => {
     const template = /^---\n# Source: (.*)/.exec(part)?.[1] ?? '';
     const file = named.get(template);
-    const reading = readDocuments(Buffer.from(part), template);
+    const reading = readDocuments(Buffer.from(part), template, helmDialect, budget);
     for (const { message } of reading.errors) {
       errors.push({ message: `In what ${template} renders: ${message}`, ...(file?.place ?? fallback) });
     }
     return reading.documents.flatMap(itemsOf).map(({ value }) => ({
-      value,
+      value: withBlanks(value),
       template,
       placeOf: (path: Path = []) => (file ? placeIn(file, value, path) : fallback),
     }));
@@ -29,6 +32,22 @@ export function readOutput(output: string, { named }: Layout, fallback: Place): 
   if (errors.length > 0) throw new InputError(errors);
   return documents;
 }
+
+/** Helm sends a key without a value as it is, and in a map of texts the server stores that as an empty text. */
+function withBlanks(object: Json): Json {
+  const hasData =
+    textAt(object, 'apiVersion') === 'v1' && ['Secret', 'ConfigMap'].includes(textAt(object, 'kind') ?? '');
+  const patterns = [...(hasData ? dataMaps : []), ...metadataMaps];
+  for (const path of patterns.flatMap((steps) => findFields(object, [...steps, '*']))) {
+    if (isJsonObject(object) && valueAt(object, ...path) === null) setAt(object, path, '');
+  }
+  return object;
+}
+
+const dataMaps = [['data'], ['stringData'], ['binaryData']];
+const metadataMaps = [[], ['spec', 'template'], ['spec', 'jobTemplate', 'spec', 'template']].flatMap((holder) =>
+  ['labels', 'annotations'].map((map) => [...holder, 'metadata', map]),
+);
 
 /** Helm keeps no lines, so one is given only where the template has the key just once. */
 function placeIn({ text, place, isInRepository }: ChartFile, object: Json, path: Path): Place {

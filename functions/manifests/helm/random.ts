@@ -31,16 +31,10 @@ export function findRandomFields(
       const message = `A ${id.kind} gets another name each time the chart is rendered, so every apply would replace it. Give it a fixed name.`;
       return [{ message, ...placeOf(['metadata', 'name']) }];
     }
-    const namespaced =
-      resources.find((each) => typeOf(each) === typeOf(id))?.namespaced ?? !clusterScoped.test(id.kind);
-    const name = nameOf({ ...id, namespace: namespaced ? id.namespace || stack.namespace : '' });
+    const name = fullNameOf(object, stack, resources);
     const sent = asSent(object);
-    const ignored = stack.ignore
-      .filter(({ objects }) => matchesWildcard(objects, name))
-      .flatMap(({ fields }) => fields.flatMap((field) => findFields(sent, parseFieldPattern(field) ?? [])));
-    const paths = differences(sent, asSent(twin)).filter(
-      (path) => !ignored.some((above) => above.every((step, at) => step === path[at])),
-    );
+    const isIgnored = ignoredIn([sent], name, stack);
+    const paths = differences(sent, asSent(twin)).filter((path) => !isIgnored(path));
     if (paths.length === 0) return [];
     const fields = paths.map((path) => patternOf(sent, path));
     const entry = `{ objects: ${quoted(name)}, fields: [${fields.map(quoted).join(', ')}] }`;
@@ -51,10 +45,30 @@ export function findRandomFields(
   });
 }
 
+/** As the stack's rules name the object. */
+export function fullNameOf(object: KubeObject, stack: Stack, resources: Resource[]): string {
+  const id = idOf(object);
+  const namespaced = resources.find((each) => typeOf(each) === typeOf(id))?.namespaced ?? !clusterScoped.test(id.kind);
+  return nameOf({ ...id, namespace: namespaced ? id.namespace || stack.namespace : '' });
+}
+
+/** Tells whether the stack's `ignore` rules cover a field of any of these versions of an object. */
+export function ignoredIn(versions: Json[], name: string, stack: Stack): (path: Path) => boolean {
+  const patterns = stack.ignore.flatMap(({ objects, fields }) => (matchesWildcard(objects, name) ? fields : []));
+  const ignored = versions.flatMap((sent) =>
+    patterns.flatMap((field) => findFields(sent, parseFieldPattern(field) ?? [])),
+  );
+  return (path) => ignored.some((above) => above.every((step, at) => step === path[at]));
+}
+
 /** A Secret's stringData is sent as data, and is ignored by that name. */
-function asSent(object: KubeObject): Json {
+export function asSent(object: KubeObject): Json {
   if (typeOf(object) !== 'Secret') return object;
-  return { ...object, stringData: undefined, data: { ...objectAt(object, 'data'), ...objectAt(object, 'stringData') } };
+  const encoded = Object.entries(objectAt(object, 'stringData') ?? {}).map(([key, text]) => [
+    key,
+    Buffer.from(String(text)).toString('base64'),
+  ]);
+  return { ...object, stringData: undefined, data: { ...objectAt(object, 'data'), ...Object.fromEntries(encoded) } };
 }
 
 function differences(a: Json | undefined, b: Json | undefined): Path[] {
@@ -78,6 +92,6 @@ function patternOf(object: Json, path: Path): string {
   return steps.join('').replace(/^\./, '') || '*';
 }
 
-function quoted(text: string): string {
+export function quoted(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "''")}'`;
 }

@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Resource } from '../../kubernetes/discovery.ts';
 import { InputError } from '../../model/errors.ts';
+import { textAt } from '../../model/json.ts';
 import type { Tools } from '../rendering.ts';
 import { isEncrypted } from '../sops/file.ts';
 import type { Tree } from '../tree.ts';
 import { formatDocuments } from '../yaml/format.ts';
-import { warnOfLookup, withLaterClock } from './calls.ts';
+import type { Answers } from './answers.ts';
+import { lookupCallers, withLaterClock, withNextRevision } from './calls.ts';
 import { apiNames, definedBy, withoutOwnCrds } from './capabilities.ts';
 import { type Chart, loadChart } from './chart.ts';
 import { nameHooks } from './hooks.ts';
@@ -13,16 +15,24 @@ import { chartFolder, layOut } from './layout.ts';
 import { type Rendered, readOutput } from './output.ts';
 import { explainRefusal } from './refusal.ts';
 import type { Release, Values } from './release.ts';
+import { withoutRepeats } from './repeats.ts';
 
 interface Templated {
   documents: Rendered[];
   /** The same, rendered once more. It is the very same list if Helm's output did not differ. */
   again: Rendered[];
+  /** The objects, as `Kind/name`, that Helm would name differently at each upgrade. */
+  perRevision: Set<string>;
   warnings: string[];
 }
 
 /** Always renders a first install, so that the output is the same before and after an apply. */
-export async function templateRelease(release: Release, tree: Tree, tools: Tools): Promise<Templated> {
+export async function templateRelease(
+  release: Release,
+  tree: Tree,
+  tools: Tools,
+  answers?: Answers,
+): Promise<Templated> {
   const [chart, target] = await Promise.all([loadChart(release.chart, tree, tools.fetcher), tools.target?.()]);
   const layout = layOut(chart);
   const values = await Promise.all(
@@ -30,20 +40,25 @@ export async function templateRelease(release: Release, tree: Tree, tools: Tools
   );
   const files = new Map([...layout.files, ...values]);
 
-  async function run(resources: Resource[], clock: 'now' | 'later'): Promise<string> {
-    const answer = await tools.renderer({
-      tool: 'helm',
-      folder: chartFolder,
-      files: clock === 'now' ? files : withLaterClock(files),
-      release: release.name,
-      namespace: release.namespace,
-      valuesFiles: values.map(([path]) => path),
-      includeCrds: release.includeCrds,
-      capabilities: {
-        kubeVersion: release.kubeVersion ?? target?.version,
-        apiVersions: [...apiNames(resources), ...release.apiVersions],
-      },
-    });
+  const callers = lookupCallers(layout);
+  const laterFiles = withLaterClock(files);
+
+  async function run(resources: Resource[], chartFiles: Map<string, Uint8Array>): Promise<string> {
+    const render = (files: Map<string, Uint8Array>) =>
+      tools.renderer({
+        tool: 'helm',
+        folder: chartFolder,
+        files,
+        release: release.name,
+        namespace: release.namespace,
+        valuesFiles: values.map(([path]) => path),
+        includeCrds: release.includeCrds,
+        capabilities: {
+          kubeVersion: release.kubeVersion ?? target?.version,
+          apiVersions: [...apiNames(resources), ...release.apiVersions],
+        },
+      });
+    const answer = await (answers && callers.length > 0 ? answers.render(chartFiles, render) : render(chartFiles));
     if ('output' in answer) return answer.output;
     throw new InputError(await explainRefusal(answer.refusal, { release, chart, layout, tree }));
   }
@@ -53,23 +68,46 @@ export async function templateRelease(release: Release, tree: Tree, tools: Tools
   // A chart can ask whether its own CRDs are served, and the answer must not change when they are applied.
   async function runTwice(): Promise<[Rendered[], Rendered[]]> {
     const before = target ? withoutOwnCrds(target) : [];
-    const output = await run(before, 'now');
+    const output = await run(before, files);
     const first = read(output);
     const after = [...(target?.resources ?? []), ...definitionsIn(first)];
-    const laterOutput = await run(after, 'later');
+    const laterOutput = await run(after, laterFiles);
     if (laterOutput === output) return [first, first];
     const later = read(laterOutput);
     if (isDeepStrictEqual(apiNames(before), apiNames(after))) return [first, later];
     // Some charts declare a CRD only while it is missing. The others get to use theirs at once.
     const kept = apiNames(definitionsIn(later));
     return apiNames(definitionsIn(first)).every((name) => kept.includes(name))
-      ? [read(await run(after, 'now')), later]
-      : [first, read(await run(before, 'later'))];
+      ? [read(await run(after, files)), later]
+      : [first, read(await run(before, laterFiles))];
   }
 
-  const [documents, again] = await runTwice();
-  nameHooks(release.name, [documents, again]);
-  return { documents, again, warnings: [...layout.warnings, ...warnOfLookup(layout)] };
+  async function namedByRevision(documents: Rendered[]): Promise<Set<string>> {
+    const upgraded = withNextRevision(files);
+    if (!upgraded) return new Set();
+    const namesIn = (all: Rendered[]) =>
+      all.map(({ value }) => `${textAt(value, 'kind')}/${textAt(value, 'metadata', 'name')}`);
+    const lasting = namesIn(read(await run([...(target?.resources ?? []), ...definitionsIn(documents)], upgraded)));
+    return new Set(namesIn(documents).filter((name) => !lasting.includes(name)));
+  }
+
+  const [first, second] = await runTwice();
+  nameHooks(release.name, [first, second]);
+  const { documents, warnings } = withoutRepeats(first, release.namespace);
+  return {
+    documents,
+    again: second === first ? documents : withoutRepeats(second, release.namespace).documents,
+    perRevision: await namedByRevision(documents),
+    warnings: [...layout.warnings, ...warnings, ...(answers ? [] : warnOfLookup(callers))],
+  };
+}
+
+function warnOfLookup(callers: string[]): string[] {
+  if (callers.length === 0) return [];
+  const more = callers.length > 3 ? ` and ${callers.length - 3} more` : '';
+  return [
+    `The chart calls lookup, which finds nothing here, so it renders as if the cluster were empty: ${callers.slice(0, 3).join(', ')}${more}.`,
+  ];
 }
 
 async function readValues(values: Values, chart: Chart, tree: Tree): Promise<Uint8Array> {
@@ -78,7 +116,7 @@ async function readValues(values: Values, chart: Chart, tree: Tree): Promise<Uin
   const bytes = await tree.read(values.file);
   if (isEncrypted(bytes)) {
     const message =
-      'These values are encrypted with SOPS, and Helm is never given a secret. Put them in an encrypted Secret that the chart refers to.';
+      'These values are encrypted with SOPS, which Lockstep does not decrypt for Helm. Put them in an encrypted Secret that the chart refers to.';
     throw new InputError({ file: values.file, message });
   }
   return bytes;

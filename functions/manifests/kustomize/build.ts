@@ -6,8 +6,9 @@ import { itemsOf, toManifests } from '../objects.ts';
 import type { Rendering } from '../rendering.ts';
 import { withoutDotenvMetadata } from '../sops/file.ts';
 import type { Tree } from '../tree.ts';
-import { type Document, decodeText, readDocuments, withSeparators } from '../yaml/documents.ts';
+import { type Document, decodeText, readDocuments, StackBudget, withSeparators } from '../yaml/documents.ts';
 import { formatDocuments } from '../yaml/format.ts';
+import { kubectlDialect } from '../yaml/scalars.ts';
 import type { StagedFile } from './origins.ts';
 import { findOrigins } from './origins.ts';
 import type { Role } from './references.ts';
@@ -27,7 +28,8 @@ export async function buildKustomization(
   const staged = await Promise.all(
     [...staging.files].map(async ([path, file]) => ({ path, ...file, bytes: await tree.read(file.source) })),
   );
-  const unreadable = staged.flatMap(checkText);
+  const budget = new StackBudget();
+  const unreadable = staged.flatMap((file) => checkText(file, budget));
   if (unreadable.length > 0) return failed(unreadable);
 
   const files = new Map(staged.map(({ path, role, bytes }) => [path, forKustomize(role, bytes)]));
@@ -40,7 +42,7 @@ export async function buildKustomization(
     return failed(errors.length > 0 ? errors : [explainRefusal(answer.refusal, staging)]);
   }
 
-  const output = readDocuments(Buffer.from(answer.output), staging.file);
+  const output = readDocuments(Buffer.from(answer.output), staging.file, kubectlDialect, new StackBudget());
   const { placeOf, generatedFrom } = findOrigins(staging, staged, [...charts.values()].flat());
   const { manifests, errors, warnings } = await finish(
     output.documents.flatMap(itemsOf).map(({ value }) => ({ value, placeOf: placeOf(value) })),
@@ -64,11 +66,13 @@ function forKustomize(role: Role, bytes: Uint8Array): Uint8Array {
   return mayLoseDocuments(text) ? Buffer.from(withSeparators(text)) : bytes;
 }
 
-function checkText({ source, role, bytes }: StagedFile): Problem[] {
+function checkText({ source, role, bytes }: StagedFile, budget: StackBudget): Problem[] {
   if (role === 'data') return [];
   const text = decodeText(bytes, source);
   if (typeof text !== 'string') return [text];
-  return role !== 'env' && (mayExpand(text) || mayLoseDocuments(text)) ? readDocuments(bytes, source).errors : [];
+  return role !== 'env' && (mayExpand(text) || mayLoseDocuments(text))
+    ? readDocuments(bytes, source, kubectlDialect, budget).errors
+    : [];
 }
 
 function checkYaml({ source, role, bytes }: StagedFile): Problem[] {

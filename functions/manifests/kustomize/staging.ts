@@ -5,7 +5,7 @@ import { remember } from '../../model/remember.ts';
 import type { Remotes } from '../remote/remotes.ts';
 import type { Survey } from '../survey.ts';
 import { rootOf, shortHash, type Tree } from '../tree.ts';
-import { type Document, type Reading, readDocuments } from '../yaml/documents.ts';
+import { type Document, type Reading, readDocuments, StackBudget } from '../yaml/documents.ts';
 import { formatDocuments } from '../yaml/format.ts';
 import { type Dialect, kubectlDialect, pluginDialect } from '../yaml/scalars.ts';
 import { type StagedChart, stageCharts } from './charts.ts';
@@ -55,11 +55,12 @@ export async function stageKustomization(survey: Survey, top: string, options: O
   const [file = top || '.'] = await findKustomizationFiles(tree, top);
   const staging: Staging = { folder: top, file, files: new Map(), configs: new Map(), charts: new Map() };
   const visited = new Set<string>();
+  const budget = new StackBudget();
   const refuse = (place: Place, message: string) => void survey.errors.push({ message, ...place });
 
   async function readConfig(file: string, dialect: Dialect): Promise<Document[]> {
     const memory = remember(parsed, tree, () => new Map<string, Promise<Reading>>());
-    const read = async () => readDocuments(await tree.read(file), file, dialect);
+    const read = async () => readDocuments(await tree.read(file), file, dialect, budget);
     const { documents, errors } = await remember(memory, `${dialect === pluginDialect} ${file}`, read);
     survey.errors.push(...errors);
     return documents.map(({ value, placeOf }) => ({ value: structuredClone(value), placeOf }));

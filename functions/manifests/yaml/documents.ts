@@ -1,6 +1,6 @@
-import { describeProblem, type Place, type Problem } from '../../model/errors.ts';
+import { describeProblem, InputError, type Place, type Problem } from '../../model/errors.ts';
 import { type Json, type Path, valueAt } from '../../model/json.ts';
-import { limits } from '../limits.ts';
+import { inMebibytes, limits } from '../limits.ts';
 import { endOfBrackets } from './repairs.ts';
 import { type Dialect, kubectlDialect } from './scalars.ts';
 import { fullAllowance, parseSyntax, YamlFault } from './syntax.ts';
@@ -27,8 +27,29 @@ export function decodeText(bytes: Uint8Array, file: string): string | Problem {
   }
 }
 
+/** What all files of one stack may still cost together. Files that are each within their limits could fill the memory. */
+export class StackBudget {
+  #aliases: number = limits.aliasExpansionInStack;
+  #values: number = limits.valuesInStack;
+
+  spend(file: string, { aliases, values }: { aliases: number; values: number }): void {
+    this.#aliases -= aliases;
+    this.#values -= values;
+    const refusal = (message: string) =>
+      new InputError({ file, message: `With this file, ${message} Split the stack.` });
+    if (this.#aliases < 0)
+      throw refusal(`the stack's aliases expand to more than ${inMebibytes(limits.aliasExpansionInStack)}.`);
+    if (this.#values < 0) throw refusal(`the stack holds more than ${limits.valuesInStack} values.`);
+  }
+}
+
 /** Reads YAML or JSON. Each document is parsed alone, so that an error in one hides nothing in the next. */
-export function readDocuments(bytes: Uint8Array, file: string, dialect = kubectlDialect): Reading {
+export function readDocuments(
+  bytes: Uint8Array,
+  file: string,
+  dialect = kubectlDialect,
+  budget?: StackBudget,
+): Reading {
   const text = decodeText(bytes, file);
   if (typeof text !== 'string') return { documents: [], errors: [text], warnings: [] };
   const reading: Reading = { documents: [], errors: [], warnings: [] };
@@ -50,7 +71,10 @@ export function readDocuments(bytes: Uint8Array, file: string, dialect = kubectl
         reading.warnings.push(describeProblem({ message, ...placeAt(lineAt(syntax.source, offset)) }));
       };
       const lineOf = lineFinder(part, dialect);
-      for (const [index, { value, offset }] of buildValues(syntax, { dialect, allowance, warn }).entries()) {
+      const aliasesBefore = allowance.aliases;
+      const built = buildValues(syntax, { dialect, allowance, warn });
+      budget?.spend(file, { aliases: aliasesBefore - allowance.aliases, values: syntax.events.length });
+      for (const [index, { value, offset }] of built.entries()) {
         const start = lineAt(syntax.source, offset);
         const placeOf = (path: Path = []) => placeAt(path.length > 0 ? lineOf(index, path) : start);
         if (value !== null) reading.documents.push({ value, placeOf });
@@ -58,6 +82,7 @@ export function readDocuments(bytes: Uint8Array, file: string, dialect = kubectl
     } catch (error) {
       if (!(error instanceof YamlFault)) throw error;
       reading.errors.push({ message: error.message, ...placeAt(error.line) });
+      if (allowance.aliases < 0) budget?.spend(file, { aliases: limits.aliasExpansion, values: 0 });
     }
     if (allowance.aliases < 0 || allowance.repairs < 0 || reading.errors.length >= mostFindings) break;
   }

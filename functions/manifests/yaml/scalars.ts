@@ -5,6 +5,8 @@ export interface Dialect {
   readUnquoted(text: string): Scalar;
   /** Whether `<<` overrides the keys above it, against the specification. */
   mergeOverrides?: true;
+  /** Whether a key may be repeated, and its last value then counts. */
+  repeatsKeys?: true;
 }
 
 const spellings = (words: string, value: Scalar) => words.split(' ').map((word) => [word, value] as const);
@@ -40,6 +42,9 @@ function readAsKubectl(text: string): Scalar {
 }
 
 export const kubectlDialect: Dialect = { readUnquoted: readAsKubectl, mergeOverrides: true };
+
+/** For what a chart renders, which its user may not be able to edit. */
+export const helmDialect: Dialect = { ...kubectlDialect, repeatsKeys: true };
 
 /** For a chart's values in lockstep.yaml, where a stack's own keys win over merged ones. */
 export const valuesDialect: Dialect = { readUnquoted: readAsKubectl };

@@ -106,7 +106,7 @@ export function buildValues({ source, events }: Syntax, { dialect, allowance, wa
         merge(result, merged, value(depth + 1), keyOffset);
         continue;
       }
-      if (Object.hasOwn(result, key) && !merged.delete(key)) {
+      if (Object.hasOwn(result, key) && !merged.delete(key) && !dialect.repeatsKeys) {
         const name = /^[\w./-]{1,100}$/.test(key) ? `The key "${key}"` : 'This key';
         fail(`${name} is a duplicate. Remove one of the two, or put --- between two objects.`);
       }

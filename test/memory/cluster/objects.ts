@@ -50,6 +50,13 @@ export class Objects {
     else this.#purge(object, by);
   }
 
+  orphanDependentsOf(owner: Loose): void {
+    for (const { metadata, ...object } of this.all()) {
+      const ownerReferences = metadata.ownerReferences?.filter(({ uid }) => uid !== owner.metadata.uid);
+      if (ownerReferences) this.save({ ...object, metadata: { ...metadata, ownerReferences } });
+    }
+  }
+
   releaseSlowPods(): void {
     this.#areSlowPodsReleased = true;
     for (const object of this.all()) this.#report(object);

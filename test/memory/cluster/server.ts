@@ -59,6 +59,7 @@ export class ApiServer {
     if (isStale || (uid && method !== 'POST' && uid !== live?.metadata.uid))
       return refusal(409, `Operation cannot be fulfilled on ${plural} "${name}": the object has been modified`);
     if (method === 'DELETE') {
+      if (sent?.propagationPolicy === 'Orphan') this.objects.orphanDependentsOf(live);
       this.objects.delete(live, headers['user-agent']);
       return answer(200, { kind: 'Status' });
     }
@@ -108,6 +109,7 @@ export class ApiServer {
       namespace,
       uid,
       resourceVersion,
+      creationTimestamp: live?.metadata.creationTimestamp ?? new Date(this.#clock.now()).toISOString(),
       deletionTimestamp,
       generation: generation + Number(!live || !isDeepStrictEqual(live.spec, next.spec)),
     };
