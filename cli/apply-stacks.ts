@@ -17,6 +17,7 @@ import {
   runStack,
   summarize,
 } from '../functions/stacks/apply.ts';
+import { dropAdopted } from '../functions/stacks/forget.ts';
 import { type Person, stopIfInterrupted, whenClaimed } from '../functions/stacks/when-claimed.ts';
 import type { Workspace } from '../functions/stacks/workspace.ts';
 
@@ -62,6 +63,12 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
   }
 
   for (const stack of stacks) await visit(stack);
+  for (const { name, changes, warnings } of results.values()) {
+    if (!changes.some(({ action, result }) => action === 'forget' && result === 'applied')) continue;
+    await dropAdopted(workspace.store, name, options.person).catch((error) =>
+      warnings.push(`Its state still lists objects that have moved, until the next apply: ${messageOf(error)}`),
+    );
+  }
   return [...results.values()];
 }
 

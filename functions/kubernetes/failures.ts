@@ -61,8 +61,11 @@ export function isSchemaMismatch({ message }: StatusError): boolean {
 
 /** The server's merge failed, which can be the manifest's fault, the live object's or the schema's. An update needs no merge. */
 export function isApplyBroken(error: unknown): boolean {
-  const mergeFailure = /failed to (prune fields|merge config|compare objects|convert|add back)|request to convert CR/;
-  return isStatusError(error) && !isWebhookDown(error) && (isSchemaMismatch(error) || mergeFailure.test(error.message));
+  const mergeFailure =
+    /failed to (prune fields|merge config|compare objects|convert|add back)|request to convert CR|^(errors:\s+)?\.\S+: /;
+  return (
+    isStatusError(error, 500) && !isWebhookDown(error) && (isSchemaMismatch(error) || mergeFailure.test(error.message))
+  );
 }
 
 export function isWebhookDown({ message }: StatusError): boolean {

@@ -11,6 +11,7 @@ import { matchesWildcard } from '../model/field-pattern.ts';
 import { keyOf, nameOf, type ObjectId } from '../model/object.ts';
 import type { Claim } from '../store/claim.ts';
 import type { StackState } from '../store/stack-state.ts';
+import { newOwnersIn } from '../store/stack-state.ts';
 import type { Store } from '../store/store.ts';
 import { type Person, whenClaimed } from './when-claimed.ts';
 
@@ -75,4 +76,17 @@ async function unlabelAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): 
     });
   };
   await pMap(targets, unlabel, { concurrency });
+}
+
+/** Ends the handovers of a stack that was applied before its objects' new owners. */
+export async function dropAdopted(store: Store, stack: string, person: Person): Promise<void> {
+  const newOwners = newOwnersIn(await store.states.read(stack));
+  if (newOwners.length === 0) return;
+  const states = await Promise.all(newOwners.map((name) => store.states.read(name)));
+  const adopted = new Set(
+    states.flatMap((state) => state?.objects.flatMap(({ uid, movingTo }) => (movingTo ? [] : uid))),
+  );
+  await whenClaimed(store, stack, person, (claim) =>
+    claim.save({ objects: claim.state.objects.filter(({ uid, movingTo }) => !movingTo || !adopted.has(uid)) }),
+  );
 }

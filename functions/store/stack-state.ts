@@ -65,6 +65,10 @@ export const stateCodec = new Codec({
   remedy: 'Restore an earlier version of it, or run `lockstep state rebuild`.',
 });
 
+export function newOwnersIn(state: StackState | undefined): string[] {
+  return [...new Set(state?.objects.flatMap(({ movingTo }) => movingTo ?? []))].sort();
+}
+
 /** The stacks that have yet to adopt an object of one stack. It is an index, so that nobody reads every state to find them. */
 export const handoverCodec = new Codec({
   schema: z.object({ to: z.array(z.string()) }),

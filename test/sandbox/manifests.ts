@@ -106,3 +106,7 @@ export function shopFiles(namespace: string, values: Record<string, string>, set
     'shop/objects.yaml': yaml(...manifests),
   };
 }
+
+export function namespaceNamed(name: string, metadata: object = {}) {
+  return { apiVersion: 'v1', kind: 'Namespace', metadata: { name, ...metadata } };
+}

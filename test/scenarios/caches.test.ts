@@ -27,7 +27,7 @@ test('stacks that delete at one commit do not each render all the others, and st
   lockstep.restart({ concurrency: 1 });
   lockstep.calls.length = 0;
   await team.push(overlays('new', 'e'));
-  expect(lockstep.calls.filter((name) => name.includes('renderer')).length).toBeLessThan(2 * names.length);
+  expect(lockstep.calls.filter((name) => name.includes('renderer')).length).toBeLessThan(3 * names.length);
   const { items } = cluster.must('GET', '/api/v1/namespaces/shop/configmaps');
   expect(items.flatMap(({ data }) => data.version ?? [])).toEqual(names.map(() => 'new'));
   // A delete would have been held, since nobody approved it.

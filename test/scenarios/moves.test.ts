@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { delay, on, refuse } from '../memory/faults.ts';
+import { delay, on, once, refuse } from '../memory/faults.ts';
 import { configMap, stacksFile, yaml } from '../sandbox/manifests.ts';
-import { checkOn, commentOn, settings } from '../sandbox/team.ts';
+import { checkOn, commentOn, sectionOf, settings } from '../sandbox/team.ts';
 import { minute, test } from './fixtures.ts';
 
 const entries = (...stacks) => ({ 'lockstep.yaml': stacksFile('shop', ...stacks) });
@@ -74,4 +74,38 @@ test('an approved delete of an old commit spares an object that another stack de
   await team.say(removal, '/lockstep apply');
   await team.say(arrival, '/lockstep apply');
   expect(await lockstep.confirmedObjects('b')).toContainEqual(expect.objectContaining({ name: 'x', uid }));
+});
+
+test.for([
+  ['is manual', { name: 'b', apply: 'manual' }, {}],
+  ['fails', 'b', { 'b/bad.yaml': yaml(configMap('bad', {}, { namespace: 'nowhere' })) }],
+])(
+  'an object that leaves Git before its new owner, which %s, has it is still deleted',
+  async ([, b, more], { cluster, lockstep, team }) => {
+    await team.push({ ...entries('a', b), ...both, ...more, 'a/x.yaml': x('old') });
+    await team.land({ 'a/x.yaml': null, 'b/x.yaml': x('new') });
+    expect([ownerOfX(cluster), await namesIn(lockstep, 'a')]).toEqual(['a@example/shop', ['a', 'x']]);
+
+    const pull = await team.open({ 'b/x.yaml': null });
+    expect(sectionOf(commentOn(pull), 'Deletes')).toContain('ConfigMap/shop/x');
+    await team.merge(pull);
+    expect([await team.dataOf('x'), await namesIn(lockstep, 'a')]).toEqual([undefined, ['a']]);
+    expect(await lockstep.store.handovers.names()).toEqual([]);
+  },
+);
+
+test('the old owner lets go once the new one has the object, even if its late write took it back', async ({
+  cluster,
+  repo,
+  lockstep,
+  team,
+}) => {
+  await team.push({ ...entries('a', 'b'), ...both, 'a/x.yaml': x('old') });
+  lockstep.rule = once('cluster write x', delay(minute));
+  await repo.push({ 'a/x.yaml': x('late') });
+  await lockstep.pass(minute / 2);
+  await team.push({ 'a/x.yaml': null, 'b/x.yaml': x('new') });
+  await lockstep.runFor({ minutes: 2 });
+  expect([await team.dataOf('x'), ownerOfX(cluster)]).toEqual([{ v: 'new' }, 'b@example/shop']);
+  expect([await namesIn(lockstep, 'a'), await lockstep.store.handovers.names()]).toEqual([['a'], []]);
 });

@@ -3,16 +3,11 @@ import type { Stack } from '../../config/stacks.ts';
 import { stackKeys } from '../../model/job-key.ts';
 import type { Run } from '../../model/run.ts';
 import { isFinished } from '../../model/run.ts';
-import type { StackState } from '../../store/stack-state.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
 
 // A stack keeps an object that has moved until its new owner has adopted it. Until then, a change to the new owner also
 // touches the old one, which must delete the object if nobody declares it any more.
-
-export function newOwnersIn({ objects }: StackState): string[] {
-  return [...new Set(objects.flatMap(({ movingTo }) => movingTo ?? []))].sort();
-}
 
 /** Keeps the index true after a run, and requeues the other side of each of the stack's handovers. */
 export async function followHandovers(

@@ -74,7 +74,8 @@ export async function withLookups(render: Render, stack: Stack, tools: Tools): P
     const culprits = [];
     for (const each of suspects.length > 1 ? suspects : [])
       if (matters(await showing([each]), [each])) culprits.push(each);
-    throw new InputError(listThem(stack, culprits.length > 0 ? culprits : suspects, 'changes what is written'));
+    const problem = listThem(stack, culprits.length > 0 ? culprits : suspects, 'changes what is written');
+    throw new InputError([problem, ...rendering.errors]);
   }
 
   // An ignored field keeps what Helm once made from a Secret, so it is masked too.

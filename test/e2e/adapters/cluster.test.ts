@@ -93,9 +93,10 @@ describe.each([
     await expect(api.write(configMap('a', {}, { resourceVersion }))).rejects.toMatchObject({ status: 409 });
     await expect(api.delete(old)).rejects.toMatchObject({ status: 409 });
     await expect(api.write(configMap('a'), 'create')).rejects.toMatchObject(refused(409, 'already exists'));
+    await expect(api.write(configMap('a', {}, { resourceVersion: '1' }))).rejects.toMatchObject({ status: 409 });
     await api.delete(await api.get(old));
     await expect(api.write(configMap('a', {}, { uid }))).rejects.toMatchObject({ status: 409 });
-    expect((await api.write(configMap('a'))).metadata.uid).not.toBe(uid);
+    expect((await api.write(configMap('a', {}, { resourceVersion: '1' }))).metadata.uid).not.toBe(uid);
   });
 
   test('refuses to change an immutable field, or to write into a missing namespace', async ({ api }) => {

@@ -168,3 +168,35 @@ test('an Argo CD hook with only generateName runs under a steady name', async ({
     'Job/seed-presync': 'applied',
   });
 });
+
+test('a hook follows only the delete policy of the tool whose events count', async ({ stack, cluster }) => {
+  await stack.apply(
+    configMap('app'),
+    configMap('both', {}, argo('PreSync', { 'helm.sh/hook': 'pre-install', ...deleted('hook-succeeded') })),
+  );
+  expect(await cluster.get('configmap/both')).toBeDefined();
+});
+
+test('a hook that is still running is not deleted, even past its time, but one that cannot start is', async ({
+  stack,
+  cluster,
+}) => {
+  stack.entry.healthTimeout = 4;
+  const migration = (tag) =>
+    job('migrate', { image: `migrate:${tag}`, metadata: helm('pre-install,pre-upgrade', deleted('hook-failed')) });
+  async function attempt(tag) {
+    await stack.declare(configMap('app'), migration(tag));
+    return (await stack.tryApply()).errors.join();
+  }
+  expect(await attempt('missing')).toContain('did not succeed');
+  expect(await attempt('slow')).toContain('did not succeed');
+  const { uid } = (await cluster.get('job/migrate')).metadata;
+  await expect.poll(() => cluster.kubectl(['get', 'pods'])).toContain('Running');
+  expect(await attempt('next')).toContain('is still running');
+  expect((await cluster.get('job/migrate')).metadata.uid).toBe(uid);
+
+  await cluster.releaseSlowPods();
+  await expect.poll(async () => (await cluster.get('job/migrate')).status.completionTime).toBeDefined();
+  stack.entry.healthTimeout = 60;
+  expect(await attempt('next')).toBe('');
+});

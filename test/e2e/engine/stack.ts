@@ -50,10 +50,10 @@ function driveStack(cluster, folder) {
     },
 
     /** After every successful apply, the plan must be empty. */
-    async tryApply({ wait = false, signal = new AbortController().signal, ...more } = {}) {
+    async tryApply({ wait = false, signal = new AbortController().signal, agreed = undefined, ...more } = {}) {
       const { workspace, chosen } = await open(more);
       const person = { name: 'writer', signal, log: silentLog };
-      const results = await applyStacks(workspace, chosen, { person, waitForHealth: wait, ignorePause: false });
+      const results = await applyStacks(workspace, chosen, { person, waitForHealth: wait, ignorePause: false, agreed });
       if (results.every(isSuccess)) {
         const { actions, errors } = await stack.plan(more);
         expect({ actions, errors }).toEqual({ actions: {}, errors: [] });

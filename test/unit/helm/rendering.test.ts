@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { chart } from '../../sandbox/charts.ts';
+import { chart, inFolder } from '../../sandbox/charts.ts';
+import { widgetDefinition, yaml } from '../../sandbox/manifests.ts';
 import { configMap, header } from '../manifests/support.ts';
 import { echo, renderShop, repository, shopChart, useHelm } from './support.ts';
 
@@ -130,4 +131,38 @@ test('an error in a fetched chart names its template, at the line that asks for 
   const entry = `helm: { chart: web, repository: "${charts.url}", version: 1.0.0 }`;
   const { errors } = await renderShop({}, { entry, hosts: [charts.host] });
   expect(errors).toEqual([expect.stringMatching(/^lockstep.yaml:5: web.templates.a.yaml:2: At .Values.db.host/)]);
+});
+
+test('what helm install accepts gives the same objects, and hand-written files stay strict', async () => {
+  const repeated =
+    'apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: one\n  labels:\n    a: first\n    a: last\n    blank:\ndata:\n  blank:\n';
+  const crd = yaml(widgetDefinition('example.com'));
+  const dependencies = ['left', 'right'].map((alias) => ({ name: 'sub', version: '1.0.0', alias }));
+  const files = {
+    'templates/one.yaml': repeated,
+    'templates/twice.yaml': `${configMap('two', 'data: {v: a}\n')}---\n${configMap('two', 'data: {v: b}\n')}`,
+  };
+  const { objects, errors, warnings } = await renderShop(
+    shopChart({ ...files, ...inFolder('charts/sub', chart('sub', { 'crds/widget.yaml': crd })) }, { dependencies }),
+  );
+  expect(errors).toEqual([]);
+  expect(objects).toMatchObject([
+    { kind: 'CustomResourceDefinition' },
+    { metadata: { labels: { a: 'last', blank: '' } }, data: { blank: '' } },
+    { data: { v: 'b' } },
+  ]);
+  expect(warnings).toEqual([expect.stringContaining('renders ConfigMap two in 2 ways')]);
+  expect((await renderShop({ 'shop/one.yaml': repeated })).errors).toEqual([expect.stringContaining('duplicate')]);
+});
+
+test.each([
+  ['a plain folder', {}],
+  ['a kustomization', { 'shop/kustomization.yaml': `resources: [${[...Array(40).keys()].map((n) => `${n}.yaml`)}]\n` }],
+])('files that are each within the alias limit are refused together, in %s', async (_, more) => {
+  const list = (item) => `[${Array(10).fill(item)}]`;
+  const data = `data:\n  a: &a ${list('x'.repeat(500))}\n  b: &b ${list('*a')}\n  c: &c ${list('*b')}\n  d: ${list('*c')}\n`;
+  const files = Object.fromEntries([...Array(40).keys()].map((n) => [`shop/${n}.yaml`, configMap(`n${n}`, data)]));
+  expect((await renderShop({ ...files, ...more })).errors).toEqual([
+    expect.stringMatching(/aliases expand to more than 16 MiB. Split/),
+  ]);
 });

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { applyCheck } from '../../../functions/report/check.ts';
 import { pullRequestComment } from '../../../functions/report/comment.ts';
 import { driftIssue } from '../../../functions/report/drift.ts';
+import { jsonText } from '../../../functions/report/json.ts';
 import { noticeReply, resumeReply } from '../../../functions/report/replies.ts';
 import { planText, resultText } from '../../../functions/report/terminal.ts';
 import { base, change, head, planned, progress, run, showCommand, stack } from './plans.ts';
@@ -134,4 +135,10 @@ test('no text sends a control character to a terminal', () => {
     expect(output).not.toMatch(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}]/u);
   });
   fc.assert(property, seeded);
+});
+
+test('JSON holds no character that a terminal would obey, and parses as it was', () => {
+  const text = 'a\u009b\u202e\u007f\u2028\u{e0041}\né日本';
+  expect(jsonText({ [text]: text })).toMatch(/^[ -~\né日本]*$/);
+  expect(JSON.parse(jsonText({ [text]: text }))).toEqual({ [text]: text });
 });

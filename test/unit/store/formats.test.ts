@@ -12,15 +12,21 @@ const { store } = await storeIn(fixtures);
 const collections = Object.keys(store).filter((name) => store[name] instanceof Collection);
 const jsonIn = async (file) => JSON.parse(await readFile(file, 'utf8'));
 
+/** The documents and optional fields that version 1 has gained. An older Lockstep ignores them. */
+const { store: additions } = await storeIn(`${fixtures}../v1-additions`);
+
 // A field that no longer parses may be dropped in silence, so each document is written again and compared.
 test.for(collections)('version 1 of %s opens whole, and is written as it was', async (collection, { folder }) => {
-  const [original, copy] = [store[collection], (await storeIn(folder.path)).store[collection]];
-  const names = await original.names();
-  expect(names, 'its fixtures').not.toEqual([]);
-  for (const name of names) {
-    await copy.write(name, await original.read(name));
-    expect(await jsonIn(copy.locate(name))).toEqual(await jsonIn(original.locate(name)));
+  const copy = (await storeIn(folder.path)).store[collection];
+  const checked = [];
+  for (const original of [store[collection], additions[collection]]) {
+    for (const name of await original.names()) {
+      await copy.write(name, await original.read(name));
+      expect(await jsonIn(copy.locate(name))).toEqual(await jsonIn(original.locate(name)));
+      checked.push(name);
+    }
   }
+  expect(checked, 'its fixtures').not.toEqual([]);
 });
 
 test.for([
