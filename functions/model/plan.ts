@@ -51,7 +51,7 @@ export const change = z.object({
   restartsPods: z.literal(true).optional(),
   /** A delete or replace that is held unless someone saw it. */
   needsApproval: z.literal(true).optional(),
-  /** What goes with a deleted Namespace or CRD. */
+  /** The dependents or contents that are deleted with it. */
   takesAlong: z.array(z.object({ kind: z.string(), count: z.number() })).optional(),
   /** On the create of a generated ConfigMap or Secret: the name it takes over from. `fields` compares the two. */
   predecessor: z.string().optional(),
