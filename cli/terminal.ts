@@ -1,5 +1,6 @@
 import { hostname, userInfo } from 'node:os';
 import { createInterface } from 'node:readline/promises';
+import { isTerminalTaken } from '../functions/adapters/local/prompts.ts';
 import { InputError, problemsOf } from '../functions/model/errors.ts';
 import type { Log } from '../functions/ports/log.ts';
 import { jsonText } from '../functions/report/json.ts';
@@ -43,6 +44,8 @@ export async function withProgress<T>(
   const [startedAt, onScreen] = [Date.now(), isScreen(process.stderr)];
   let done = 0;
   function show(): void {
+    // The count would erase a credential plugin's question.
+    if (isTerminalTaken()) return;
     const text = `${doing}: ${done} of ${count(stacks, 'stack')}, ${Math.round((Date.now() - startedAt) / 1000)} s`;
     if (onScreen) process.stderr.write(eraseLine + text);
     else tell(text);

@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { appNeeds } from '../../functions/adapters/github/app.ts';
 import { type Grants, Registration } from '../../functions/adapters/github/registration.ts';
+import { proxiedFetch } from '../../functions/adapters/network/fetch.ts';
 import type { OperatorConfig } from '../../functions/config/operator.ts';
 import { messageOf } from '../../functions/model/errors.ts';
 import { type Diagnosis, examine, type Finding, failed, ok, warning } from '../../functions/model/finding.ts';
@@ -74,7 +75,7 @@ export async function checkWebhook(vault: Vault, url: string): Promise<Diagnosis
   const signature = `sha256=${createHmac('sha256', secret).update(body).digest('hex')}`;
   const headers = { 'content-type': 'application/json', 'x-github-event': 'ping', 'x-hub-signature-256': signature };
   try {
-    const { status } = await fetch(url, { method: 'POST', headers, body, signal: AbortSignal.timeout(10_000) });
+    const { status } = await proxiedFetch(url, { method: 'POST', headers, body, signal: AbortSignal.timeout(10_000) });
     if (status === 202) return ok('It accepts a ping that is signed with the stored secret.');
     if (status === 401) return failed('It refuses the stored secret. If that has just changed, try again in a minute.');
     return failed(`${url} answers a signed ping with status ${status}. See the log of the webhook function.`);

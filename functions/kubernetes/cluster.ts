@@ -1,3 +1,4 @@
+import type { V1DeleteOptions } from '@kubernetes/client-node';
 import { InputError } from '../model/errors.ts';
 import { type Json, listAt, objectAt, textAt } from '../model/json.ts';
 import { idOf, type KubeObject, keyOf, type LiveObject, type ObjectId } from '../model/object.ts';
@@ -156,7 +157,7 @@ export class Cluster {
   /** Deletes this very revision or nothing (409). The object may be terminating afterwards. */
   async delete(resource: Resource, object: LiveObject, propagationPolicy: Propagation): Promise<void> {
     const { namespace, name, uid, resourceVersion } = object.metadata;
-    const body = { propagationPolicy, preconditions: { uid, resourceVersion } };
+    const body = { propagationPolicy, preconditions: { uid, resourceVersion } } satisfies V1DeleteOptions;
     await this.#change(idOf(object), { method: 'DELETE', path: pathOf(resource, namespace, name), body });
   }
 

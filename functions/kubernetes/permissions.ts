@@ -1,3 +1,4 @@
+import type { V1SelfSubjectAccessReview } from '@kubernetes/client-node';
 import * as z from 'zod';
 import { listAt, textAt } from '../model/json.ts';
 import type { Api } from './api.ts';
@@ -17,7 +18,7 @@ export async function missingVerbs(
     const { body } = await api.send({
       method: 'POST',
       path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
-      body: { spec: { resourceAttributes: { ...about, verb } } },
+      body: { spec: { resourceAttributes: { ...about, verb } } } satisfies V1SelfSubjectAccessReview,
     });
     return review.parse(body).status.allowed ? [] : verb;
   };

@@ -83,7 +83,10 @@ export function userTools({ offline }: Pick<FolderOptions, 'offline'>) {
 /** A cluster's name is a context of the kubeconfig. */
 export function kubeconfigClusters(file: string | undefined): Clusters {
   return httpClusters(
-    (name) => new Renewing(kubeconfigCredentials({ file, context: name === currentContext ? undefined : name })),
+    (name) =>
+      new Renewing(
+        kubeconfigCredentials({ file, context: name === currentContext ? undefined : name, mayPrompt: true }),
+      ),
   );
 }
 

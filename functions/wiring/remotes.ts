@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { GitHubApp } from '../adapters/github/app.ts';
 import { remoteRepositories } from '../adapters/github/remotes.ts';
 import { folderBlobs } from '../adapters/local/blobs.ts';
+import { proxiedFetch } from '../adapters/network/fetch.ts';
 import type { OperatorConfig } from '../config/operator.ts';
 import type { Services } from '../controller/services.ts';
 import { Fetcher } from '../manifests/remote/fetcher.ts';
@@ -12,7 +13,7 @@ import type { Blobs } from '../ports/blobs.ts';
 export function serviceRemotes(config: OperatorConfig, github: GitHubApp, cache: Blobs): Services['remotesFor'] {
   const isListed = (name: string) => config.privateBases.some((each) => each.toLowerCase() === name.toLowerCase());
   return (own) => {
-    const fetcher = new Fetcher({ hosts: config.sourceHosts, cache, login: registryLogin });
+    const fetcher = new Fetcher({ hosts: config.sourceHosts, cache, login: registryLogin, fetch: proxiedFetch });
     const repositories = remoteRepositories(fetcher, {
       ...config.github,
       mayReadPrivate: isListed,
@@ -29,7 +30,7 @@ export function userRemotes(offline = false): ReturnType<Services['remotesFor']>
   const { GITHUB_API_URL, GITHUB_SERVER_URL, GITHUB_TOKEN, GH_TOKEN, XDG_CACHE_HOME } = process.env;
   const token = GH_TOKEN || GITHUB_TOKEN;
   const cache = folderBlobs(join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'lockstep'));
-  const fetcher = new Fetcher({ hosts: ['*'], cache, offline, login: registryLogin });
+  const fetcher = new Fetcher({ hosts: ['*'], cache, offline, login: registryLogin, fetch: proxiedFetch });
   const repositories = remoteRepositories(fetcher, {
     apiUrl: GITHUB_API_URL || 'https://api.github.com',
     webUrl: GITHUB_SERVER_URL || 'https://github.com',

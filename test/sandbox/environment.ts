@@ -17,8 +17,20 @@ export const isolatedEnv = {
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
 };
 
-/** Isolates this process and its children. */
+const proxyVariables = ['HTTPS_PROXY', 'HTTP_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]);
+
+/** Isolates this process and its children, also from the machine's proxy and from a pod that it runs in. */
 export function isolate(): void {
-  for (const name of Object.keys(process.env)) if (name.startsWith('AWS_')) delete process.env[name];
+  for (const [name, value] of Object.entries(process.env)) {
+    const isProxy = proxyVariables.includes(name);
+    if (isProxy) process.env[`MACHINE_${name}`] = value;
+    if (isProxy || /^(AWS|KUBERNETES_SERVICE)_/.test(name)) delete process.env[name];
+  }
   Object.assign(process.env, isolatedEnv);
+}
+
+/** With the machine's proxy again, for a program that installs packages. */
+export function installerEnv(): NodeJS.ProcessEnv {
+  const proxies = proxyVariables.map((name) => [name, process.env[`MACHINE_${name}`]]);
+  return { ...Object.fromEntries(proxies), ...process.env };
 }

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
+import { installerEnv } from './environment.ts';
 import { run } from './processes.ts';
 
 // A group is taken whole from the machine or whole from conda-forge, so that its versions fit each other.
@@ -69,7 +70,11 @@ async function install(name: string, { programs, packages }: Group): Promise<str
   const attempt = await mkdtemp(`${link}.`);
   const prefix = join(attempt, 'env');
   try {
-    await run(installer, ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages]);
+    await run(
+      installer,
+      ['create', '-y', '-q', '-p', prefix, '--override-channels', '-c', 'conda-forge', ...packages],
+      { env: installerEnv() },
+    );
     await symlink(prefix, link);
   } catch (error) {
     await rm(attempt, { recursive: true, force: true });

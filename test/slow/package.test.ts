@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { beforeAll, expect } from 'vitest';
+import { installerEnv } from '../sandbox/environment.ts';
 import { Folder } from '../sandbox/folder.ts';
 import { loopback, reservePort } from '../sandbox/loopback.ts';
 import { configMap, stacksFile, yaml } from '../sandbox/manifests.ts';
@@ -13,7 +14,12 @@ import { test } from '../sandbox/service-fixtures.ts';
 
 const checkout = fileURLToPath(new URL('../..', import.meta.url));
 const peers = ['aws-cdk-lib', 'constructs', '@aws-cdk/lambda-layer-kubectl-v34'];
-const env = { ...process.env, npm_config_prefer_offline: 'true', npm_config_audit: 'false', npm_config_fund: 'false' };
+const env = {
+  ...installerEnv(),
+  npm_config_prefer_offline: 'true',
+  npm_config_audit: 'false',
+  npm_config_fund: 'false',
+};
 
 async function runIn(cwd: string, program: string, ...args: string[]): Promise<string> {
   const { stdout } = await promisify(execFile)(program, args, { cwd, env }).catch((error) => {

@@ -1,9 +1,12 @@
-import { loadAll, YAMLException } from 'js-yaml';
+import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from 'js-yaml';
 import * as z from 'zod';
 import { InputError } from '../../model/errors.ts';
+import { isProxyUrl } from '../network/proxies.ts';
 import type { ClusterCredential } from './credential.ts';
 
-// @kubernetes/client-node merges files unlike kubectl, ignores tokenFile, and quotes the file in its errors.
+// The client library's reader merges files unlike kubectl, ignores tokenFile, and quotes the file in its errors.
+
+export const kubeconfigYaml = CORE_SCHEMA.withTags(mergeTag);
 
 /** kubectl writes null or "" for what is not set. */
 const unset = (value: unknown) => (value === null || value === '' ? undefined : value);
@@ -27,9 +30,21 @@ const exec = z.object({
   args: optional(z.array(z.string())),
   env: optional(z.array(z.object({ name: z.string(), value: z.string() }))),
   installHint: text,
+  interactiveMode: text,
   provideClusterInfo: optional(z.boolean()),
 });
 export type ExecPlugin = z.infer<typeof exec>;
+
+const oidcSettings = z.object({
+  'id-token': text,
+  'refresh-token': text,
+  'client-id': text,
+  'client-secret': text,
+  'idp-issuer-url': text,
+  'idp-certificate-authority': text,
+  'idp-certificate-authority-data': text,
+});
+export type OidcSettings = z.infer<typeof oidcSettings>;
 
 const user = z.object({
   token: text,
@@ -40,7 +55,7 @@ const user = z.object({
   'client-certificate-data': text,
   'client-key': text,
   'client-key-data': text,
-  'auth-provider': optional(z.object({ name: z.string(), config: optional(z.object({ 'id-token': text })) })),
+  'auth-provider': optional(z.object({ name: z.string(), config: optional(oidcSettings) })),
   exec: optional(exec),
   as: text,
   'as-uid': text,
@@ -63,7 +78,7 @@ export function parseKubeconfig(source: string, origin: string): Kubeconfig {
   const invalid = (cause: string) => new InputError(`${origin} is not a kubeconfig: ${cause}. Correct or replace it.`);
   let document: unknown;
   try {
-    document = loadAll(source)[0] ?? {};
+    document = loadAll(source, { schema: kubeconfigYaml })[0] ?? {};
   } catch (error) {
     throw invalid(
       `its YAML is broken${error instanceof YAMLException && error.mark ? ` on line ${error.mark.line + 1}` : ''}`,
@@ -82,7 +97,7 @@ export interface Context {
 }
 
 /** As in kubectl, the first kubeconfig to set a name or the current context wins. */
-export function selectContext(configs: Kubeconfig[], origin: string, wanted?: string): Context {
+export function selectContext(configs: Kubeconfig[], origin: string, wanted?: string): Context & { userName?: string } {
   const contexts = configs.flatMap((config) => config.contexts ?? []);
   const name = wanted ?? configs.map((config) => config['current-context']).find(Boolean);
   const context = contexts.find((entry) => entry.name === name)?.context;
@@ -101,17 +116,15 @@ export function selectContext(configs: Kubeconfig[], origin: string, wanted?: st
   if (!server) throw lacks(`a server for cluster "${context.cluster ?? ''}"`);
   const user = configs.flatMap((config) => config.users ?? []).find((entry) => entry.name === context.user);
   if (context.user && !user) throw lacks(`user "${context.user}"`);
-  return { cluster: { ...cluster.cluster, server }, user: user?.user ?? {} };
+  return { cluster: { ...cluster.cluster, server }, user: user?.user ?? {}, userName: user?.name };
 }
 
 /** For a context whose files, plugin and provider the caller has already turned into data. */
 export function credentialOf({ cluster, user }: Context, origin: string): ClusterCredential {
   const server = (cluster.server.includes('://') ? cluster.server : `https://${cluster.server}`).replace(/\/+$/, '');
   const proxyUrl = cluster['proxy-url'];
-  if (proxyUrl && !/^https?:/i.test(proxyUrl)) {
-    throw new InputError(
-      `${origin} has a proxy-url that is not http or https, which Lockstep needs. Use such a proxy.`,
-    );
+  if (proxyUrl && !isProxyUrl(proxyUrl)) {
+    throw new InputError(`${origin} has a proxy-url that is not an http, https or socks5 address. Correct it.`);
   }
   const impersonation = impersonationHeaders(user, origin);
   // Like kubectl, send no credential in the clear.

@@ -1,54 +1,63 @@
 import http from 'node:http';
 import https from 'node:https';
 import { text } from 'node:stream/consumers';
-import { createSecureContext, type SecureContext } from 'node:tls';
-import { HttpsProxyAgent } from 'hpagent';
+import { checkServerIdentity, createSecureContext, type PeerCertificate } from 'node:tls';
 import type { ApiRequest, ApiResponse } from '../../ports/clusters.ts';
+import { hostOf, proxyFor } from '../network/proxies.ts';
 import type { ClusterCredential } from './credential.ts';
 
 // A little over the time that the server is given, so that its own answer to a timeout arrives first.
 const silenceMs = 35_000;
 
+type Route = https.RequestOptions & { agent: http.Agent };
+
 /** Keep-alive connections to one API server, under one credential. */
 export class Transport {
   readonly #credential: ClusterCredential;
   readonly #client: typeof http | typeof https;
-  readonly #agent: http.Agent;
-  #secureContext: SecureContext | undefined;
+  #route: Promise<Route> | undefined;
 
   constructor(credential: ClusterCredential) {
-    const { server, proxyUrl } = credential;
     this.#credential = credential;
-    this.#client = server.startsWith('http:') ? http : https;
-    this.#agent = proxyUrl
-      ? new HttpsProxyAgent({ keepAlive: true, proxy: proxyUrl })
-      : new this.#client.Agent({ keepAlive: true });
+    this.#client = credential.server.startsWith('http:') ? http : https;
   }
 
-  send({ method, url, headers, body }: ApiRequest): Promise<ApiResponse> {
-    const { server, tls } = this.#credential;
-    const { ca, cert, key, ...checks } = tls;
+  async send({ method, url, headers, body }: ApiRequest): Promise<ApiResponse> {
+    this.#route ??= this.#findRoute();
     const length = { 'content-length': Buffer.byteLength(body ?? '') };
-    const options = { method, headers: { ...this.#credential.headers, ...headers, ...length }, ...checks };
+    const options = { ...(await this.#route), method, headers: { ...this.#credential.headers, ...headers, ...length } };
     return new Promise((resolve, reject) => {
-      // Left to itself, Node parses the certificates anew for each connection.
-      this.#secureContext ??= createSecureContext({ ca, cert, key });
-      const secure = { secureContext: this.#secureContext };
-      const address = server.replace(/\/$/, '') + url;
-      const request = this.#client.request(
-        address,
-        { ...options, ...secure, agent: this.#agent, timeout: silenceMs },
-        (answer) => {
-          const head = { status: answer.statusCode ?? 0, headers: answer.headersDistinct };
-          text(answer.setEncoding('utf8')).then((body) => resolve({ ...head, body }), reject);
-        },
-      );
+      const request = this.#client.request(this.#credential.server.replace(/\/$/, '') + url, options, (answer) => {
+        const head = { status: answer.statusCode ?? 0, headers: answer.headersDistinct };
+        text(answer.setEncoding('utf8')).then((body) => resolve({ ...head, body }), reject);
+      });
       request.on('timeout', () => request.destroy(new Error(`no answer in ${silenceMs / 1000} s`)));
       request.on('error', reject).end(body);
     });
   }
 
   close(): void {
-    this.#agent.destroy();
+    // Whoever sent a request has been told if there is no route.
+    this.#route?.then(({ agent }) => agent.destroy()).catch(() => {});
+  }
+
+  async #findRoute(): Promise<Route> {
+    const { server, tls, proxyUrl } = this.#credential;
+    const { ca, cert, key, ...checks } = tls;
+    // Left to itself, Node parses the certificates anew for each connection.
+    const options = { ...checks, secureContext: createSecureContext({ ca, cert, key }), timeout: silenceMs };
+    const address = new URL(server);
+    const proxy = proxyUrl ?? proxyFor(address);
+    if (!proxy) return { ...options, agent: new this.#client.Agent({ keepAlive: true }) };
+
+    // Loaded only now, because the client library is large.
+    const { proxyAgent } = await import('./proxy-agent.ts');
+    return {
+      ...options,
+      agent: await proxyAgent(this.#credential, proxy, silenceMs),
+      // For a server that is named by its IP address, the SOCKS agent would check the certificate against "localhost".
+      checkServerIdentity: (_host: string, certificate: PeerCertificate) =>
+        checkServerIdentity(tls.servername ?? hostOf(address), certificate),
+    };
   }
 }

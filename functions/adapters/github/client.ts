@@ -5,6 +5,7 @@ import type { Log } from '../../ports/log.ts';
 import type { Attempt } from '../../ports/retry.ts';
 import { backoffMs, retry } from '../../ports/retry.ts';
 import { systemClock } from '../local/clock.ts';
+import { proxiedFetch } from '../network/fetch.ts';
 import type { Renewing } from '../renewing.ts';
 import { GitHubError, RateLimited } from './errors.ts';
 import { clip } from './fields.ts';
@@ -107,6 +108,7 @@ export class Client {
         baseUrl: this.#baseUrl,
         headers: { authorization: `Bearer ${token}`, 'user-agent': 'lockstep', 'x-github-api-version': apiVersion },
         request: {
+          fetch: proxiedFetch,
           signal: AbortSignal.timeout(form === 'json' ? callTimeoutMs : downloadTimeoutMs),
           parseSuccessResponseBody: form === 'json',
         },

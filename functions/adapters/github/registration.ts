@@ -2,6 +2,7 @@ import { request } from '@octokit/request';
 import * as z from 'zod';
 import { InputError, messageOf } from '../../model/errors.ts';
 import { silentLog } from '../log.ts';
+import { proxiedFetch } from '../network/fetch.ts';
 import { Renewing } from '../renewing.ts';
 import { type AppCredentials, appNeeds, signAsApp } from './app.ts';
 import { apiVersion, Client } from './client.ts';
@@ -56,7 +57,7 @@ export async function redeemCode(apiUrl: string, code: string) {
       baseUrl: withoutSlash(apiUrl),
       code,
       headers: { 'user-agent': 'lockstep', 'x-github-api-version': apiVersion },
-      request: { signal: AbortSignal.timeout(60_000) },
+      request: { fetch: proxiedFetch, signal: AbortSignal.timeout(60_000) },
     });
     const { id, pem, webhook_secret, html_url } = created.parse(data);
     return { credentials: { appId: id, privateKey: pem }, webhookSecret: webhook_secret, url: html_url };

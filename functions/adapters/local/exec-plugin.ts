@@ -1,10 +1,12 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
+import { isatty } from 'node:tty';
 import * as z from 'zod';
 import { messageOf, TransientError } from '../../model/errors.ts';
 import type { ClusterEntry, ExecPlugin, UserEntry } from '../cluster/kubeconfig-format.ts';
 import { hasCode } from './files.ts';
+import { withTerminal } from './prompts.ts';
 
 /** Long enough for a person to sign in with a browser. */
 const timeoutMs = 5 * 60_000;
@@ -21,22 +23,29 @@ const execCredential = z.object({
     .refine((status) => status.token || (status.clientCertificateData && status.clientKeyData)),
 });
 
-export async function runExecPlugin(
-  plugin: ExecPlugin,
-  cluster: ClusterEntry,
-): Promise<{ user: UserEntry; expiresAt?: number }> {
+interface Issued {
+  user: UserEntry;
+  expiresAt?: number;
+}
+
+export function runExecPlugin(plugin: ExecPlugin, cluster: ClusterEntry, mayPrompt: boolean): Promise<Issued> {
+  const interactive = mayPrompt && plugin.interactiveMode !== 'Never' && isatty(0);
+  return interactive ? withTerminal(() => run(plugin, cluster, true)) : run(plugin, cluster, false);
+}
+
+async function run(plugin: ExecPlugin, cluster: ClusterEntry, interactive: boolean): Promise<Issued> {
   const failure = (what: string) => new TransientError(`The kubeconfig's credential plugin ${plugin.command} ${what}`);
   const child = spawn(plugin.command, plugin.args ?? [], {
     env: {
       ...process.env,
       ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value])),
-      KUBERNETES_EXEC_INFO: JSON.stringify(execInfo(plugin, cluster)),
+      KUBERNETES_EXEC_INFO: JSON.stringify(execInfo(plugin, cluster, interactive)),
     },
-    stdio: ['ignore', 'pipe', 'pipe'],
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'pipe'],
     signal: AbortSignal.timeout(timeoutMs),
   });
-  // A plugin may print a link to sign in at, and wait for it.
-  if (process.stderr.isTTY) child.stderr.on('data', (chunk) => process.stderr.write(chunk));
+  // A plugin may print a question, or a link to sign in at, and wait.
+  if (interactive || process.stderr.isTTY) child.stderr.on('data', (chunk) => process.stderr.write(chunk));
 
   const finished = Promise.all([text(child.stdout), text(child.stderr), once(child, 'close')]);
   const [output, complaint, [status]] = await finished.catch((error) => {
@@ -60,8 +69,12 @@ export async function runExecPlugin(
   }
 }
 
-function execInfo({ apiVersion, provideClusterInfo }: ExecPlugin, { extensions, ...cluster }: ClusterEntry) {
+function execInfo(
+  { apiVersion, provideClusterInfo }: ExecPlugin,
+  { extensions, ...cluster }: ClusterEntry,
+  interactive: boolean,
+) {
   const config = extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension;
-  const spec = { interactive: false, cluster: provideClusterInfo ? { ...cluster, config } : undefined };
+  const spec = { interactive, cluster: provideClusterInfo ? { ...cluster, config } : undefined };
   return { apiVersion, kind: 'ExecCredential', spec };
 }

@@ -13,47 +13,86 @@ import {
 import { runExecPlugin } from './exec-plugin.ts';
 import { unlessMissing } from './files.ts';
 
+/** Renewing a minute ahead of this reads a rotating token once a minute, as kubectl does. */
+const tokenFileLifeMs = 120_000;
+
+interface Options {
+  file?: string;
+  context?: string;
+  /** Lets an exec plugin use the terminal, if there is one. */
+  mayPrompt?: boolean;
+  /** The folder under which a pod's files are mounted. */
+  podRoot?: string;
+}
+
 /** Finds its files as kubectl does, and reads them again on every call. */
-export function kubeconfigCredentials({ file, context }: { file?: string; context?: string } = {}): Credentials {
+export function kubeconfigCredentials({ file, context, mayPrompt = false, podRoot }: Options = {}): Credentials {
   return async () => {
     const files = file ? [file] : defaultFiles();
-    const configs = (await Promise.all(files.map(readKubeconfig))).filter((config) => config !== undefined);
+    const found = await Promise.all(files.map(readKubeconfig));
+    const pod = await podInstead(found, file, podRoot);
+    const configs = [...found, pod].filter((config) => config !== undefined);
     if (configs.length === 0) {
       throw new TransientError(
         `There is no kubeconfig at ${files.join(' or ')}. Name one with --kubeconfig or KUBECONFIG.`,
       );
     }
-    const origin = `The kubeconfig ${files.join(delimiter)}`;
-    const { cluster, user } = selectContext(configs, origin, context);
+    const origin = pod ? "The pod's service account" : `The kubeconfig ${files.join(delimiter)}`;
+    const { cluster, user, userName = '' } = selectContext(configs, origin, context);
 
-    const inline = async (path?: string) => path && (await readReferenced(path, origin)).toString('base64');
+    const remedy = pod ? 'Set automountServiceAccountToken: true, or name a kubeconfig.' : 'Correct that entry.';
+    const read = (path: string) =>
+      readFile(path).catch((error) => {
+        throw new TransientError(`${origin} names a file that cannot be read: ${messageOf(error)}. ${remedy}`);
+      });
+    const inline = async (path?: string) => path && (await read(path)).toString('base64');
     cluster['certificate-authority-data'] ??= await inline(cluster['certificate-authority']);
     user['client-certificate-data'] ??= await inline(user['client-certificate']);
     user['client-key-data'] ??= await inline(user['client-key']);
-    if (user.tokenFile) user.token = (await readReferenced(user.tokenFile, origin)).toString();
-    if (user['auth-provider']) user.token ??= providedToken(user['auth-provider'], origin);
-    if (!user.exec || user.token) return credentialOf({ cluster, user }, origin);
+    const credentialWith = (issued: UserEntry, expiresAt?: number) => ({
+      ...credentialOf({ cluster, user: { ...user, ...issued } }, origin),
+      expiresAt,
+    });
+
+    const token = user.tokenFile ? (await read(user.tokenFile)).toString() : user.token;
+    if (token) return credentialWith({ token }, user.tokenFile ? Date.now() + tokenFileLifeMs : undefined);
+    if (user['auth-provider']) {
+      const { name, config = {} } = user['auth-provider'];
+      // Of the old providers kubectl still knows only this one.
+      if (name !== 'oidc') {
+        throw new TransientError(
+          `${origin} has no token from its auth-provider ${name}. Replace that with its exec plugin.`,
+        );
+      }
+      config['idp-certificate-authority-data'] ??= await inline(config['idp-certificate-authority']);
+      const home = files.find((_, index) => found[index]?.users?.some((entry) => entry.name === userName)) ?? '';
+      const { token, expiresAt } = await (await import('./oidc.ts')).oidcToken(config, { file: home, name: userName });
+      return credentialWith({ token }, expiresAt);
+    }
+    if (!user.exec) return credentialWith({});
 
     // A plugin is told the authority itself, not where it is kept.
     const { 'certificate-authority': _path, ...told } = cluster;
-    const { user: issued, expiresAt } = await runExecPlugin(user.exec, told);
-    return { ...credentialOf({ cluster, user: { ...user, ...issued } }, origin), expiresAt };
+    const { user: issued, expiresAt } = await runExecPlugin(user.exec, told, mayPrompt);
+    return credentialWith(issued, expiresAt);
   };
-}
-
-/** Of the old providers kubectl still knows only this one, and keeps its token fresh in the file. */
-function providedToken({ name, config }: NonNullable<UserEntry['auth-provider']>, origin: string): string {
-  if (name === 'oidc' && config?.['id-token']) return config['id-token'];
-  const remedy = name === 'oidc' ? 'Sign in with kubectl first.' : 'Replace that with its exec plugin.';
-  throw new TransientError(`${origin} has no token from its auth-provider ${name}. ${remedy}`);
 }
 
 /** Undefined where there is none. Whoever then needs a credential is told why. */
 export async function currentContextIn(file?: string): Promise<string | undefined> {
-  const configs = await Promise.all(
-    (file ? [file] : defaultFiles()).map((each) => readKubeconfig(each).catch(() => undefined)),
+  const found = await Promise.all(
+    (file ? [file] : defaultFiles()).map((each) => readKubeconfig(each).catch((): Kubeconfig => ({}))),
   );
-  return configs.map((config) => config?.['current-context']).find(Boolean);
+  return [...found, await podInstead(found, file)].map((config) => config?.['current-context']).find(Boolean);
+}
+
+/** A kubeconfig that was named but is missing stays an error, or a typo would send changes to the pod's own cluster. */
+async function podInstead(found: (Kubeconfig | undefined)[], file?: string, root?: string) {
+  const { KUBECONFIG, KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT } = process.env;
+  if (file || KUBECONFIG || found.some(Boolean) || !KUBERNETES_SERVICE_HOST || !KUBERNETES_SERVICE_PORT)
+    return undefined;
+  // Loaded only now, because the client library is large.
+  return (await import('./in-cluster.ts')).inClusterKubeconfig(root);
 }
 
 function defaultFiles(): string[] {
@@ -82,10 +121,4 @@ async function readKubeconfig(file: string): Promise<Kubeconfig | undefined> {
     }
   }
   return config;
-}
-
-function readReferenced(file: string, origin: string): Promise<Buffer> {
-  return readFile(file).catch((error) => {
-    throw new TransientError(`${origin} names a file that cannot be read: ${messageOf(error)}. Correct that entry.`);
-  });
 }

@@ -12,6 +12,7 @@ interface FetcherOptions {
   cache: Blobs;
   /** The Authorization header for a private registry, if there is one. */
   login?(host: string): Promise<string | undefined>;
+  fetch?(url: URL, init: RequestInit): Promise<Response>;
   /** Makes every request throw `Offline`. */
   offline?: boolean;
   mebibytes?: number;
@@ -39,7 +40,7 @@ export class Fetcher {
   readonly #options: Required<FetcherOptions>;
 
   constructor(options: FetcherOptions) {
-    this.#options = { login: async () => undefined, offline: false, mebibytes: 64, seconds: 60, ...options };
+    this.#options = { login: async () => undefined, fetch, offline: false, mebibytes: 64, seconds: 60, ...options };
   }
 
   /** Throws unless the address may be asked. */
@@ -68,7 +69,7 @@ export class Fetcher {
       for (let hops = 0; hops <= mostRedirects; hops++) {
         this.check(url);
         const headers = { ...more, accept, ...(authorization && url.origin === first.origin && { authorization }) };
-        const response = await fetch(url, { headers, signal, redirect: 'manual' });
+        const response = await this.#options.fetch(url, { headers, signal, redirect: 'manual' });
         const { status } = response;
         const location = redirects.includes(status) && response.headers.get('location');
         if (!location && status !== 429 && status < 500) {

@@ -2,10 +2,11 @@ import { chmod } from 'node:fs/promises';
 import { request } from 'node:https';
 import { delimiter } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { describe, expect, vi } from 'vitest';
+import { describe, expect, onTestFinished, vi } from 'vitest';
 import { secretCredentials } from '../../../functions/adapters/cluster/secret-credentials.ts';
-import { kubeconfigCredentials } from '../../../functions/adapters/local/kubeconfig.ts';
+import { currentContextIn, kubeconfigCredentials } from '../../../functions/adapters/local/kubeconfig.ts';
 import { fileSecrets } from '../../../functions/adapters/local/secrets.ts';
+import { Renewing } from '../../../functions/adapters/renewing.ts';
 import { showableCause } from '../../../functions/model/errors.ts';
 import { test } from '../../sandbox/fixtures.ts';
 
@@ -76,8 +77,8 @@ describe.each([
     ['contexts: [{name: b, context: {}}, {name: a, context: {}}]', /has no current context. Choose one of: a, b/],
     ['{current-context: a, contexts: [{name: a, context: {cluster: c}}]}', /lacks a server for cluster "c"/],
     [
-      '{current-context: a, contexts: [{name: a, context: {cluster: c}}], clusters: [{name: c, cluster: {server: s, proxy-url: "socks5://a:hunter2@p"}}]}',
-      /proxy-url that is not http or https/,
+      '{current-context: a, contexts: [{name: a, context: {cluster: c}}], clusters: [{name: c, cluster: {server: s, proxy-url: "ftp://a:hunter2@p"}}]}',
+      /proxy-url that is not an http, https or socks5 address/,
     ],
   ])('is refused without being quoted: %j', async ([config, message], { folder }) => {
     await folder.write({ config });
@@ -125,7 +126,7 @@ describe('kubeconfig files', () => {
     expect(await whoIs(await provided('oidc', { 'id-token': cluster.access.token }))).toMatchObject({
       username: 'admin',
     });
-    await expectRefusal(await provided('oidc', { 'refresh-token': 'hunter2' }), 'Sign in with kubectl first');
+    await expectRefusal(await provided('oidc', { 'refresh-token': 'hunter2' }), 'Sign in again');
     await expectRefusal(await provided('gcp', { 'access-token': 'hunter2' }), 'Replace that with its exec plugin');
   });
 
@@ -135,6 +136,42 @@ describe('kubeconfig files', () => {
     await expectRefusal(kubeconfigCredentials(), `There is no kubeconfig at ${folder.file('.kube/config')}`);
     await folder.write({ '.kube/config': kubeconfig(cluster, { token: cluster.access.token }) });
     expect(await whoIs(kubeconfigCredentials())).toMatchObject({ username: 'admin' });
+  });
+});
+
+describe('in a pod', () => {
+  const account = 'var/run/secrets/kubernetes.io/serviceaccount';
+
+  function enterPod(cluster, folder) {
+    const { hostname, port } = new URL(cluster.server);
+    const env = { KUBECONFIG: '', HOME: folder.path, KUBERNETES_SERVICE_HOST: hostname, KUBERNETES_SERVICE_PORT: port };
+    for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+    return env;
+  }
+
+  test('the service account is used, and its token is read again as it rotates', async ({ cluster, folder }) => {
+    enterPod(cluster, folder);
+    const renewing = new Renewing(kubeconfigCredentials({ context: 'in-cluster', podRoot: folder.path }));
+    vi.useFakeTimers({ toFake: ['Date'] });
+    onTestFinished(() => void vi.useRealTimers());
+    for (const { token, user } of await Promise.all([cluster.issueCredential(), cluster.issueCredential()])) {
+      await folder.write({ [`${account}/token`]: token, [`${account}/ca.crt`]: cluster.access.ca });
+      expect(await whoIs(() => renewing.current())).toMatchObject({ username: user });
+      vi.setSystemTime(Date.now() + 60_000);
+    }
+    expect(await currentContextIn()).toBe('in-cluster');
+  });
+
+  test('the service account stands in for no other context or kubeconfig', async ({ cluster, folder }) => {
+    enterPod(cluster, folder);
+    const open = (options) => kubeconfigCredentials({ podRoot: folder.path, ...options });
+    await expectRefusal(open({}), 'Set automountServiceAccountToken');
+    await expectRefusal(open({ context: 'staging' }), 'no context "staging". Choose one of: in-cluster.');
+    await expectRefusal(open({ file: folder.file('typo') }), 'There is no kubeconfig');
+    await folder.write({ '.kube/config': kubeconfig(cluster, { token: cluster.access.token }) });
+    expect(await whoIs(open({}))).toMatchObject({ username: 'admin' });
+    vi.stubEnv('KUBECONFIG', folder.file('typo'));
+    await expectRefusal(open({}), 'There is no kubeconfig');
   });
 });
 
