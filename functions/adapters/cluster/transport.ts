@@ -9,7 +9,7 @@ import type { ClusterCredential } from './credential.ts';
 // A little over the time that the server is given, so that its own answer to a timeout arrives first.
 const silenceMs = 35_000;
 
-type Route = https.RequestOptions & { agent: http.Agent };
+type Route = https.RequestOptions & { agent: http.Agent; proxyHost?: string };
 
 /** Keep-alive connections to one API server, under one credential. */
 export class Transport {
@@ -24,15 +24,21 @@ export class Transport {
 
   async send({ method, url, headers, body }: ApiRequest): Promise<ApiResponse> {
     this.#route ??= this.#findRoute();
+    const { proxyHost, ...route } = await this.#route;
     const length = { 'content-length': Buffer.byteLength(body ?? '') };
-    const options = { ...(await this.#route), method, headers: { ...this.#credential.headers, ...headers, ...length } };
+    const options = { ...route, method, headers: { ...this.#credential.headers, ...headers, ...length } };
     return new Promise((resolve, reject) => {
       const request = this.#client.request(this.#credential.server.replace(/\/$/, '') + url, options, (answer) => {
         const head = { status: answer.statusCode ?? 0, headers: answer.headersDistinct };
         text(answer.setEncoding('utf8')).then((body) => resolve({ ...head, body }), reject);
       });
       request.on('timeout', () => request.destroy(new Error(`no answer in ${silenceMs / 1000} s`)));
-      request.on('error', reject).end(body);
+      request.on('error', (error) => {
+        // The error itself is passed on, because its code tells whether the request may have landed.
+        if (proxyHost) error.message += ` (through the proxy ${proxyHost})`;
+        reject(error);
+      });
+      request.end(body);
     });
   }
 
@@ -54,6 +60,7 @@ export class Transport {
     const { proxyAgent } = await import('./proxy-agent.ts');
     return {
       ...options,
+      proxyHost: new URL(proxy).host,
       agent: await proxyAgent(this.#credential, proxy, silenceMs),
       // For a server that is named by its IP address, the SOCKS agent would check the certificate against "localhost".
       checkServerIdentity: (_host: string, certificate: PeerCertificate) =>

@@ -83,6 +83,16 @@ describe.each([
     await expect(get({ server: server.replace('.1:', '.2:'), proxyUrl })).rejects.toThrow('altnames');
   });
 
+  test('a failure names the proxy without its password', async () => {
+    const { url, stop } = await startProxy();
+    await stop();
+    const failure = await get({ server: 'https://127.0.0.1:1', proxyUrl: url.replace('//', '//ada:hunter2@') }).catch(
+      (error) => error,
+    );
+    expect(failure.message).toContain(`(through the proxy ${new URL(url).host})`);
+    expect(failure.message).not.toContain('hunter2');
+  });
+
   test('an http: server is reached', async () => {
     const [proxy, { host }] = [await started(startProxy()), await started(listen(createPlainServer(echo)))];
     await get({ server: `http://${host}`, proxyUrl: proxy.url });
