@@ -25,6 +25,8 @@ export class TooNew extends InputError {
   override readonly name = 'TooNew';
 }
 
+const versionNumber = z.int().min(1);
+
 /** How one kind of document is stored: as JSON with a version, migrated on read. */
 export class Codec<Content extends object, Written extends object = Content> {
   readonly version: number;
@@ -51,10 +53,7 @@ export class Codec<Content extends object, Written extends object = Content> {
     } catch {
       throw damaged('it is not JSON');
     }
-    const storedVersion = z
-      .int()
-      .min(1)
-      .safeParse(isJsonObject(stored) && stored.version).data;
+    const storedVersion = versionNumber.safeParse(isJsonObject(stored) && stored.version).data;
     if (!isJsonObject(stored) || !storedVersion) throw damaged('it has no version');
     if (storedVersion > this.version) {
       const message = `A newer Lockstep wrote this in format ${storedVersion}, and this one reads up to ${this.version}. Upgrade Lockstep.`;

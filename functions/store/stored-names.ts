@@ -2,9 +2,19 @@
 export class StoredNames {
   /** By the field's path in the code. A path passes through a list without naming an index. */
   readonly #stored: Map<string, string>;
+  /** By the path of each object that holds a renamed field at any depth, the names in the code of its own stored ones. */
+  readonly #codeNames = new Map<string, Map<string, string>>();
 
   constructor(storedAs: Record<string, string>) {
     this.#stored = new Map(Object.entries(storedAs));
+    for (const [path, stored] of this.#stored) {
+      let prefix = '';
+      for (const step of path.split('.')) {
+        const names = this.#codeNames.get(prefix) ?? new Map();
+        this.#codeNames.set(prefix, prefix + step === path ? names.set(stored, step) : names);
+        prefix += `${step}.`;
+      }
+    }
   }
 
   toStored(content: object): object {
@@ -21,12 +31,10 @@ export class StoredNames {
   }
 
   #rename(value: object, prefix: string, direction: 'toStored' | 'fromStored'): object {
-    const rules = [...this.#stored].filter(([path]) => path.startsWith(prefix));
-    if (rules.length === 0 || typeof value !== 'object' || value === null) return value;
+    const codeNames = this.#codeNames.get(prefix);
+    if (!codeNames || typeof value !== 'object' || value === null) return value;
     if (Array.isArray(value)) return value.map((item) => this.#rename(item, prefix, direction));
 
-    const ownRules = rules.filter(([path]) => !path.includes('.', prefix.length));
-    const codeNames = new Map(ownRules.map(([path, stored]) => [stored, path.slice(prefix.length)]));
     const fields = Object.entries(value).map(([key, field]) => {
       const codeName = direction === 'toStored' ? key : (codeNames.get(key) ?? key);
       const name = direction === 'toStored' ? (this.#stored.get(prefix + key) ?? key) : codeName;

@@ -1,15 +1,16 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Clock } from '../../functions/ports/clock.ts';
+import { Chance } from './chance.ts';
 
 /** Time that moves only while a test runs it, and chance that one seed decides. */
 export class VirtualClock implements Clock {
+  chance: Chance;
   #now = Date.parse('2030-01-01T00:00:00Z');
-  #seed: number;
   /** The earliest is last. */
   readonly #timers: { at: number; wake(): void }[] = [];
 
   constructor(seed = 1) {
-    this.#seed = seed;
+    this.chance = new Chance(seed);
   }
 
   now(): number {
@@ -34,10 +35,7 @@ export class VirtualClock implements Clock {
   }
 
   random(): number {
-    this.#seed = (this.#seed + 0x9e3779b9) | 0;
-    const mix = (bits: number, factor: number) => Math.imul(bits ^ (bits >>> 16), factor);
-    const mixed = mix(mix(this.#seed, 0x85ebca6b), 0xc2b2ae35);
-    return ((mixed ^ (mixed >>> 16)) >>> 0) / 2 ** 32;
+    return this.chance.fraction();
   }
 
   randomId(): string {

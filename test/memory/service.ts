@@ -37,6 +37,8 @@ export class Service {
   rule: Rule | undefined;
   /** How long a job may take. */
   jobMs = timings.job;
+  /** How far the next worker's clock is ahead. */
+  skewMs = () => 0;
   readonly #clock: VirtualClock;
   readonly #repo: Repository;
   readonly #cluster: Cluster;
@@ -90,10 +92,11 @@ export class Service {
 
   /** Runs one function, which is killed at its deadline. A killed job's message is lost, which is the harder case. */
   async invoke(job: string, work: (services: Services) => Promise<void>): Promise<void> {
-    const worker = new Worker(job, this.services, (call) => {
+    const rule: Rule = (call) => {
       this.calls.push(call.name);
       return this.rule?.(call);
-    });
+    };
+    const worker = new Worker(job, this.services, rule, this.skewMs());
     const { signal } = worker.ended;
     this.workers.add(worker);
     try {

@@ -94,7 +94,7 @@ export class Worker {
     await this.clock.sleep(1 + 20 * this.clock.random());
     await this.#whileAlive();
     const call = { name: `${this.job} job: ${port} ${what}`, port, args, worker: this, send };
-    return (this.#rule(call)?.(call) ?? send()).finally(() => this.#whileAlive());
+    return (this.#rule(call)?.(call) ?? call.send()).finally(() => this.#whileAlive());
   }
 }
 

@@ -28,10 +28,11 @@ export async function followBranch(context: Context): Promise<Next> {
   const recent = pushes.filter(({ sequence }) => sequence > dispatched);
   const latest = recent.at(-1);
   if (!latest) return undefined;
-  const cutShort = pushes.filter(({ stacks }) =>
-    stacks.some(({ removedBy }) => recent.some(({ commit }) => commit === removedBy)),
-  );
-  await requeue(stackKeys(recent.flatMap(namesIn)));
+  const removedIn = ({ stacks }: Push) =>
+    stacks.flatMap(({ name, removedBy }) => (recent.some(({ commit }) => commit === removedBy) ? name : []));
+  const cutShort = pushes.filter((push) => removedIn(push).length > 0);
+  // A removed stack's job only clears its schedule, where the stack would otherwise count as stuck.
+  await requeue(stackKeys([...recent.flatMap(namesIn), ...cutShort.flatMap(removedIn)]));
   await requeue([...[...cutShort, ...recent].flatMap(reportsOf), ...(await stalePulls(context, pushes))]);
   const isSaved = await saveFirst(store, branch, { dispatched: latest.sequence });
   return isSaved ? undefined : { requeueAt: store.clock.now() };

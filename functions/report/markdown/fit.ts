@@ -72,6 +72,9 @@ export function list<T>(
 /** Divides the room by rank, and keeps the order given. A string is always kept. */
 export function share(parts: readonly (Claim | string)[]): Section {
   return (room) => {
+    // Most reports fit whole, and are then rendered only once.
+    const whole = join(parts.map((part) => (typeof part === 'string' ? part : part.section(room))));
+    if (!whole.shortened && sizeOf(whole) <= room) return whole;
     const blocks = parts.map((part): Block => {
       return typeof part === 'string' ? { text: part } : part.section(Math.min(part.floor, room / parts.length));
     });

@@ -57,9 +57,11 @@ export class Objects {
     }
   }
 
-  releaseSlowPods(): void {
+  /** With `onlyPresent`, those of later rollouts are slow again. */
+  releaseSlowPods({ onlyPresent = false } = {}): void {
     this.#areSlowPodsReleased = true;
     for (const object of this.all()) this.#report(object);
+    this.#areSlowPodsReleased = !onlyPresent;
   }
 
   #report(object: Loose): void {

@@ -17,11 +17,14 @@ export const readMemoryWebhook: WebhookReader = async ({ body }) => {
 export class Webhooks {
   readonly deliveries: Sent[] = [];
   receiver: (delivery: Delivery) => Promise<unknown> = async () => {};
+  /** Sees each event, whether or not it is delivered. */
+  onSend?: (sent: Sent) => void;
   #held: Sent[] | undefined;
 
   async send(name: string, repository: string, keys: JobKey[]): Promise<void> {
     const sent = { id: `delivery-${this.deliveries.length}`, name, repository, keys };
     this.deliveries.push(sent);
+    this.onSend?.(sent);
     if (this.#held) this.#held.push(sent);
     else await this.redeliver(sent);
   }

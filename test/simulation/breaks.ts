@@ -1,0 +1,30 @@
+/** Faults that Lockstep once had, or nearly had. Each is put into the simulation's own bundle, and never into the source. */
+export const breaks: Record<string, { file: string; sound: string; broken: string }> = {
+  'transient-as-invalid': {
+    file: 'functions/controller/revisions.ts',
+    sound: 'errors: error.problems };\n    throw error;',
+    broken: "errors: error.problems };\n    return { all: [], errors: [{ message: 'It cannot be read.' }] };",
+  },
+  'seen-before-scheduled': {
+    file: 'functions/controller/runtime/resync.ts',
+    sound: 'await requeue(tip &&',
+    broken: 'await known.save({ heads });\n  await requeue(tip &&',
+  },
+  'ownership-at-old-commit': {
+    file: 'functions/controller/stack/siblings.ts',
+    sound: 'branch?.lastValidCommit ?? target.commit',
+    broken: 'target.commit',
+  },
+  'forget-before-adoption': {
+    file: 'functions/engine/apply/remove.ts',
+    sound: 'if (movingTo) return inventory.remark(change, { movingTo });',
+    broken: '',
+  },
+  'record-before-answer': {
+    file: 'functions/engine/apply/write.ts',
+    sound: 'const confirmed = await (task.type',
+    broken: `if (task.live) inventory.remark(change, { digests: { manifest: declared.digest, live: liveDigestOf(declared, task.live.object) } });
+        const confirmed = await (task.type`,
+  },
+  'no-conditional-write': { file: 'functions/store/collection.ts', sound: '{ ifTag, expires }', broken: '{ expires }' },
+};

@@ -1,0 +1,39 @@
+import type { Loose } from '../../sandbox/api.ts';
+import { containers, entryOf, hook, stacksDeclaring } from '../content.ts';
+import { type Breach, type Evidence, isKnownTo, ownerIdOf, stackOf } from './evidence.ts';
+import type { Job } from './timeline.ts';
+
+/** Judges one change that a worker has made to the cluster. `after` is undefined for a delete. */
+export function* judgeClusterChange(evidence: Evidence, job: Job, before: Loose, after: Loose): Iterable<Breach> {
+  const { world, timeline, approvals, pausedAt } = evidence;
+  const { stack } = job;
+  const { name, uid } = (after ?? before).metadata;
+  // The job may know of any of these commits, so only what is wrong for all of them is a breach.
+  const contents = timeline.contentsSince(job.knownTip);
+  const isOnlyAnothers = (object: string) =>
+    contents.every((content) => {
+      const stacks = stacksDeclaring(content, object);
+      return entryOf(content, stack) && stacks.length > 0 && !stacks.includes(stack);
+    });
+
+  if (!stack) yield { promise: 'oneWriter', message: `A job without a lease has written ${name}.` };
+  if (pausedAt.get(stack) < job.startedAt)
+    yield { promise: 'gates', message: `${stack} has written ${name}, although it was paused before its job began.` };
+
+  if (!after || after.metadata.deletionTimestamp) {
+    if (name !== hook && !approvals.isApproved(uid))
+      yield {
+        promise: 'unseen',
+        message: `${stack} has deleted ${name}, and no writer was shown that and approved it.`,
+      };
+    const contained = Object.keys(containers).filter((each) => containers[each] === name && world.live(each));
+    for (const object of [name, ...contained].filter((each) => each !== hook && isOnlyAnothers(each)))
+      yield { promise: 'unseen', message: `${stack} has deleted ${object}, which another stack declares.` };
+  } else if (!ownerIdOf(after)) {
+    if (name !== 'kept' && !Object.values(containers).includes(name))
+      yield { promise: 'orphans', message: `${stack} has let go of ${name}, which no other stack has adopted.` };
+  } else if (stackOf(after) === stack) {
+    if (!isKnownTo(world.stored(`state/${stack}`), after))
+      yield { promise: 'orphans', message: `${stack} has written ${name}, which is neither confirmed nor pending.` };
+  }
+}

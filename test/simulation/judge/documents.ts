@@ -1,0 +1,98 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Loose } from '../../sandbox/api.ts';
+import { declaredBy, entryOf, hook, stacksDeclaring } from '../content.ts';
+import { type Breach, type Evidence, isKnownTo, ownerIdOf, short } from './evidence.ts';
+import type { Job } from './timeline.ts';
+
+interface Write {
+  /** The stack, or the pull request's number. */
+  name: string;
+  before: Loose;
+  after: Loose;
+  job: Job;
+}
+
+/** By folder, what judges a write of a stored document. */
+export const documentJudges: Record<string, (evidence: Evidence, write: Write) => Iterable<Breach>> = {
+  *state({ world, timeline }, { name: stack, before, after }) {
+    if (before && !isDeepStrictEqual(before, after) && after.serial <= before.serial)
+      yield {
+        promise: 'oneWriter',
+        message: `The state of ${stack} went from serial ${before.serial} to ${after.serial}.`,
+      };
+    for (const { name, uid } of after.objects)
+      if (!timeline.stretchesOf(name).some((stretch) => stretch.uid === uid))
+        yield { promise: 'confirmed', message: `${stack} has recorded a uid that ${name} never had.` };
+    for (const object of world.cluster.server.objects.all())
+      if (ownerIdOf(object) === after.owner && !object.metadata.deletionTimestamp && !isKnownTo(after, object))
+        yield { promise: 'orphans', message: `${stack} has dropped ${object.metadata.name}, which is still its own.` };
+  },
+
+  *progress(evidence, { name: stack, before, after, job }) {
+    if (after.last && after.last.serial !== before?.last?.serial)
+      yield* judgeStart(evidence, stack, after.last.commit, job);
+    if (after.finished && !isDeepStrictEqual(after.finished, before?.finished))
+      yield* judgeFinish(evidence, stack, after.finished.commit, job);
+  },
+
+  *pulls({ timeline }, { name: number, before, after, job }) {
+    if (!after.review || after.review.outOfDate || isDeepStrictEqual(after.review, before?.review)) return;
+    for (const { name, action } of (after.review.stacks ?? []).flatMap(({ changes }) => changes)) {
+      const stretches = timeline.stretchesOf(name, job.startedAt);
+      const wasAlwaysThere = stretches[0]?.from < job.startedAt && stretches.at(-1).until === Number.POSITIVE_INFINITY;
+      if (
+        action === 'create' &&
+        name !== hook &&
+        wasAlwaysThere &&
+        stretches.every(({ uid }) => uid === stretches[0].uid)
+      )
+        yield { promise: 'plans', message: `The plan of #${number} creates ${name}, which exists.` };
+    }
+  },
+};
+
+function* judgeStart(evidence: Evidence, stack: string, commit: string, job: Job): Iterable<Breach> {
+  const { timeline, approvals, started } = evidence;
+  const what = `${stack} has started ${short(commit)}`;
+  const place = timeline.placeOf(commit, started.get(stack));
+  if (place < 0) return yield { promise: 'converges', message: `${what}, which is older than its last commit.` };
+  started.set(stack, place);
+
+  const { apply, dependsOn } = entryOf(timeline.contentAt(commit), stack);
+  if (apply === 'off') yield { promise: 'gates', message: `${what}, at which it is off.` };
+  if (apply === 'manual' && !approvals.wasAskedTo('apply', timeline.tips[place].at))
+    yield { promise: 'gates', message: `${what}, which no writer has asked for.` };
+  if (evidence.pausedAt.get(stack) < job.startedAt) yield { promise: 'gates', message: `${what} while paused.` };
+  for (const other of dependsOn)
+    if (!hasFinished(evidence, other, place)) yield { promise: 'gates', message: `${what} before ${other} did.` };
+}
+
+/** Whether the stack has ever finished what it declares at that place, or at a later one. */
+export function hasFinished({ timeline, finished }: Evidence, stack: string, place: number): boolean {
+  const done = (finished.get(stack) ?? []).map((commit) => declaredBy(timeline.contentAt(commit), stack));
+  return timeline
+    .contentsSince(place)
+    .map((content) => declaredBy(content, stack))
+    .some((declared) => !declared || done.some((each) => isDeepStrictEqual(each, declared)));
+}
+
+/** A finished run says that every object is applied and healthy. */
+function* judgeFinish(
+  { timeline, finished, started }: Evidence,
+  stack: string,
+  commit: string,
+  job: Job,
+): Iterable<Breach> {
+  finished.set(stack, [...(finished.get(stack) ?? []), commit]);
+  const later = timeline.contentsSince(started.get(stack));
+  for (const [name, value] of Object.entries(declaredBy(timeline.contentAt(commit), stack))) {
+    if (later.some((content) => !stacksDeclaring(content, name).includes(stack))) continue;
+    // A hook runs once for each output, so it need not be there any more.
+    const stretches = timeline
+      .stretchesOf(name, name === hook ? 0 : job.startedAt)
+      .filter((each) => each.value === value);
+    const what = `${stack} has finished ${short(commit)}, but ${name}`;
+    if (stretches.length === 0) yield { promise: 'confirmed', message: `${what} was not ${value} during its run.` };
+    else if (!stretches.some(({ isReady }) => isReady)) yield { promise: 'health', message: `${what} was not ready.` };
+  }
+}

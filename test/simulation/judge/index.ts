@@ -1,0 +1,130 @@
+import { forgeWrite } from '../../memory/service.ts';
+import type { Call } from '../../memory/worker.ts';
+import type { Loose } from '../../sandbox/api.ts';
+import { catalogue, containers, plantedSecret, valueIn } from '../content.ts';
+import type { World } from '../world.ts';
+import { Approvals } from './approvals.ts';
+import { judgeClusterChange } from './cluster-changes.ts';
+import { documentJudges } from './documents.ts';
+import { type Breach, type Evidence, stackOf } from './evidence.ts';
+import { judgeCluster, judgeStacks } from './outcome.ts';
+import { judgeFinalReports, judgeReport, transientCause } from './reports.ts';
+import { type Job, Timeline } from './timeline.ts';
+
+const secretValue = RegExp(`${plantedSecret}|${Buffer.from(plantedSecret).toString('base64')}`);
+
+/** Watches a world from outside, and keeps the first breach of a promise. It imports nothing of Lockstep. */
+export class Judge {
+  readonly evidence: Evidence;
+  breach: Breach | undefined;
+  readonly #tell: (text: string) => void;
+  readonly #documents = new Map<string, Loose>();
+  /** The objects that a person has changed since a stack last wrote them. */
+  readonly #touchedByHand = new Set<string>();
+  /** Whose call is reaching its port just now. */
+  #job: Job | undefined;
+
+  constructor(world: World, tell: (text: string) => void) {
+    const timeline = new Timeline(world);
+    const approvals = new Approvals(world, timeline);
+    this.evidence = { world, timeline, approvals, started: new Map(), finished: new Map(), pausedAt: new Map() };
+    this.#tell = tell;
+    world.cluster.server.objects.onChange = (change) => this.#seeObject(change);
+    world.lockstep.blobs.onPut = (key, text) => this.#seeDocument(key, text);
+    world.repo.webhooks.onSend = ({ name, keys }) => {
+      timeline.seeBranch();
+      approvals.seeEvent(name, keys[0]);
+    };
+  }
+
+  /** Judges what the call does, whenever it reaches its port. */
+  watch(call: Call): void {
+    const [job, send] = [this.evidence.timeline.jobOf(call), call.send];
+    call.send = () => {
+      this.#job = job;
+      const answer = send();
+      if (forgeWrite.test(call.name)) this.#seeReport(call, job);
+      if (call.name.includes('blobs delete pauses/')) this.#seeResume(/(\w+).json/.exec(call.name)[1]);
+      return answer;
+    };
+  }
+
+  /** For when faults have stopped. `isAllApplied` once people have also fixed their mistakes and opened every gate. */
+  judgeOutcome({ isAllApplied }: { isAllApplied: boolean }): void {
+    const { evidence } = this;
+    for (const line of evidence.world.lockstep.logs.splice(0)) {
+      this.#lookForSecrets('a log', line);
+      const error = /"error":"(.*?)","failures"/.exec(line)?.[1];
+      if (error && !transientCause.test(error) && !/Another worker|lease/.test(error))
+        this.#note([{ promise: 'converges', message: `A job failed for no injected cause: ${error}` }]);
+    }
+    this.#note(isAllApplied ? judgeCluster(evidence, this.#touchedByHand) : judgeStacks(evidence));
+    this.#note(judgeFinalReports(evidence, isAllApplied));
+  }
+
+  #seeObject({ before, after, by }: { before: Loose; after: Loose; by?: string }): void {
+    const { name } = (after ?? before).metadata;
+    if (!(name in catalogue)) return;
+    this.evidence.timeline.seeObject(name, after);
+    if (by === 'lockstep') {
+      const what =
+        after && !after.metadata.deletionTimestamp
+          ? `writes ${name} ${valueIn(after)} for ${stackOf(after)}`
+          : `deletes ${name}`;
+      this.#tell(`${this.#job.stack} ${what}`);
+      this.#touchedByHand.delete(name);
+      this.#note(judgeClusterChange(this.evidence, this.#job, before, after));
+    } else if (by || this.#touchedByHand.has(containers[name])) this.#touchedByHand.add(name);
+  }
+
+  #seeDocument(key: string, text: string): void {
+    const [, folder, name] = /^\w+\/\d+\/(\w+)\/(.*)\.json$/.exec(key) ?? [];
+    const { pausedAt, world } = this.evidence;
+    this.#lookForSecrets(key, text);
+    if (folder === 'pauses' && !pausedAt.has(name)) pausedAt.set(name, world.clock.now());
+    if (!documentJudges[folder]) return;
+    const [before, after] = [this.#documents.get(key), JSON.parse(text)];
+    this.#documents.set(key, after);
+    if (folder === 'progress') this.#tell(describeProgress(name, after));
+    this.#note(documentJudges[folder](this.evidence, { name, before, after, job: this.#job }));
+  }
+
+  #seeResume(stack: string): void {
+    const { pausedAt, approvals } = this.evidence;
+    if (pausedAt.delete(stack) && !approvals.wasAskedTo('resume', 0))
+      this.#note([{ promise: 'gates', message: `${stack} is resumed, and no writer has asked for that.` }]);
+  }
+
+  #seeReport({ name, args }: Call, job: Job): void {
+    const { world, approvals } = this.evidence;
+    const [subject, { body = '', summary = body, title = /Lockstep: (.*)/.exec(body)?.[1] } = {}] = args;
+    const method = name.split(' ').at(-1);
+    this.#lookForSecrets(`a call of ${method}`, JSON.stringify(args));
+    if (method !== 'upsertComment' && method !== 'updateCheck') return;
+    const [where, commit] =
+      method === 'upsertComment'
+        ? [`pull ${subject}`, world.repo.pulls.find(({ number }) => number === subject).merged?.commit]
+        : [`check ${subject}`, world.repo.records.checks.find(({ id }) => id === subject).head_sha];
+    this.#tell(`The report of ${where}${commit ? ` on ${commit.slice(0, 7)}` : ''} says: ${title}`);
+    approvals.seeReport(where, summary, job);
+    this.#note(judgeReport(this.evidence, commit, summary));
+  }
+
+  #lookForSecrets(where: string, text: string): void {
+    if (secretValue.test(text)) this.#note([{ promise: 'secrets', message: `A secret value is in ${where}.` }]);
+  }
+
+  #note(breaches: Iterable<Breach>): void {
+    for (const breach of breaches) {
+      if (!this.breach) this.#tell(`Breach: ${breach.message}`);
+      this.breach ??= breach;
+    }
+  }
+}
+
+function describeProgress(stack: string, { last, next }: Loose): string {
+  const errors = last?.run.errors.map(({ message }) => ` (${message.slice(0, 200)})`).join('');
+  const run = last && `${last.run.status} at ${last.commit.slice(0, 7)}${errors}`;
+  const hold = next && `${next.hold.status} at ${next.commit.slice(0, 7)}`;
+  return `${stack} is ${[run, hold].filter(Boolean).join(', and ')}`;
+}

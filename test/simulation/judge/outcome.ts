@@ -1,0 +1,87 @@
+import { isDeepStrictEqual } from 'node:util';
+import { containers, declaredBy, type Entry, hook, stacksDeclaring, valueIn } from '../content.ts';
+import { type Breach, type Evidence, ownerIdOf, short, stackOf } from './evidence.ts';
+import { transientCause } from './reports.ts';
+
+// What must hold once faults have stopped and the service has had its time.
+
+/** Every stack is at its newest commit, or is held for a true reason that a report gives with the next step. */
+export function* judgeStacks(evidence: Evidence): Iterable<Breach> {
+  for (const entry of evidence.timeline.contentsSince(0).at(-1).stacks) {
+    const complaint = isInSync(evidence, entry.name) ? undefined : whyHoldIsWrong(evidence, entry);
+    if (complaint)
+      yield { promise: 'converges', message: `${entry.name} is not at its newest commit, and ${complaint}.` };
+  }
+}
+
+export function isInSync({ world, timeline }: Evidence, stack: string): boolean {
+  const { last, finished, next } = world.stored(`progress/${stack}`) ?? {};
+  const isSettled = finished && last.serial === finished.serial && last.run.status === 'applied' && !next;
+  const newest = declaredBy(timeline.contentsSince(0).at(-1), stack);
+  return isSettled && isDeepStrictEqual(declaredBy(timeline.contentAt(finished.commit), stack), newest);
+}
+
+function whyHoldIsWrong(evidence: Evidence, { name, apply, dependsOn }: Entry): string | undefined {
+  const { world, timeline } = evidence;
+  const { last, next } = world.stored(`progress/${name}`) ?? {};
+  const { commit } = next ?? last ?? {};
+  const [status, run] = next ? [next.hold.status, next.hold.run] : [last?.run.status, last?.run];
+  const isNewest = (at: string) =>
+    isDeepStrictEqual(declaredBy(timeline.contentAt(at), name), declaredBy(timeline.contentsSince(0).at(-1), name));
+  if (!commit || !isNewest(commit)) return `nothing holds it`;
+
+  const isRetried = world.scheduled().some(({ stack }) => stack === name);
+  const hasOwnCause = run?.errors.length > 0 && !transientCause.test(JSON.stringify(run.errors)) && isRetried;
+  const isTrue = {
+    off: apply === 'off',
+    manual: apply === 'manual',
+    paused: world.stored(`pauses/${name}`),
+    rewritten:
+      timeline.tips.some((tip) => !world.repo.history.ancestors(world.repo.tip()).includes(tip.commit)) ||
+      (last && !world.repo.history.ancestors(commit).includes(last.commit)),
+    waiting: dependsOn.some((other) => !isInSync(evidence, other)),
+    held: run?.held.length > 0,
+    failed: hasOwnCause,
+    applied: run?.health === 'unhealthy' && hasOwnCause,
+  }[status];
+  if (!isTrue) return `it is ${status} for no reason that still holds`;
+
+  const steps = world.repo.checks(commit)[0]?.output.summary?.split('#### What happens next')[1];
+  const isTold = status === 'off' || steps?.includes(`\`${name}\``);
+  return isTold ? undefined : `the check of ${short(commit)} names no next step for it`;
+}
+
+/** With every gate opened, the cluster holds what Git declares and no more, state says so, and nothing is due. */
+export function* judgeCluster(evidence: Evidence, touchedByHand: Set<string>): Iterable<Breach> {
+  const { world, timeline } = evidence;
+  const content = timeline.contentsSince(0).at(-1);
+  for (const { name: stack } of content.stacks) {
+    if (!isInSync(evidence, stack)) {
+      yield { promise: 'converges', message: `${stack} is not applied, although people took every next step.` };
+      continue;
+    }
+    const state = world.stored(`state/${stack}`);
+    if (state.pending.length > 0)
+      yield { promise: 'converges', message: `${stack} leaves ${state.pending[0].name} pending.` };
+    for (const [name, value] of Object.entries(declaredBy(content, stack))) {
+      // Drift is reported, and only the next run repairs it.
+      if (name === hook || touchedByHand.has(name) || touchedByHand.has(containers[name])) continue;
+      const live = world.live(name);
+      if (!live || valueIn(live) !== value || stackOf(live) !== stack) {
+        const found = live ? `${valueIn(live)} of ${stackOf(live)}` : 'missing';
+        yield { promise: 'emptyPlan', message: `${stack} declares ${name} as ${value}, and it is ${found}.` };
+      } else if (!state.objects.some(({ uid }) => uid === live.metadata.uid))
+        yield { promise: 'orphans', message: `The state of ${stack} lacks ${name}.` };
+    }
+    for (const live of world.cluster.server.objects.all())
+      if (ownerIdOf(live) === state.owner && !stacksDeclaring(content, live.metadata.name).includes(stack))
+        yield { promise: 'orphans', message: `${live.metadata.name} has left ${stack}, and is still its own.` };
+  }
+  for (const job of world.scheduled().filter(isUnexpected))
+    yield { promise: 'converges', message: `A job stays due: ${JSON.stringify(job)}.` };
+}
+
+/** Drift is checked for ever. An open pull request whose plan is marked as out of date is planned again later. */
+export function isUnexpected({ kind, failures }: { kind: string; failures: number }): boolean {
+  return failures > 0 || !['drift', 'pull'].includes(kind);
+}

@@ -1,0 +1,164 @@
+import type { Chance } from '../memory/chance.ts';
+import type { PullRequest } from '../memory/forge/pull-request.ts';
+import type { Loose } from '../sandbox/api.ts';
+import { type Content, catalogue, changedFiles, contentAt, filesOf, valueIn } from './content.ts';
+import { edits, repair } from './edits.ts';
+import type { World } from './world.ts';
+
+const editWeights = {
+  add: 6,
+  change: 8,
+  remove: 4,
+  move: 6,
+  addStack: 1,
+  removeStack: 0.5,
+  renameStack: 0.7,
+  switchMode: 1.5,
+  switchDependsOn: 1,
+  breakFile: 0.7,
+  fixFiles: 6,
+};
+
+const actionWeights = {
+  open: 7,
+  pushToPull: 2,
+  merge: 8,
+  close: 0.5,
+  push: 3,
+  revert: 1.5,
+  forcePush: 0.7,
+  command: 6,
+  pressButton: 2,
+  rerun: 0.5,
+  byHand: 1.5,
+};
+
+/** Does one thing, and says what. It gives nothing if there is nothing of the kind to do. */
+type Action = (world: World, chance: Chance, value: string) => Promise<string | undefined>;
+
+/** Has somebody do something. `value` has never been used. */
+export async function act(world: World, chance: Chance, value: string): Promise<string> {
+  for (;;) {
+    const done = await actions[chance.weighted(actionWeights)](world, chance, value);
+    if (done) return done;
+  }
+}
+
+export function firstContent(chance: Chance): Content {
+  const content = { stacks: [], objects: [], broken: [] };
+  for (const edit of ['addStack', 'addStack', 'add', 'add', 'add', 'add']) edits[edit](content, chance, 'v0');
+  return content;
+}
+
+/** Pushes whatever lets every stack be applied. */
+export async function pushRepair({ repo }: World): Promise<void> {
+  const content = contentAt(repo.history, repo.tip());
+  repair(content);
+  const files = changedFiles(repo.history.filesAt(repo.tip()), filesOf(content));
+  if (Object.keys(files).length > 0) await repo.push(files);
+}
+
+function edited({ repo }: World, commit: string, chance: Chance, value: string) {
+  const content = contentAt(repo.history, commit);
+  const done: string[] = [];
+  while (done.length === 0 || chance.happens(0.3)) {
+    const what = edits[chance.weighted(editWeights)](content, chance, value);
+    if (what) done.push(what);
+  }
+  return { files: changedFiles(repo.history.filesAt(commit), filesOf(content)), what: done.join(', ') };
+}
+
+const short = (commit: string) => commit.slice(0, 7);
+const pullsThatAre = ({ repo }: World, state: PullRequest['state']) =>
+  repo.pulls.filter((pull) => pull.state === state);
+
+const actions: Record<string, Action> = {
+  async open(world, chance, value) {
+    if (pullsThatAre(world, 'open').length >= 3) return undefined;
+    const { files, what } = edited(world, world.repo.tip(), chance, value);
+    const { number, fromFork } = await world.repo.openPullRequest(files, { fork: chance.happens(0.05) });
+    return `#${number} is opened${fromFork ? ' from a fork' : ''}. It ${what}`;
+  },
+  async pushToPull(world, chance, value) {
+    const pull = chance.pick(pullsThatAre(world, 'open'));
+    if (!pull) return undefined;
+    const { files, what } = edited(world, pull.head, chance, value);
+    await pull.push(files);
+    return `#${pull.number} gets a commit that ${what}`;
+  },
+  async merge(world, chance) {
+    const pull = chance.pick(pullsThatAre(world, 'open'));
+    if (!pull) return undefined;
+    try {
+      if (chance.happens(0.1)) await pull.enqueueForMerge();
+      return `#${pull.number} is merged as ${short(await pull.merge())}`;
+    } catch {
+      await pull.close();
+      return `#${pull.number} has a conflict, and is closed`;
+    }
+  },
+  async close(world, chance) {
+    const pull = chance.pick(pullsThatAre(world, 'open'));
+    await pull?.close();
+    return pull && `#${pull.number} is closed`;
+  },
+  async push(world, chance, value) {
+    const { files, what } = edited(world, world.repo.tip(), chance, value);
+    return `${short(await world.repo.push(files))} is pushed. It ${what}`;
+  },
+  async revert({ repo }) {
+    const [tip, parent] = repo.history.ancestors(repo.tip());
+    if (!parent) return undefined;
+    const { number } = await repo.openPullRequest(
+      changedFiles(repo.history.filesAt(tip), repo.history.filesAt(parent)),
+    );
+    return `#${number} is opened. It reverts ${short(tip)}`;
+  },
+  async forcePush(world, chance, value) {
+    const { repo } = world;
+    const [, parent] = repo.history.ancestors(repo.tip());
+    if (!parent) return undefined;
+    if (chance.happens(0.3)) return `The branch is reset to ${short(await repo.forcePush(parent))}`;
+    const { files, what } = edited(world, parent, chance, value);
+    return `${short(await repo.push(files, { force: true }))} replaces the tip. It ${what}`;
+  },
+  async command(world, chance) {
+    const verb = chance.weighted({ apply: 8, pause: 1.5, resume: 3, plan: 1, help: 0.2, destroy: 0.2 });
+    const pull = chance.pick((verb === 'apply' ? pullsThatAre(world, 'merged') : world.repo.pulls).slice(-4));
+    if (!pull) return undefined;
+    const { stacks } = contentAt(world.repo.history, world.repo.tip());
+    const text = `/lockstep ${verb} ${chance.pick(['', '*', chance.pick(stacks).name])}`.trim();
+    const as = chance.happens(0.1) ? 'outsider' : 'writer';
+    await pull.say(text, { as });
+    return `The ${as} comments "${text}" on #${pull.number}`;
+  },
+  async pressButton({ repo }, chance) {
+    const check = chance.pick(repo.records.checks.filter(({ actions }) => actions.length > 0).slice(-3));
+    if (!check) return undefined;
+    const as = chance.happens(0.1) ? 'outsider' : 'writer';
+    await repo.pressButton(check, 'apply', { as });
+    return `The ${as} presses the button of check ${check.id} on ${short(check.head_sha)}`;
+  },
+  async rerun({ repo }, chance) {
+    const check = chance.pick(repo.records.checks.slice(-5));
+    if (!check) return undefined;
+    await (chance.happens(0.5) ? repo.rerunCheck(check) : repo.rerunSuite(check.head_sha));
+    return `Check ${check.id} on ${short(check.head_sha)} is run again`;
+  },
+  async byHand({ cluster }, chance, value) {
+    const live = chance.pick(cluster.server.objects.all().filter(({ metadata }) => metadata.name in catalogue));
+    if (!live) return undefined;
+    const { name } = live.metadata;
+    const [list, how] = [listPathOf(live), chance.pick(['edited', 'deleted', 'recreated'])];
+    const manifest = catalogue[name](how === 'edited' ? `${value}-by-hand` : valueIn(live));
+    if (how === 'edited') cluster.request('PATCH', `${list}/${name}?fieldManager=kubectl-edit`, manifest);
+    else cluster.request('DELETE', `${list}/${name}`);
+    if (how === 'recreated') cluster.request('POST', `${list}?fieldManager=kubectl-create`, manifest);
+    return `${name} is ${how} by hand`;
+  },
+};
+
+function listPathOf({ apiVersion, kind, metadata: { namespace } }: Loose): string {
+  const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  return `${root}${namespace ? `/namespaces/${namespace}` : ''}/${kind.toLowerCase()}s`;
+}

@@ -1,0 +1,58 @@
+import { timings } from '../../functions/config/timings.ts';
+import { resync } from '../../functions/controller/runtime/resync.ts';
+import { VirtualClock } from '../memory/clock.ts';
+import { Cluster } from '../memory/cluster/index.ts';
+import { Repository } from '../memory/forge/repository.ts';
+import { Service } from '../memory/service.ts';
+import type { Loose } from '../sandbox/api.ts';
+import { type Content, filesOf } from './content.ts';
+
+export const minute = 60_000;
+
+/** One repository, one cluster and the real service, which resyncs once a minute. */
+export class World {
+  readonly clock = new VirtualClock();
+  readonly cluster = new Cluster(this.clock);
+  readonly repo: Repository;
+  readonly lockstep: Service;
+  readonly #parsed = new Map<string, { text: string; document: Loose }>();
+  #resyncAt = 0;
+
+  constructor(content: Content) {
+    this.repo = new Repository(this.clock, filesOf(content));
+    this.lockstep = new Service(this);
+    this.lockstep.configure({ clusters: [{ name: 'staging' }], driftMinutes: 30 });
+  }
+
+  async pass(ms: number): Promise<void> {
+    const { clock, lockstep } = this;
+    for (
+      const end = clock.now() + ms;
+      clock.now() < end;
+      await lockstep.pass(Math.min(end, this.#resyncAt) - clock.now())
+    ) {
+      if (clock.now() < this.#resyncAt) continue;
+      this.#resyncAt = clock.now() + timings.resyncEvery;
+      void lockstep.invoke('resync', resync);
+    }
+  }
+
+  /** A stored document as it is, without Lockstep's codecs. */
+  stored(key: string) {
+    const text = this.lockstep.blobs.stored.get(`repositories/${this.repo.id}/${key}.json`)?.text;
+    if (text && this.#parsed.get(key)?.text !== text) this.#parsed.set(key, { text, document: JSON.parse(text) });
+    return text && this.#parsed.get(key).document;
+  }
+
+  /** The keys of the jobs in the schedule, with when each is due. */
+  scheduled(): { kind: string; stack?: string; at: number; failures: number }[] {
+    return [...this.lockstep.blobs.stored.keys()].flatMap((key) => {
+      const [, job, at, failures] = /due\/v1\/(.*)\/(\d+)-\d+-(\d+)/.exec(key) ?? [];
+      return job ? { ...JSON.parse(Buffer.from(job, 'base64url').toString()), at: +at, failures: +failures } : [];
+    });
+  }
+
+  live(name: string) {
+    return this.cluster.server.objects.all().find(({ metadata }) => metadata.name === name);
+  }
+}
