@@ -6,7 +6,7 @@ const layers = [
   ['stacks'],
   ['engine', 'report'],
   ['manifests', 'store', 'git'],
-  ['kubernetes'],
+  ['kubernetes', 'scripting'],
   ['ports'],
   ['config'],
   ['model'],

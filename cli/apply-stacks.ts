@@ -45,7 +45,8 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
     if (known) return known;
     const failed = [];
     for (const dependency of stacks.filter(({ name }) => stack.dependsOn.includes(name))) {
-      if (!isSuccess(await visit(dependency))) failed.push(dependency.name);
+      const result = await visit(dependency);
+      if (!isSuccess(result) || result.suspended) failed.push(dependency.name);
     }
     // One stack's failure must not cost the results of the others.
     const result = await applyOrRefuse(stack, failed).catch((error) => failedOutcome(stack, error).result);

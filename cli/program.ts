@@ -41,6 +41,11 @@ command(program, 'validate', 'check lockstep.yaml and render every stack, with n
   .option('--offline', 'fetch nothing, and report the stacks that need a fetch as not checked')
   .action(run(async () => (await import('./commands/validate.ts')).validate));
 
+command(program, 'health', "judge objects by a stack's health rules, with no cluster", [stack, json])
+  .argument(...folder)
+  .requiredOption('--file <file>', 'the output of kubectl get -o yaml or -o json; - for standard input')
+  .action(run(async () => (await import('./commands/health.ts')).health));
+
 command(program, 'pause', 'stop all writes to stacks, also in the middle of an apply', [store, json])
   .argument('<stacks>', 'a name; * matches anything')
   .argument(...folder)

@@ -1,7 +1,7 @@
 // Bundles the CLI, the Lambda functions and the construct into dist/, so that each starts quickly and needs no packages.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { build, transform } from 'esbuild';
 
 // js-yaml builds its parser's state as `{ ...options, more }`. Node 20 gives each such object a shape of its own,
@@ -21,7 +21,8 @@ for (const file of readdirSync('functions', { recursive: true }).sort())
   if (file.endsWith('.ts')) buildId.update(file).update(readFileSync(`functions/${file}`));
 
 const bundle = {
-  define: { LOCKSTEP_BUILD: JSON.stringify(buildId.digest('hex')) },
+  // wasmoon finds its WebAssembly beside __filename, which an ES module lacks.
+  define: { LOCKSTEP_BUILD: JSON.stringify(buildId.digest('hex')), __filename: 'import.meta.filename' },
   bundle: true,
   platform: 'node',
   format: 'esm',
@@ -56,6 +57,9 @@ await Promise.all([
     external: ['aws-cdk-lib', 'constructs', '@aws-cdk/*'],
   }),
 ]);
+
+for (const folder of ['cli', 'functions/plan', 'functions/apply'])
+  copyFileSync('node_modules/wasmoon/dist/glue.wasm', `dist/${folder}/glue.wasm`);
 
 // Only the files that users import, so that their types need nothing but the CDK.
 const publicFiles = ['infra/index.ts', 'infra/lockstep.ts', 'infra/props.ts'];

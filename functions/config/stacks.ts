@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { parseFieldPattern } from '../model/field-pattern.ts';
+import { healthKeys } from './health.ts';
 
 export const stacksFileName = 'lockstep.yaml';
 
@@ -52,6 +53,7 @@ export const stack = z.strictObject({
   required: z.boolean().default(true).describe('Whether an unreachable cluster fails the check.'),
   allowEmpty: z.boolean().default(false).describe('Lets a stack that renders nothing remove all its objects.'),
   healthTimeout: z.number().int().min(1).default(600).describe('Seconds that a rollout may take.'),
+  ...healthKeys,
   ignore: z.array(fieldRule).default([]).describe('Fields that are set on create and then left to others.'),
   sensitive: z.array(fieldRule).default([]).describe("Fields that are masked like a Secret's values."),
   recursive: z.boolean().default(true).describe('Whether a plain folder includes its subfolders.'),
@@ -91,4 +93,5 @@ export const stackEntry = stack.extend({
 
 export const stacksFile = z.strictObject({
   stacks: z.array(stackEntry).describe('Each a folder applied to one cluster.'),
+  ...healthKeys,
 });

@@ -1,4 +1,5 @@
 import type { Stack } from '../config/stacks.ts';
+import { surveyHealthScripts } from './health-scripts.ts';
 import type { Release } from './helm/release.ts';
 import { findKustomizationFiles } from './kustomize/names.ts';
 import type { Staging } from './kustomize/staging.ts';
@@ -28,6 +29,7 @@ export async function findSource(survey: Survey, stack: Stack, remotes?: Remotes
   if (top.type === 'file') return refuse(top.path, "A stack is a folder. Set the stack's path to this file's folder.");
 
   await findVariableFiles(survey, stack);
+  await surveyHealthScripts(survey, stack);
   // The code for kustomize and Helm is loaded only for a stack that needs it, which keeps a plain plan quick.
   const kustomize = async (resources?: string[]): Promise<StackSource> => {
     const { stageKustomization } = await loadBuilders();

@@ -4,6 +4,7 @@ import { describeProblem, InputError, type Problem } from '../model/errors.ts';
 import { type JsonObject, listAt, objectAt, type Path, textAt } from '../model/json.ts';
 import { limits } from './limits.ts';
 import { type Declared, resolveDependencies } from './stack-dependencies.ts';
+import { checkHealthRules } from './stack-health.ts';
 import { settleHelm } from './stack-helm.ts';
 import { fillIn, matchFolders } from './stack-patterns.ts';
 import { pathFrom, Tree } from './tree.ts';
@@ -19,6 +20,7 @@ export async function readStacks(checkout: Checkout): Promise<Stack[] | undefine
   const { value, placeOf } = readSettings(bytes, stacksFileName);
   const checked = checkSettings({ value, placeOf }, stacksFile);
   const problems = 'problems' in checked ? checked.problems : [];
+  problems.push(...(await checkHealthRules({ value, placeOf })));
 
   // No schema says which of a chart's values are numbers, and a null there removes a default.
   const hasValues = listAt(value, 'stacks').some((entry) => objectAt(entry, 'helm', 'values'));
@@ -35,9 +37,18 @@ export async function readStacks(checkout: Checkout): Promise<Stack[] | undefine
     }
   }
   const all = [...problems, ...findDuplicates(declared), ...resolveDependencies(declared)];
-  if (all.length === 0) return declared.map(({ stack }) => stack);
+  if (all.length === 0 && 'data' in checked) return declared.map(({ stack }) => withSharedHealth(stack, checked.data));
   const distinct = new Map(all.map((problem) => [describeProblem(problem), problem]));
   throw new InputError([...distinct.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
+}
+
+/** The stack's own rules come first, and so they win. */
+function withSharedHealth(stack: Stack, { health, healthScripts }: Pick<Stack, 'health' | 'healthScripts'>): Stack {
+  return {
+    ...(healthScripts && { healthScripts }),
+    ...stack,
+    ...(health && { health: [...(stack.health ?? []), ...health] }),
+  };
 }
 
 async function readStacksFile(tree: Tree): Promise<Uint8Array | undefined> {

@@ -7,12 +7,25 @@ import { action, type Change, pause, type StackPlan, stackPlan } from './plan.ts
 /** `unknown`: the write got no answer, so it may have landed. `skipped`: it was not tried. */
 export type Result = 'applied' | 'failed' | 'held' | 'skipped' | 'unknown';
 
-/** `progressing`: the wait was cut short. `unknown`: nothing was waited for. */
+/** `progressing`: the wait was cut short, or an object is suspended. `unknown`: nothing was waited for, or an object does not tell. */
 export const health = z.enum(['healthy', 'unhealthy', 'progressing', 'unknown']);
 export type Health = z.infer<typeof health>;
 
+/** An object that is neither healthy nor unhealthy. */
+export const healthNote = z.object({ ...objectId.shape, reason: z.string() });
+export type HealthNote = z.infer<typeof healthNote>;
+
+/** Neither list is ever empty. */
+const healthNotes = z.object({
+  /** Only in a run that went to its end, where these alone keep `health` from being `healthy`. */
+  unknownHealth: z.array(healthNote).optional(),
+  /** The run stopped at these, which wait for a person. */
+  suspended: z.array(healthNote).optional(),
+});
+export type HealthNotes = z.infer<typeof healthNotes>;
+
 /** A plan, with what came of it. `errors` holds the cause of each failure and of each failed rollout. */
-export interface StackResult extends Omit<StackPlan, 'changes'> {
+export interface StackResult extends Omit<StackPlan, 'changes'>, HealthNotes {
   changes: (Change & { result: Result })[];
   health: Health;
 }
@@ -36,6 +49,7 @@ export const run = z.object({
   /** `interrupted`: it stopped early, for its deadline, a pause or a newer commit, with nothing failed. */
   status: z.enum(['applying', 'applied', 'failed', 'held', 'interrupted']),
   health,
+  ...healthNotes.shape,
   /** Only what the cluster confirmed. */
   applied: z.partialRecord(action, z.number()),
   held: z.array(destructiveChange),
@@ -75,8 +89,9 @@ export function failedRun(commit: string, at: number, errors: Problem[]): Run {
   return { commit, by: 'Lockstep', startedAt, status: 'failed', health: 'unknown', applied: {}, held: [], errors };
 }
 
-export function isFinished({ status, health }: Run): boolean {
-  return status === 'applied' && health === 'healthy';
+/** An object of unknown health holds nothing back. */
+export function isFinished({ status, health, unknownHealth }: Run): boolean {
+  return status === 'applied' && (health === 'healthy' || unknownHealth !== undefined);
 }
 
 /** Two runs of one commit as one. It began as the first did, and ended as the second did. */

@@ -1,6 +1,6 @@
 import { formatJson } from '../model/json.ts';
 import type { Change, StackPlan } from '../model/plan.ts';
-import type { Result, StackResult } from '../model/run.ts';
+import type { HealthNote, Result, StackResult } from '../model/run.ts';
 import { pathText } from './summary.ts';
 
 /** What `--json` prints. Scripts rely on it, so each key is picked here and none leaks in from the model. */
@@ -26,7 +26,13 @@ function stackDocument(stack: StackPlan | StackResult) {
     warnings,
     pause: pause && { by: pause.by, reason: pause.reason, at: pause.at },
     health: 'health' in stack ? stack.health : undefined,
+    unknownHealth: 'health' in stack ? stack.unknownHealth?.map(noteDocument) : undefined,
+    suspended: 'health' in stack ? stack.suspended?.map(noteDocument) : undefined,
   };
+}
+
+function noteDocument({ group, kind, namespace, name, reason }: HealthNote) {
+  return { group, kind, namespace, name, reason };
 }
 
 function changeDocument(change: Change & { result?: Result }) {

@@ -174,8 +174,15 @@ function resultLines(stack: StackResult): Line[] {
     ),
   ];
   const wentWell = left.length === 0 && stack.errors.length === 0 && stack.health !== 'unhealthy';
+  const { suspended, unknownHealth } = stack;
+  const noted = suspended ? 'suspended' : unknownHealth && 'health unknown';
+  const notes = (suspended ?? unknownHealth ?? []).flatMap((note) =>
+    problemLines({ message: note.reason }, `${noted}: ${nameOf(note)}: `).map(([, text]): Line => ['yellow', text]),
+  );
+  const style = noted && stack.errors.length === 0 ? 'yellow' : wentWell ? 'green' : 'red';
   return [
-    [wentWell ? 'green' : 'red', `${stackTitle(stack)}: ${counts.join(', ')}; ${healthWords[stack.health]}`],
+    [style, `${stackTitle(stack)}: ${counts.join(', ')}; ${noted ?? healthWords[stack.health]}`],
+    ...notes.map(indent),
     ...pauseLines(stack),
     ...left.map(indent),
     ...stack.errors.flatMap((error) => problemLines(error, 'Error: ')).map(indent),

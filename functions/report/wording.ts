@@ -1,3 +1,4 @@
+import { nameOf } from '../model/object.ts';
 import type { StackStatus } from '../model/run.ts';
 import { describePause } from './markdown/problems.ts';
 import { cellCode, code, command, commit } from './markdown/syntax.ts';
@@ -7,7 +8,7 @@ import { count, few, time } from './text.ts';
 export type Channel = 'comment' | 'button';
 
 /** A status, with "applied" told apart by health. */
-export type Headline = Exclude<StackStatus['status'], 'applied'> | 'healthy' | 'unhealthy' | 'unverified';
+export type Headline = Exclude<StackStatus['status'], 'applied'> | 'healthy' | 'unhealthy' | 'suspended' | 'unverified';
 
 type StatusOf<H> = StackStatus & { status: H extends StackStatus['status'] ? H : 'applied' };
 
@@ -95,6 +96,14 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
       describePause(stack, pause, channel === 'button' ? ' on a pull request' : ''),
     waitsFor: ({ stack }) => `lockstep resume ${stack}`,
   },
+  suspended: {
+    stage: 'waiting',
+    title: 'Rollout suspended in',
+    word: 'suspended',
+    nextStep: ({ stack }) =>
+      `${code(stack)} goes on once a person resumes or promotes what is suspended. Lockstep checks every minute.`,
+    waitsFor: ({ run }) => `a person, to resume or promote ${few(run.suspended ?? [], 3, nameOf)}`,
+  },
   waiting: {
     stage: 'waiting',
     title: 'Waiting for other stacks in',
@@ -117,7 +126,8 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
 
 export function headlineOf(status: StackStatus): Headline {
   if (status.status !== 'applied') return status.status;
-  const { health } = status.run;
+  const { health, suspended } = status.run;
+  if (suspended) return 'suspended';
   return health === 'healthy' || health === 'unhealthy' ? health : 'unverified';
 }
 

@@ -15,6 +15,7 @@ import type { Store } from '../store/store.ts';
 import type { Workspace } from './workspace.ts';
 
 const watchEveryMs = 1000;
+const mostNotesStored = 50;
 
 interface RunOptions extends Pick<ApplyOptions, 'waitForHealth' | 'approve'> {
   claim: Claim;
@@ -73,8 +74,9 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
     done.signal.addEventListener('abort', () => cluster.close());
     const horizon = (killedAt ?? store.clock.now() + timings.longestFreeze) + timings.landing;
     const request = await workspace.request(stack, cluster, options.siblings);
+    const healthRules = await workspace.healthRules(stack);
     const control = { clock: store.clock, log, horizon, abort: abort.signal, abortWaits: abortWaits.signal };
-    return await applyStack(request, { ...options, ...control, approve });
+    return await applyStack(request, { ...options, ...control, healthRules, approve });
   } catch (error) {
     if (error instanceof Interrupted) return { result: unapplied(emptyPlan(stack)), interruption: error.message };
     if (belongsInPlan(error)) return failedOutcome(stack, error);
@@ -112,7 +114,7 @@ export function summarize(
   start: Pick<Run, 'commit' | 'by' | 'startedAt'>,
   now: number,
 ): Run {
-  const { changes, errors, health } = result;
+  const { changes, errors, health, unknownHealth, suspended } = result;
   const withResult = (...results: string[]) => changes.filter(({ result }) => results.includes(result));
   const held = destructiveChangesIn(withResult('held'));
   const isUnwritten = withResult('skipped').some(({ action }) => !['delete', 'forget', 'unchanged'].includes(action));
@@ -121,7 +123,11 @@ export function summarize(
   const isFailed = hasErrors || (!interruption && withResult('failed', 'unknown').length > 0);
   const status = isFailed ? 'failed' : interruption ? 'interrupted' : held.length > 0 ? 'held' : 'applied';
   const applied = countActions(withResult('applied').filter(({ action }) => action !== 'unchanged'));
-  return { ...start, finishedAt: new Date(now).toISOString(), status, health, applied, held, errors };
+  const notes = {
+    ...(unknownHealth && { unknownHealth: unknownHealth.slice(0, mostNotesStored) }),
+    ...(suspended && { suspended: suspended.slice(0, mostNotesStored) }),
+  };
+  return { ...start, finishedAt: new Date(now).toISOString(), status, health, ...notes, applied, held, errors };
 }
 
 /** Gives the entry's start. A run that goes on with an interrupted one is added to the entry that `continues` names. */

@@ -29,6 +29,10 @@ export async function validateStack(workspace: Workspace, stack: Stack): Promise
 
 async function check(workspace: Workspace, stack: Stack): Promise<Validation> {
   const { manifests, errors, warnings, folderGone } = await workspace.renderOffline(stack);
+  const inScripts = await workspace.healthRules(stack).then(
+    () => [],
+    (error) => (error instanceof Offline ? Promise.reject(error) : problemsOf(error)),
+  );
   const byKey = groupBy(
     manifests.filter((each) => !isSkipped(each)),
     ({ object }) => keyOf({ ...idOf(object), namespace: object.metadata.namespace || stack.namespace }),
@@ -42,5 +46,10 @@ async function check(workspace: Workspace, stack: Stack): Promise<Validation> {
     folderGone && !stack.allowEmpty
       ? [{ message: `The folder ${stack.path} does not exist. Correct the stack's path.` }]
       : [];
-  return { name: stack.name, objectCount: manifests.length, errors: [...errors, ...duplicates, ...gone], warnings };
+  return {
+    name: stack.name,
+    objectCount: manifests.length,
+    errors: [...errors, ...duplicates, ...gone, ...inScripts],
+    warnings,
+  };
 }

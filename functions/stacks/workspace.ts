@@ -1,11 +1,13 @@
 import pMap from 'p-map';
 import type { Stack } from '../config/stacks.ts';
+import { HealthRules } from '../engine/health/rules.ts';
 import { belongsInPlan, planStack, withError } from '../engine/plan/plan.ts';
 import type { PlanRequest } from '../engine/plan/request.ts';
 import type { Sibling, Siblings } from '../engine/siblings.ts';
 import { summarizeStatusError } from '../engine/status-errors.ts';
 import { Cluster, type ClusterOptions } from '../kubernetes/cluster.ts';
 import { ClusterError, isStatusError } from '../kubernetes/failures.ts';
+import { type HealthScript, readHealthScripts } from '../manifests/health-scripts.ts';
 import type { ClusterApis } from '../manifests/helm/capabilities.ts';
 import type { Fetcher } from '../manifests/remote/fetcher.ts';
 import { renderStack } from '../manifests/render.ts';
@@ -67,6 +69,7 @@ export class Workspace {
   readonly #byName: Map<string, Stack>;
   readonly #renderings = new Map<string, Promise<Rendering>>();
   readonly #apis = new Map<string, Promise<ClusterApis>>();
+  readonly #scripts = new Map<string, Promise<HealthScript[]>>();
 
   constructor(options: WorkspaceOptions) {
     this.stacks = options.stacks;
@@ -105,6 +108,14 @@ export class Workspace {
     return renderStack(checkout, stack, { renderer, fetcher, repositories });
   }
 
+  /** Throws what is wrong with the stack's scripts. */
+  async healthRules({ health = [], healthScripts: folder }: Stack): Promise<HealthRules> {
+    const { checkout, renderer, fetcher, repositories } = this.#options;
+    const read = (written: string) => readHealthScripts(checkout, written, { renderer, fetcher, repositories });
+    const scripts = folder ? await remember(this.#scripts, folder, () => read(folder)) : [];
+    return new HealthRules(health, scripts, this.store.clock);
+  }
+
   /** The caller closes it. */
   connect(stack: Pick<Stack, 'cluster'>, options: Pick<ClusterOptions, 'signal' | 'guardWrite'> = {}): Cluster {
     // This throws for a cluster that the repository may not reach.
@@ -137,6 +148,8 @@ export class Workspace {
           this.store.states.read(stack.name),
           this.store.pauses.read(stack.name),
           baseline?.(stack),
+          // A bad script must show before the merge.
+          this.healthRules(stack),
         ]);
         return { ...(await planStack({ ...request, state, baseline: earlier })).plan, pause };
       } catch (error) {

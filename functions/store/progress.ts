@@ -16,7 +16,7 @@ const stackProgress = z.object({
       recordedAs: recomputable(z.string()),
     })
     .optional(),
-  /** The newest commit that was applied whole and healthy. */
+  /** The newest commit that was applied whole, with every object healthy or of unknown health. */
   finished: pushRef.extend({ run }).optional(),
   next: recomputable(pushRef.extend({ hold })),
   /** Runs that were not finished when a newer commit took over. */

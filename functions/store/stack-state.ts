@@ -18,8 +18,10 @@ const entry = z.object({
   movingTo: recomputable(z.string()),
   /** For a hook: the round and phase in which it was written. */
   hookRun: recomputable(z.string()),
-  /** Present from a write until the object is seen healthy. */
-  rollout: recomputable(z.object({ since: z.number(), failed: z.literal(true).optional() })),
+  /** Present from a write until the object is seen healthy. After `suspended`, its time starts again. */
+  rollout: recomputable(
+    z.object({ since: z.number(), failed: z.literal(true).optional(), suspended: z.literal(true).optional() }),
+  ),
 });
 export type InventoryEntry = z.infer<typeof entry>;
 

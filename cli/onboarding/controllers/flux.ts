@@ -36,7 +36,7 @@ const gaps = {
   suspend: 'Flux does not apply this now. Keep apply: off, or pause the stack.',
   kubeConfig: "It goes to another cluster than Flux's own. Set the stack's cluster to that one.",
   serviceAccountName: "Lockstep impersonates nobody. The operator can limit the repository's namespaces instead.",
-  healthCheckExprs: 'Lockstep judges health by its own rules.',
+  healthCheckExprs: "Copy these under the stack's health, where they work as they are.",
 };
 
 /** Undefined if it is not whole, as a patch is not. */

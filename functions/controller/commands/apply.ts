@@ -61,6 +61,8 @@ function approvalsOfOwnMerge(statuses: StackStatus[], { commit, sequence, merges
 
 /** A stack's job records a pause only when it next runs. */
 async function withPause(store: Store, status: StackStatus): Promise<StackStatus> {
-  const pause = anyIs([status], 'healthy', 'superseded', 'off') ? undefined : await store.pauses.tryGet(status.stack);
+  const pause = anyIs([status], 'healthy', 'unverified', 'superseded', 'off')
+    ? undefined
+    : await store.pauses.tryGet(status.stack);
   return pause ? { stack: status.stack, cluster: status.cluster, status: 'paused', pause } : status;
 }

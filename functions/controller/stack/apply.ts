@@ -21,6 +21,7 @@ import { openMerges } from './observe.ts';
 import { siblingsAtTip } from './siblings.ts';
 
 const recheckHeldMs = 3600_000;
+const recheckSuspendedMs = 60_000;
 
 type Context = Using<'store' | 'revisions' | 'settings' | 'log' | 'limit' | 'attempt' | 'requeue'>;
 
@@ -73,7 +74,7 @@ export async function applyCommit(context: Context, stored: StoredStack, target:
   if (status === 'interrupted') return { requeueAt: clock.now() };
   // A write that timed out may still land, so the stack is read again once none can.
   const times = horizons.map((horizon) => horizon + timings.clockSkew);
-  if (!isFinished(run)) times.push(clock.now() + recheckHeldMs);
+  if (!isFinished(run)) times.push(clock.now() + (run.suspended ? recheckSuspendedMs : recheckHeldMs));
   if (times.length === 0) return undefined;
   return { requeueAt: times.reduce((a, b) => Math.min(a, b)), inSync: isFinished(run) || undefined };
 }

@@ -99,7 +99,7 @@ async function candidateAt(
 function hasReached({ finished, last }: StackProgress = {}, pushes: Push[], sequence: number): boolean {
   const needed = pushes.findLast((push) => push.sequence <= sequence) ?? pushes.at(-1);
   if (!finished || !needed || finished.sequence < needed.sequence) return false;
-  return last?.sequence !== finished.sequence || last.run.health !== 'unhealthy';
+  return last?.sequence !== finished.sequence || (last.run.health !== 'unhealthy' && !last.run.suspended);
 }
 
 /** The merges up to a push that the stack has not finished. */

@@ -52,7 +52,7 @@ export async function statusesOf(store: Store, { push, stacks }: Scope): Promise
     // A later merge of the same push changed the stack back.
     if (!touched.has(stack)) return { stack, cluster, status: 'superseded', commit: push.commit };
     const status = statusAt((await store.progress.read(stack)) ?? {}, push.sequence, { stack, cluster });
-    const isCutShort = removedBy && !anyIs([status], 'healthy', 'superseded', 'off');
+    const isCutShort = removedBy && !anyIs([status], 'healthy', 'unverified', 'superseded', 'off');
     return isCutShort ? { stack, cluster, status: 'superseded', commit: removedBy } : status;
   };
   return pMap(stacks, statusOf, { concurrency: 16 });

@@ -1,24 +1,26 @@
 import { InputError, problemsOf } from '../../model/errors.ts';
 import { keyOf } from '../../model/object.ts';
 import type { Change, StackPlan } from '../../model/plan.ts';
-import type { Health, StackResult } from '../../model/run.ts';
+import type { StackResult } from '../../model/run.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
 import { poll } from '../../ports/retry.ts';
 import type { Claim } from '../../store/claim.ts';
-import { readinessOf } from '../health/readiness.ts';
+import type { HealthRules } from '../health/rules.ts';
 import { Inventory } from '../inventory.ts';
 import { planStack, type Work } from '../plan/plan.ts';
 import type { PlanRequest } from '../plan/request.ts';
 import { oncePerCause } from '../status-errors.ts';
 import { Interrupted, pollBackoff } from './context.ts';
 import { Executor } from './executor.ts';
+import { healthOfRun } from './run-health.ts';
 import { stepsFor } from './steps.ts';
 
 const repairMs = 120_000;
 
 export interface ApplyOptions {
   claim: Claim;
+  healthRules: HealthRules;
   clock: Clock;
   log: Log;
   /** When this run's last request must have landed. */
@@ -64,7 +66,7 @@ async function planAndApply(
   request: Omit<PlanRequest, 'state'>,
   options: ApplyOptions,
 ): Promise<Outcome & Pick<Work, 'isPartial'>> {
-  const { claim, clock, abort } = options;
+  const { claim, clock, log, abort, healthRules } = options;
   const inventory = new Inventory(claim.state, clock.now());
   const { plan, work } = await planStack({ ...request, state: claim.state });
   const untouched = unapplied(plan);
@@ -76,8 +78,8 @@ async function planAndApply(
   const waitForHealth = options.waitForHealth && !work.isPartial;
   const save = () =>
     claim.save({ cluster: work.identity, hooks: work.round, tracksRules: true, ...inventory.snapshot() });
-  const executor = new Executor({ ...work, inventory, save, clock, log: options.log, abort, abortWaits }, isApproved);
-  settle(inventory, work, clock.now());
+  const executor = new Executor({ ...work, inventory, healthRules, save, clock, log, abort, abortWaits }, isApproved);
+  await settle(inventory, work, healthRules, clock.now());
 
   const errors = [...plan.errors];
   let interruption: string | undefined;
@@ -101,15 +103,18 @@ async function planAndApply(
   }
   await executor.end().catch(note);
 
-  const { attempts, healthErrors } = executor;
+  const { attempts, findings } = executor;
   const { results, failures } = attempts;
   const hasNoErrors = errors.length + failures.length === 0;
-  const waited = interruption ? 'progressing' : isFinished && hasNoErrors ? 'healthy' : 'unknown';
-  const health: Health = healthErrors.length > 0 ? 'unhealthy' : waitForHealth ? waited : 'unknown';
+  const health = healthOfRun(findings, {
+    waitForHealth,
+    isInterrupted: Boolean(interruption),
+    isWhole: isFinished && hasNoErrors,
+  });
   const resultOf = new Map([...results].map(([task, result]) => [task.change, result]));
   const changes = plan.changes.map((change) => ({ ...change, result: resultOf.get(change) ?? 'skipped' }));
   return {
-    result: { ...plan, changes, errors: [...errors, ...oncePerCause(failures), ...healthErrors], health },
+    result: { ...plan, changes, errors: [...errors, ...oncePerCause(failures), ...findings.errors], ...health },
     interruption,
     isOnlyUnhealthy: hasNoErrors,
     hasWritten: request.cluster.touched.size > 0,
@@ -122,13 +127,13 @@ export function unapplied(plan: StackPlan): StackResult {
 }
 
 /** Brings state in line with what the plan read. */
-function settle(inventory: Inventory, { observedObjects, tasks }: Work, now: number): void {
+async function settle(inventory: Inventory, { observedObjects, tasks }: Work, rules: HealthRules, now: number) {
   const typeOf = new Map(tasks.map(({ type, change }) => [keyOf(change), type]));
   for (const [key, observed] of observedObjects) {
     const { id, entry } = observed;
     if (observed.found === 'ours' && observed.pending) {
       const isSame = entry?.uid === observed.live.object.metadata.uid;
-      const isReady = readinessOf(observed.live.object).state === 'ready';
+      const isReady = (await rules.check(observed.live.object, observed.sensitivity)).state === 'ready';
       // A read does not say which manifest was applied, so the entry gets no digests, and takes a dry run to pass.
       inventory.record(observed.live, {
         generatedFrom: entry?.generatedFrom,

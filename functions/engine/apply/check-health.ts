@@ -1,8 +1,12 @@
-import { textAt } from '../../model/json.ts';
+import { numberAt, textAt } from '../../model/json.ts';
 import { isBuiltIn, type KubeObject, type LiveObject, typeOf } from '../../model/object.ts';
+import { remember } from '../../model/remember.ts';
 import type { Declared } from '../declared.ts';
-import { eventsOf } from '../health/diagnosis.ts';
-import { hasTtl, type Readiness, readinessOf, reasonIn } from '../health/readiness.ts';
+import { eventsOf, listIfAllowed } from '../health/diagnosis.ts';
+import { hasTtl, readinessOf } from '../health/readiness.ts';
+import type { HealthRules } from '../health/rules.ts';
+import { hasStatus, namesGeneration, reasonIn } from '../health/status.ts';
+import { progressing, type Readiness } from '../health/verdict.ts';
 import type { Declaration } from '../task.ts';
 import type { Context } from './context.ts';
 
@@ -19,30 +23,58 @@ export interface Watched {
   isReliedOn: boolean;
 }
 
-/** A custom resource whose controller, if it has one, has not spoken yet. */
-export function isSilent({ id, resource }: Declared, object: KubeObject): boolean {
-  return !isBuiltIn(id) && resource.hasStatus === true && object.status === undefined;
+/** By kind, whether any of its objects in the cluster has a status. */
+export type KindsWithStatus = Map<string, Promise<boolean>>;
+
+/** Whether a custom resource that was just written has no status, or one that could be about its earlier spec. */
+export function mayBeOutdated(rules: HealthRules, { id, resource }: Declared, object: KubeObject): boolean {
+  if (isBuiltIn(id) || rules.acceptsAnything(object)) return false;
+  if (!hasStatus(object)) return resource.hasStatus === true;
+  return (numberAt(object, 'metadata', 'generation') ?? 1) > 1 && !namesGeneration(object);
 }
 
 /** Readiness, where the object alone does not tell it. */
-export async function checkHealth(context: Context, watched: Watched, isFirstLook: boolean): Promise<Readiness> {
+export async function checkHealth(
+  context: Context,
+  watched: Watched,
+  { isFirstLook, kindsWithStatus }: { isFirstLook: boolean; kindsWithStatus: KindsWithStatus },
+): Promise<Readiness> {
   const { task, last } = watched;
   if (watched.goneAt !== undefined) return checkVanished(context, watched, watched.goneAt);
-  if (task.type === 'hook' && textAt(last, 'status', 'phase') === 'Running')
-    return { state: 'progressing', why: 'it has not finished' };
+  // No rule cuts a hook short, because what follows may delete it.
+  if (task.type === 'hook')
+    return textAt(last, 'status', 'phase') === 'Running' ? progressing('it has not finished') : readinessOf(last);
 
-  const { planning, inventory, clock } = context;
+  const { planning, inventory, healthRules, clock } = context;
+  const { declared } = task;
   const since = inventory.entry(task.change)?.rollout?.since;
   const isEarly =
     since !== undefined && (isFirstLook || clock.now() - since < Math.min(newsMs, planning.stack.healthTimeout * 500));
-  if (isEarly && isSilent(task.declared, last)) {
-    return { state: 'progressing', why: 'its controller has not seen it yet' };
+  if (isEarly && mayBeOutdated(healthRules, declared, last)) return progressing('its controller has not seen it yet');
+
+  const observed = context.observedObjects.get(declared.key);
+  const sensitivity =
+    observed && 'sensitivity' in observed ? declared.sensitivity.with(observed.sensitivity) : declared.sensitivity;
+  const readiness = await healthRules.check(last, sensitivity);
+  // An object that has long been without a status will not get one by waiting.
+  if (readiness.state === 'unknown' && since !== undefined && !isBuiltIn(declared.id) && !hasStatus(last)) {
+    const isExpected = await remember(kindsWithStatus, typeOf(last), () => hasAnyStatus(context, declared));
+    if (isExpected) return progressing('it has no status yet, although others of its kind have one');
   }
-  const readiness = readinessOf(last);
   if (readiness.state !== 'progressing' || typeOf(last) !== 'PersistentVolumeClaim') return readiness;
   // The event says so too where RBAC hides the StorageClass.
   const events = await eventsOf(planning.cluster, last);
   return events.some((event) => textAt(event, 'reason') === 'WaitForFirstConsumer') ? { state: 'ready' } : readiness;
+}
+
+async function hasAnyStatus({ planning }: Context, { id, resource }: Declared): Promise<boolean> {
+  // A stack that is kept to some namespaces reads no others.
+  const scopes = planning.namespaces ? [id.namespace] : new Set([id.namespace, '']);
+  for (const namespace of scopes) {
+    const others = await listIfAllowed(planning.cluster, resource, { namespace: namespace || undefined });
+    if (others.some(hasStatus)) return true;
+  }
+  return false;
 }
 
 /** A Job's TTL can remove it while nobody looks, and then only its events say how it ended. */

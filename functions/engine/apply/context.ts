@@ -1,5 +1,6 @@
 import type { Clock } from '../../ports/clock.ts';
 import type { Log } from '../../ports/log.ts';
+import type { HealthRules } from '../health/rules.ts';
 import type { Inventory } from '../inventory.ts';
 import type { Work } from '../plan/plan.ts';
 
@@ -14,6 +15,7 @@ export const pollBackoff = { firstMs: 50, mostMs: 2000 };
 /** What every step of one apply shares. */
 export interface Context extends Work {
   inventory: Inventory;
+  healthRules: HealthRules;
   /** Stores the inventory as it is now. */
   save(): Promise<void>;
   clock: Clock;

@@ -11,6 +11,7 @@ import type { Watched } from './check-health.ts';
 import type { Context } from './context.ts';
 import { discardHook, runHook } from './hooks.ts';
 import { forget, remove } from './remove.ts';
+import type { HealthFindings } from './run-health.ts';
 import type { DueHook, Step } from './steps.ts';
 import { awaitGone, awaitHealth } from './wait.ts';
 import { write } from './write.ts';
@@ -18,7 +19,7 @@ import { write } from './write.ts';
 /** Runs steps, and keeps the inventory true at every moment, so that it may be stopped at any. */
 export class Executor {
   readonly attempts: Attempts;
-  readonly healthErrors: Problem[] = [];
+  readonly findings: HealthFindings = { errors: [], unknown: [], suspended: [] };
   readonly #context: Context;
   /** The tasks that send requests. */
   readonly #due: Task[];
@@ -140,8 +141,10 @@ export class Executor {
       const last = { ...object, metadata: { ...object.metadata, uid: entry.uid, resourceVersion: '' } };
       return [{ task, last, goneAt: this.#context.clock.now(), isReliedOn }];
     });
-    const isHealthy =
-      this.#note(await awaitHealth(this.#context, watched)) && tasks.every((task) => this.#isDone(task));
+    const { errors, unknown, suspended } = await awaitHealth(this.#context, watched);
+    this.findings.unknown.push(...unknown);
+    this.findings.suspended.push(...suspended);
+    const isHealthy = this.#note(errors) && suspended.length === 0 && tasks.every((task) => this.#isDone(task));
     if (isHealthy) for (const task of tasks) this.#healthy.add(task);
     return isHealthy;
   }
@@ -155,7 +158,7 @@ export class Executor {
   }
 
   #note(healthErrors: Problem[]): boolean {
-    this.healthErrors.push(...healthErrors);
+    this.findings.errors.push(...healthErrors);
     return healthErrors.length === 0;
   }
 }

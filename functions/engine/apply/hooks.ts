@@ -40,7 +40,7 @@ export async function runHook(context: Context, task: RunHook, phase: Phase, dec
     live = written;
   }
   if (!runsToCompletion(change)) return [];
-  const problems = await awaitHealth(context, [{ task, last: live.object, isReliedOn: true }]);
+  const { errors: problems } = await awaitHealth(context, [{ task, last: live.object, isReliedOn: true }]);
   if (problems.length > 0 && declared.hook.deleteOnFailure) await discardHook(context, declared);
   return problems;
 }

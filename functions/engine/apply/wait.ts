@@ -1,5 +1,6 @@
 import { readObjects } from '../../kubernetes/read.ts';
 import type { Problem } from '../../model/errors.ts';
+import type { Json } from '../../model/json.ts';
 import { keyOf, type LiveObject, nameOf } from '../../model/object.ts';
 import { poll } from '../../ports/retry.ts';
 import { scrub } from '../fields/sensitive.ts';
@@ -8,22 +9,25 @@ import { whyTerminating } from '../health/readiness.ts';
 import { selectorFor } from '../owner-labels.ts';
 import { problemAt } from '../status-errors.ts';
 import { type Declaration, type Delete, isDeclaration, type Terminating } from '../task.ts';
-import { checkHealth, type Watched } from './check-health.ts';
+import { checkHealth, type KindsWithStatus, type Watched } from './check-health.ts';
 import type { Context } from './context.ts';
 import { pollBackoff } from './context.ts';
+import type { HealthFindings } from './run-health.ts';
 
 /** For an object that no run is rolling out, and that may only be scaling or restarting. */
 const graceMs = 30_000;
 const longestDeleteMs = 60_000;
 const tellEveryMs = 10_000;
+const longestReason = 500;
 
-/** Waits until each object is healthy, has failed or has had its time. Polls with one list for each kind. */
-export async function awaitHealth(context: Context, watched: Watched[]): Promise<Problem[]> {
+/** Waits until each object has a verdict other than progressing, or has had its time. Polls with one list for each kind. */
+export async function awaitHealth(context: Context, watched: Watched[]): Promise<HealthFindings> {
   const { planning, inventory, clock, abortWaits } = context;
   const timeoutMs = planning.stack.healthTimeout * 1000;
   const graceEnd = clock.now() + Math.min(graceMs, timeoutMs);
-  const problems: Problem[] = [];
+  const findings: HealthFindings = { errors: [], unknown: [], suspended: [] };
   let open = watched.map((each) => ({ ...each, hasFailed: false }));
+  const kindsWithStatus: KindsWithStatus = new Map();
   let toldAt = 0;
 
   await poll(clock, { ...pollBackoff, signal: abortWaits }, async ({ retries }) => {
@@ -31,7 +35,10 @@ export async function awaitHealth(context: Context, watched: Watched[]): Promise
     open = [];
     for (const each of current) {
       const { task, last, goneAt, hasFailed } = each;
-      const readiness = await checkHealth(context, each, retries === 0);
+      const readiness = await checkHealth(context, each, { isFirstLook: retries === 0, kindsWithStatus });
+      // The time that it waited for a person does not count.
+      if (inventory.entry(task.change)?.rollout?.suspended && readiness.state !== 'suspended')
+        inventory.remark(task.change, { rollout: { since: clock.now() } });
       const since = inventory.entry(task.change)?.rollout?.since;
       const isLate =
         retries > 0 && goneAt === undefined && clock.now() > (since === undefined ? graceEnd : since + timeoutMs);
@@ -39,9 +46,17 @@ export async function awaitHealth(context: Context, watched: Watched[]): Promise
       const isFailed = readiness.state === 'failed' && hasFailed;
       if (readiness.state === 'ready') {
         inventory.remark(task.change, { rollout: undefined });
+      } else if (readiness.state === 'unknown' || readiness.state === 'suspended') {
+        const rollout =
+          readiness.state === 'suspended' ? { since: since ?? clock.now(), suspended: true as const } : undefined;
+        inventory.remark(task.change, { rollout });
+        findings[readiness.state].push({
+          ...task.declared.id,
+          reason: withoutSecrets(context, readiness.why).slice(0, longestReason),
+        });
       } else if (isFailed || isLate) {
         if (since !== undefined) inventory.remark(task.change, { rollout: { since, failed: true } });
-        problems.push(await explain(context, task, last, readiness.why));
+        findings.errors.push(await explain(context, task, last, readiness.why));
       } else {
         open.push({ ...each, hasFailed: readiness.state === 'failed' });
       }
@@ -52,7 +67,7 @@ export async function awaitHealth(context: Context, watched: Watched[]): Promise
     }
     return open.length === 0;
   });
-  return problems;
+  return findings;
 }
 
 async function readAgain<T extends Watched>({ planning, clock }: Context, watched: T[]): Promise<T[]> {
@@ -88,26 +103,26 @@ export async function awaitGone(
   return problems;
 }
 
-async function explain(
-  { planning, tasks }: Context,
-  { declared }: Declaration,
-  live: LiveObject,
-  why: string,
-): Promise<Problem> {
-  const secrets = tasks
-    .filter(isDeclaration)
-    .flatMap(({ declared }) => declared.sensitivity.secretsOf(declared.object));
+async function explain(context: Context, { declared }: Declaration, live: LiveObject, why: string): Promise<Problem> {
   const text = [
     `${declared.hook ? 'the hook did not succeed' : 'not healthy'}: ${why}`,
-    ...(await diagnose(planning.cluster, live)),
+    ...(await diagnose(context.planning.cluster, live)),
   ].join('\n');
-  return problemAt(
-    declared,
-    scrub(
-      text,
-      secrets.map(({ value }) => value),
-    ),
-  );
+  return problemAt(declared, withoutSecrets(context, text));
+}
+
+const secretsOfRun = new WeakMap<Context['tasks'], Json[]>();
+
+/** A controller can quote a secret value of any object of the stack. */
+function withoutSecrets({ tasks }: Context, text: string): string {
+  const secrets =
+    secretsOfRun.get(tasks) ??
+    tasks
+      .filter(isDeclaration)
+      .flatMap(({ declared }) => declared.sensitivity.secretsOf(declared.object))
+      .map(({ value }) => value);
+  secretsOfRun.set(tasks, secrets);
+  return scrub(text, secrets);
 }
 
 function describeWait([first, ...more]: Declaration[]): string {

@@ -10,7 +10,7 @@ import { poll, retry } from '../../ports/retry.ts';
 import { strategyFor } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
 import { liveDigestOf } from '../digests.ts';
-import { readinessOf, whyTerminating } from '../health/readiness.ts';
+import { whyTerminating } from '../health/readiness.ts';
 import { ownerOf, withOwnerLabels } from '../owner-labels.ts';
 import { whyNotReplaceable } from '../plan/contents.ts';
 import { describeChange } from '../plan/describe.ts';
@@ -18,7 +18,7 @@ import { checkReplacement, replacementFor } from '../plan/replacement.ts';
 import { isAwaitingController, prerequisiteOf } from '../prerequisites.ts';
 import { secretFieldsAfter } from '../secret-fields.ts';
 import { isDeclaration, type Put, type Replace } from '../task.ts';
-import { isSilent } from './check-health.ts';
+import { mayBeOutdated } from './check-health.ts';
 import type { Context } from './context.ts';
 import { pollBackoff, uninterruptible } from './context.ts';
 import { deleteSparing, dependentsOf } from './remove.ts';
@@ -32,10 +32,11 @@ const podsMs = 120_000;
 
 /** Writes an object that is no hook, and records what the cluster confirmed. */
 export async function write(context: Context, task: Put | Replace): Promise<Confirmed> {
-  const { inventory, clock } = context;
+  const { inventory, healthRules, clock } = context;
   const { declared, change } = task;
   const confirmed = await (task.type === 'put' ? put(context, task) : replace(context, task));
-  const isReady = readinessOf(confirmed.object).state === 'ready' && !isSilent(declared, confirmed.object);
+  const { state } = await healthRules.check(confirmed.object, declared.sensitivity);
+  const isReady = state === 'ready' && !mayBeOutdated(healthRules, declared, confirmed.object);
   const isNewRollout = change.action !== 'unchanged' && !isReady;
   inventory.record(confirmed, {
     digests: { manifest: declared.digest, live: liveDigestOf(declared, confirmed.object) },

@@ -3,7 +3,8 @@ import { coreResource, type Resource } from '../../kubernetes/discovery.ts';
 import { unlessForbidden } from '../../kubernetes/failures.ts';
 import { type Json, listAt, numberAt, objectAt, textAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/object.ts';
-import { condition, readinessOf, reasonIn } from './readiness.ts';
+import { readinessOf } from './readiness.ts';
+import { condition, reasonIn } from './status.ts';
 
 const events = coreResource('Event', 'events', true);
 const pods = coreResource('Pod', 'pods', true);
@@ -69,7 +70,7 @@ function troubleOfContainer(status: Json): string | undefined {
   return code ? `container ${name} exited with ${code} (${textAt(ended, 'reason')})` : undefined;
 }
 
-async function listIfAllowed(cluster: Cluster, resource: Resource, options: ListOptions): Promise<LiveObject[]> {
+export async function listIfAllowed(cluster: Cluster, resource: Resource, options: ListOptions): Promise<LiveObject[]> {
   const found = await cluster.list(resource, options).catch(unlessForbidden);
   return found?.map(({ object }) => object) ?? [];
 }

@@ -1,23 +1,25 @@
-import { type Json, listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
+import { listAt, numberAt, textAt, valueAt } from '../../model/json.ts';
 import { idOf, isBuiltIn, type KubeObject, typeOf } from '../../model/object.ts';
 import { crdType } from '../prerequisites.ts';
-
-export type Readiness = { state: 'ready' } | { state: 'progressing' | 'failed'; why: string };
-
-const ready: Readiness = { state: 'ready' };
-const progressing = (why: string): Readiness => ({ state: 'progressing', why });
-const failed = (why: string): Readiness => ({ state: 'failed', why });
+import { byConventions } from './general.ts';
+import { condition, isStale, reasonIn } from './status.ts';
+import { failed, progressing, type Readiness, ready, unknown, unseen } from './verdict.ts';
 
 type HealthCheck = (object: KubeObject) => Readiness;
 
-/** Whether an object has reached what its spec asks for. What would never get there by itself counts as ready. */
+/** Health with no rule and no script. A workload that would never get ready by itself counts as ready. */
 export function readinessOf(object: KubeObject): Readiness {
-  if (object.metadata.deletionTimestamp && !hasTtl(object)) return failed(whyTerminating(object));
-  const checkHealth = healthChecks[typeOf(object)] ?? (isBuiltIn(idOf(object)) ? undefined : byConditions);
-  if (!checkHealth) return ready;
+  if (isTerminating(object)) return failed(whyTerminating(object));
+  if (!isBuiltIn(idOf(object))) return byConventions(object);
+  const checkHealth = healthChecks[typeOf(object)];
+  if (!checkHealth) return shownOnly[typeOf(object)]?.(object) ?? ready;
   const observed = numberAt(object, 'status', 'observedGeneration');
   const isUnseen = observed === undefined ? object.apiVersion.startsWith('apps/') : isStale(object, observed);
-  return isUnseen ? progressing('its controller has not seen the change yet') : checkHealth(object);
+  return isUnseen ? unseen : checkHealth(object);
+}
+
+export function isTerminating(object: KubeObject): boolean {
+  return Boolean(object.metadata.deletionTimestamp) && !hasTtl(object);
 }
 
 /** Such a Job deletes itself once it has finished. */
@@ -101,18 +103,6 @@ const apiService: HealthCheck = (object) =>
     ? ready
     : progressing(`it is not available: ${reasonIn(condition(object, 'Available'))}`);
 
-/** The convention of kstatus. A resource that reports nothing is taken to be ready. */
-const byConditions: HealthCheck = (object) => {
-  const readiness = condition(object, 'Ready');
-  if (isStale(object, numberAt(readiness, 'observedGeneration')))
-    return progressing('its controller has not seen the change yet');
-  const stalled = condition(object, 'Stalled', 'True');
-  if (stalled) return failed(`it is stalled: ${reasonIn(stalled)}`);
-  const busy =
-    condition(object, 'Reconciling', 'True') ?? (textAt(readiness, 'status') === 'True' ? undefined : readiness);
-  return busy ? progressing(`it is not ready: ${reasonIn(busy)}`) : ready;
-};
-
 const healthChecks: Record<string, HealthCheck> = {
   'Deployment.apps': deployment,
   'StatefulSet.apps': statefulSet,
@@ -126,9 +116,25 @@ const healthChecks: Record<string, HealthCheck> = {
   'APIService.apiregistration.k8s.io': apiService,
 };
 
-function isStale(object: KubeObject, observed: number | undefined): boolean {
-  return observed !== undefined && observed < (numberAt(object, 'metadata', 'generation') ?? 0);
-}
+const address: HealthCheck = (object) =>
+  listAt(object, 'status', 'loadBalancer', 'ingress').length > 0 ? ready : unknown('it has no address yet');
+
+const autoscaler: HealthCheck = (object) => {
+  const inactive = condition(object, 'ScalingActive', 'False');
+  // Scaling is disabled on purpose while the workload has no replicas.
+  const obstacle =
+    condition(object, 'AbleToScale', 'False') ??
+    (textAt(inactive, 'reason') === 'ScalingDisabled' ? undefined : inactive);
+  if (obstacle) return unknown(`it cannot scale: ${reasonIn(obstacle)}`);
+  return condition(object, 'ScalingActive') ? ready : unknown('it does not say yet whether it can scale');
+};
+
+/** Many clusters lack the controller that these need, so they hold a stack back only where it has a rule for them. */
+const shownOnly: Record<string, HealthCheck> = {
+  Service: (object) => (textAt(object, 'spec', 'type') === 'LoadBalancer' ? address(object) : ready),
+  'Ingress.networking.k8s.io': address,
+  'HorizontalPodAutoscaler.autoscaling': autoscaler,
+};
 
 function waitsForDeletes(object: KubeObject): boolean {
   return textAt(object, 'spec', 'updateStrategy', 'type') === 'OnDelete';
@@ -146,14 +152,4 @@ function shortfall(object: KubeObject, field: string, wanted: number, what: stri
   return count(object, field) < wanted
     ? progressing(`${count(object, field)} of ${wanted} pods are ${what}`)
     : undefined;
-}
-
-export function condition(object: KubeObject, type: string, status?: string): Json | undefined {
-  const found = listAt(object, 'status', 'conditions').find((each) => textAt(each, 'type') === type);
-  return status === undefined || textAt(found, 'status') === status ? found : undefined;
-}
-
-/** Of a condition, an event or a container's state. */
-export function reasonIn(report: Json | undefined): string {
-  return [textAt(report, 'reason'), textAt(report, 'message')].filter(Boolean).join(': ') || 'no reason is given';
 }

@@ -70,11 +70,15 @@ export class Remotes {
     if (this.#offline) throw this.#offline;
   }
 
+  /** Spells out each mounted path in the text as people know it. */
+  nameOf(text: string): string {
+    return [...this.#mounts].reduce((result, [root, { name }]) => result.replaceAll(root, () => name), text);
+  }
+
   /** Says what each source resolved to, and moves each place in one to the line of the repository that leads there. */
   explain(rendering: Rendering): Rendering {
     if (this.#mounts.size === 0) return rendering;
-    const named = (text: string) =>
-      [...this.#mounts].reduce((result, [root, { name }]) => result.replaceAll(root, () => name), text);
+    const named = (text: string) => this.nameOf(text);
     const local = (place: Place): Place => {
       const mount = this.#mounts.get(rootOf(place.file));
       return mount ? local(mount.place) : place;

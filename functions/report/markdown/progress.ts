@@ -1,5 +1,6 @@
 import { groupsOf } from '../../model/group-by.ts';
-import type { Health, StackStatus } from '../../model/run.ts';
+import { nameOf } from '../../model/object.ts';
+import type { Health, HealthNotes, Run, StackStatus } from '../../model/run.ts';
 import { tallyDone } from '../outline.ts';
 import { byUrgency } from '../status.ts';
 import { capitalize, count, number } from '../text.ts';
@@ -17,6 +18,8 @@ const healthWords: Record<Health, string> = {
   progressing: 'Still rolling out',
   unknown: 'Not checked',
 };
+
+const unknownHeading = '#### Health unknown\n\nLockstep cannot tell whether these are healthy, and went on:';
 
 /** Where each stack stands, why, and what a person can do about it. */
 export function progressSection(unsorted: readonly StackStatus[], channel: Channel): Section {
@@ -39,14 +42,27 @@ export function progressSection(unsorted: readonly StackStatus[], channel: Chann
     { section: statusTable(statuses), rank: 2, floor: 3000 },
     { section: findingList('#### ❌ Errors', errorsOf(runs), 'error'), rank: 1, floor: 6000 },
     { section: heldList, rank: 0, floor: 6000 },
+    { section: noteList('#### Suspended', runs, 'suspended'), rank: 3, floor: 1500 },
+    { section: noteList(unknownHeading, runs, 'unknownHealth'), rank: 3, floor: 1500 },
     { section: steps, rank: 3, floor: 3000 },
     plans.length > 0 ? '---\n\n### The plan that waits to be applied' : '',
     { section: planSection({ stacks: plans }, 'command'), rank: 4, floor: 6000 },
   ]);
 }
 
+function noteList(heading: string, runs: (Run & { name: string })[], which: keyof HealthNotes): Section {
+  const findings = runs.flatMap((run) =>
+    (run[which] ?? []).map((note) => ({ stack: run.name, object: nameOf(note), message: capitalize(note.reason) })),
+  );
+  return findingList(heading, findings, 'reason');
+}
+
+function describeHealth({ health, unknownHealth, suspended }: Run): string {
+  return suspended ? 'Suspended' : unknownHealth ? 'Unknown' : healthWords[health];
+}
+
 function statusTable(statuses: readonly StackStatus[]): Section {
-  const healthOf = (one: StackStatus) => ('run' in one ? healthWords[one.run.health] : '');
+  const healthOf = (one: StackStatus) => ('run' in one ? describeHealth(one.run) : '');
   const counted = (words: string[]) =>
     groupsOf(words.filter(Boolean), String)
       .map((all) => `${number(all.length)} ${all[0].toLowerCase()}`)
