@@ -1,20 +1,37 @@
 import pMap from 'p-map';
 import { type Stack, stacksFileName } from '../config/stacks.ts';
-import type { Checkout } from '../model/checkout.ts';
+import type { Checkout, FileEntry } from '../model/checkout.ts';
 import { InputError, type Place } from '../model/errors.ts';
+import { matchesWildcard } from '../model/field-pattern.ts';
+import { groupsOf } from '../model/group-by.ts';
 import { listAt, textAt } from '../model/json.ts';
+import { idOf, type KubeObject, typeOf } from '../model/object.ts';
+import { loadLua } from '../scripting/load.ts';
 import type { LuaScript } from '../scripting/lua.ts';
 import { isUrl, looksLikeRepository } from './remote/address.ts';
 import { Remotes } from './remote/remotes.ts';
 import type { Tools } from './rendering.ts';
 import { Survey } from './survey.ts';
-import { leavesRepository, pathFrom, Tree } from './tree.ts';
+import { leavesRepository, pathFrom, rootOf, Tree } from './tree.ts';
 import { decodeText } from './yaml/documents.ts';
 import { readSettings } from './yaml-file.ts';
 
-export interface HealthScript extends LuaScript {
-  /** `GROUP/KIND`, or `KIND` in the core group. A `*` matches anything. */
-  pattern: string;
+/** By the type of the objects that each is for, such as `Kiln.example.com`. */
+export type HealthScripts = Map<string, LuaScript>;
+
+export interface ScriptRequest {
+  /** The value of `healthScripts`. */
+  written: string;
+  /** Only the scripts for these are read, because each file of a large remote repository costs a call. */
+  objects: KubeObject[];
+  /** Also compiles the other scripts of a folder in the checkout. */
+  checksAll?: boolean;
+}
+
+interface ScriptFile {
+  file: string;
+  /** The group and the kind, or only the kind in the core group. A `*` matches anything. */
+  pattern: string[];
 }
 
 const scriptName = 'health.lua';
@@ -27,30 +44,58 @@ export async function surveyHealthScripts(survey: Survey, { healthScripts }: Sta
   for (const input of [...found.via, ...(found.type === 'folder' ? [found.path] : [])]) survey.inputs.add(input);
 }
 
-/** Reads and compiles a folder of Argo CD's scripts, or throws all that is wrong with them. Exact patterns come first. */
-export async function readHealthScripts(checkout: Checkout, written: string, tools: Tools): Promise<HealthScript[]> {
+/** Reads and compiles scripts from a folder that is laid out as Argo CD's, or throws all that is wrong with them. */
+export async function readHealthScripts(
+  checkout: Checkout,
+  request: ScriptRequest,
+  tools: Tools,
+): Promise<HealthScripts> {
   const survey = new Survey(new Tree(checkout));
   const remotes = new Remotes(survey, tools);
-  const place = await placeOfKey(survey.tree, written);
-  const folder = await findFolder(survey, remotes, written, place);
+  const place = await placeOfKey(survey.tree, request.written);
+  const folder = await findFolder(survey, remotes, request.written, place);
   remotes.checkFetched();
 
-  const scripts = folder === undefined ? [] : await scriptsIn(survey, folder, []);
-  if (scripts.length + survey.errors.length === 0) {
+  const files = folder === undefined ? [] : await scriptsIn(survey, folder, []);
+  if (files.length + survey.errors.length === 0) {
     const message = `healthScripts: this folder holds no script. Lay it out as GROUP/KIND/${scriptName}.`;
     survey.errors.push({ message, ...place });
   }
-  const { findSyntaxError } = await import('../scripting/lua.ts');
-  for (const script of scripts) {
-    const problem = await findSyntaxError(script);
-    if (problem) survey.errors.push({ ...problem, message: `This is not valid Lua: ${problem.message}. Correct it.` });
-  }
+  const chosen = groupsOf(request.objects, typeOf).flatMap(([object]) => {
+    const file = fileFor(object, files);
+    return file === undefined ? [] : { type: typeOf(object), file };
+  });
+  const others = request.checksAll ? files.filter(({ file }) => rootOf(file) === '') : [];
+  const sources = new Map<string, string>();
+  for (const file of new Set([...chosen, ...others].map(({ file }) => file)))
+    await survey.attempt(async () => sources.set(file, await compile(survey.tree, file)));
+
   const { errors } = remotes.explain({ manifests: [], errors: survey.errors, warnings: [] });
   if (errors.length > 0) throw new InputError(errors);
-  const fixedLength = ({ pattern }: HealthScript) => (pattern.includes('*') ? pattern.replaceAll('*', '').length : 1e9);
-  return scripts
-    .map((script) => ({ ...script, file: remotes.nameOf(script.file) }))
-    .sort((a, b) => fixedLength(b) - fixedLength(a) || a.pattern.localeCompare(b.pattern));
+  return new Map(
+    chosen.map(({ type, file }) => [type, { file: remotes.nameOf(file), source: sources.get(file) ?? '' }]),
+  );
+}
+
+/** An exact name wins, and then the pattern that spells out most. */
+function fileFor(object: KubeObject, files: ScriptFile[]): string | undefined {
+  const { group, kind } = idOf(object);
+  const steps = group ? [group, kind] : [kind];
+  const fits = ({ pattern }: ScriptFile) =>
+    pattern.length === steps.length && pattern.every((step, at) => matchesWildcard(step, steps[at] ?? ''));
+  const exactness = ({ pattern }: ScriptFile) => {
+    const [fixed = '', ...rest] = pattern.join('').split('*');
+    return fixed.length + rest.join('').length + (rest.length === 0 ? 1 : 0);
+  };
+  return files.filter(fits).sort((a, b) => exactness(b) - exactness(a) || a.file.localeCompare(b.file))[0]?.file;
+}
+
+async function compile(tree: Tree, file: string): Promise<string> {
+  const source = decodeText(await tree.read(file), file);
+  if (typeof source !== 'string') throw new InputError(source);
+  const problem = await (await loadLua()).findSyntaxError({ file, source });
+  if (problem) throw new InputError({ ...problem, message: `This is not valid Lua: ${problem.message}. Correct it.` });
+  return source;
 }
 
 function localPath(written: string): string | undefined {
@@ -70,18 +115,13 @@ async function findFolder(survey: Survey, remotes: Remotes, written: string, pla
   return found?.type === 'folder' ? found.path : undefined;
 }
 
-async function scriptsIn(survey: Survey, folder: string, steps: string[]): Promise<HealthScript[]> {
-  const visit = async ([name, { path, type }]: [string, { path: string; type: string }]): Promise<HealthScript[]> => {
-    const isScript = name === scriptName && steps.length > 0;
-    if (!isScript && (type === 'file' || steps.length === 2 || name.startsWith('.'))) return [];
+async function scriptsIn(survey: Survey, folder: string, pattern: string[]): Promise<ScriptFile[]> {
+  const visit = async ([name, { path, type }]: [string, FileEntry]): Promise<ScriptFile[]> => {
+    const isScript = name === scriptName && pattern.length > 0;
+    if (!isScript && (type === 'file' || pattern.length === 2 || name.startsWith('.'))) return [];
     const found = await survey.follow(path);
-    if (found.type === 'folder' && !isScript) return scriptsIn(survey, found.path, [...steps, name]);
-    if (found.type !== 'file' || !isScript) return [];
-    const source = decodeText(await survey.tree.read(found.path), found.path);
-    if (typeof source === 'string')
-      return [{ file: found.path, source, pattern: steps.join('/').replaceAll('_', '*') }];
-    survey.errors.push(source);
-    return [];
+    if (isScript) return found.type === 'file' ? [{ file: found.path, pattern }] : [];
+    return found.type === 'folder' ? scriptsIn(survey, found.path, [...pattern, name.replaceAll('_', '*')]) : [];
   };
   return (await pMap(await survey.tree.children(folder), visit, { concurrency: 8 })).flat();
 }

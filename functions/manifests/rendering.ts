@@ -14,6 +14,10 @@ export interface Rendering {
   folderGone?: true;
 }
 
+export function objectsOf({ manifests }: Pick<Rendering, 'manifests'>): KubeObject[] {
+  return manifests.map(({ object }) => object);
+}
+
 /** The arguments of a chart's `lookup`. An empty name asks for a list, and an empty namespace for all. */
 export interface LookupRequest {
   apiVersion: string;

@@ -1,6 +1,7 @@
 import { healthExpressions } from '../config/health.ts';
 import { InputError, type Problem } from '../model/errors.ts';
 import { listAt, type Path, textAt } from '../model/json.ts';
+import { loadCel } from '../scripting/load.ts';
 import type { Document } from './yaml/documents.ts';
 
 /** Compiles each expression under `health` in lockstep.yaml. A file with none does not pay for loading CEL. */
@@ -10,7 +11,7 @@ export async function checkHealthRules({ value, placeOf }: Document): Promise<Pr
     .flatMap((list) => listAt(value, ...list).map((_, index) => [...list, index]))
     .flatMap((rule) => healthExpressions.map((key) => ({ key, rule, source: textAt(value, ...rule, key) })));
   if (expressions.length === 0) return [];
-  const { compilePredicate } = await import('../scripting/cel.ts');
+  const { compilePredicate } = await loadCel();
   return expressions.flatMap(({ key, rule, source }) => {
     try {
       if (source) compilePredicate(source);

@@ -45,7 +45,8 @@ function explain(error: unknown, source: string): Answer {
   if (error instanceof OverLimit) return { error: 'over limit', cause: error.message };
   const isOfCel = error instanceof EvaluationError || error instanceof CelTypeError || error instanceof ParseError;
   if (!isOfCel) return { error: 'bad value', cause: 'it cannot be evaluated' };
-  const part = source.slice(error.range?.start, error.range?.end).replace(/\s+/g, ' ');
+  const { start, end } = error.node ?? error.range ?? {};
+  const part = source.slice(start, end).replace(/\s+/g, ' ');
   return missingCodes.includes(error.code)
     ? { error: 'missing field', cause: `${part} is not there yet` }
     : { error: 'bad value', cause: `${part} cannot be evaluated (${error.code.replaceAll('_', ' ')})` };

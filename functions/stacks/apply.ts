@@ -4,6 +4,7 @@ import { type ApplyOptions, applyStack, type Outcome, unapplied } from '../engin
 import { Interrupted } from '../engine/apply/context.ts';
 import { belongsInPlan, withError } from '../engine/plan/plan.ts';
 import type { Siblings } from '../engine/siblings.ts';
+import { objectsOf } from '../manifests/rendering.ts';
 import { keyOf } from '../model/object.ts';
 import { type Change, countActions, emptyPlan, type Pause } from '../model/plan.ts';
 import type { DestructiveChange, Run, StackResult } from '../model/run.ts';
@@ -74,7 +75,7 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
     done.signal.addEventListener('abort', () => cluster.close());
     const horizon = (killedAt ?? store.clock.now() + timings.longestFreeze) + timings.landing;
     const request = await workspace.request(stack, cluster, options.siblings);
-    const healthRules = await workspace.healthRules(stack);
+    const healthRules = await workspace.healthRules(stack, objectsOf(request.rendering));
     const control = { clock: store.clock, log, horizon, abort: abort.signal, abortWaits: abortWaits.signal };
     return await applyStack(request, { ...options, ...control, healthRules, approve });
   } catch (error) {

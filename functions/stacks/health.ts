@@ -28,8 +28,8 @@ export async function checkObjects(
   const problems = [...errors, ...items.flatMap(whyNoObject)];
   if (problems.length > 0) throw new InputError(problems);
 
-  const rules = await workspace.healthRules(stack);
   const objects = items.map(({ value }) => value as KubeObject);
+  const rules = await workspace.healthRules(stack, objects);
   const sensitivityOf = (object: KubeObject) => new Sensitivity(idOf(object), stack.sensitive, []);
   const secrets = objects.flatMap((object) => sensitivityOf(object).secretsOf(object)).map(({ value }) => value);
   const results: ObjectHealth[] = [];

@@ -1,6 +1,7 @@
 import type { Stack } from '../config/stacks.ts';
 import { isSkipped } from '../engine/hooks.ts';
 import { Offline } from '../manifests/remote/fetcher.ts';
+import { objectsOf } from '../manifests/rendering.ts';
 import { describePlace, type Problem, problemsOf } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { idOf, keyOf, nameOf } from '../model/object.ts';
@@ -29,7 +30,7 @@ export async function validateStack(workspace: Workspace, stack: Stack): Promise
 
 async function check(workspace: Workspace, stack: Stack): Promise<Validation> {
   const { manifests, errors, warnings, folderGone } = await workspace.renderOffline(stack);
-  const inScripts = await workspace.healthRules(stack).then(
+  const inScripts = await workspace.healthRules(stack, objectsOf({ manifests }), { checksAll: true }).then(
     () => [],
     (error) => (error instanceof Offline ? Promise.reject(error) : problemsOf(error)),
   );

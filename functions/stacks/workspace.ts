@@ -7,12 +7,13 @@ import type { Sibling, Siblings } from '../engine/siblings.ts';
 import { summarizeStatusError } from '../engine/status-errors.ts';
 import { Cluster, type ClusterOptions } from '../kubernetes/cluster.ts';
 import { ClusterError, isStatusError } from '../kubernetes/failures.ts';
-import { type HealthScript, readHealthScripts } from '../manifests/health-scripts.ts';
+import { readHealthScripts } from '../manifests/health-scripts.ts';
 import type { ClusterApis } from '../manifests/helm/capabilities.ts';
 import type { Fetcher } from '../manifests/remote/fetcher.ts';
 import { renderStack } from '../manifests/render.ts';
-import type { ClusterLookups, Rendering } from '../manifests/rendering.ts';
+import { type ClusterLookups, objectsOf, type Rendering } from '../manifests/rendering.ts';
 import type { Checkout } from '../model/checkout.ts';
+import type { KubeObject } from '../model/object.ts';
 import type { StackPlan } from '../model/plan.ts';
 import { emptyPlan } from '../model/plan.ts';
 import { remember } from '../model/remember.ts';
@@ -69,7 +70,6 @@ export class Workspace {
   readonly #byName: Map<string, Stack>;
   readonly #renderings = new Map<string, Promise<Rendering>>();
   readonly #apis = new Map<string, Promise<ClusterApis>>();
-  readonly #scripts = new Map<string, Promise<HealthScript[]>>();
 
   constructor(options: WorkspaceOptions) {
     this.stacks = options.stacks;
@@ -108,11 +108,13 @@ export class Workspace {
     return renderStack(checkout, stack, { renderer, fetcher, repositories });
   }
 
-  /** Throws what is wrong with the stack's scripts. */
-  async healthRules({ health = [], healthScripts: folder }: Stack): Promise<HealthRules> {
+  /** The stack's rules for such objects. Throws what is wrong with their scripts. */
+  async healthRules(stack: Stack, objects: KubeObject[], { checksAll = false } = {}): Promise<HealthRules> {
     const { checkout, renderer, fetcher, repositories } = this.#options;
-    const read = (written: string) => readHealthScripts(checkout, written, { renderer, fetcher, repositories });
-    const scripts = folder ? await remember(this.#scripts, folder, () => read(folder)) : [];
+    const { health = [], healthScripts: written } = stack;
+    const scripts = written
+      ? await readHealthScripts(checkout, { written, objects, checksAll }, { renderer, fetcher, repositories })
+      : new Map();
     return new HealthRules(health, scripts, this.store.clock);
   }
 
@@ -148,9 +150,9 @@ export class Workspace {
           this.store.states.read(stack.name),
           this.store.pauses.read(stack.name),
           baseline?.(stack),
-          // A bad script must show before the merge.
-          this.healthRules(stack),
         ]);
+        // A bad script must show before the merge.
+        await this.healthRules(stack, objectsOf(request.rendering));
         return { ...(await planStack({ ...request, state, baseline: earlier })).plan, pause };
       } catch (error) {
         if (belongsInPlan(error) || this.#options.showsEveryError) return withError(emptyPlan(stack), error);

@@ -16,14 +16,13 @@ export function conditionsIn(part: Json | undefined): Finding[] {
   const latest = new Map(listAt(part, 'conditions').map((each) => [textAt(each, 'type') ?? '', each]));
   return [...latest].flatMap(([name, each]) => {
     const status = String(valueAt(each, 'status') ?? 'True');
-    const isLate = name === 'Progressing' && textAt(each, 'reason') === 'ProgressDeadlineExceeded';
-    const meaning = isLate ? 'failed' : meaningOfCondition(name, status);
+    const meaning = meaningOfCondition(name, status, textAt(each, 'reason') ?? '');
     return meaning ? { name, meaning, why: `${name} is ${status}: ${reasonIn(each)}` } : [];
   });
 }
 
 const stateField = /^(phase|state|status|health)$|[a-z](Phase|State|Status|Health)$/;
-const notOfNow = /^(desired|previous|target|requested|expected)/;
+const notOfNow = /^(desired|previous|target|requested|expected|last(?!Operation|Reconcil|Sync))/;
 
 /** Fields such as `phase`, `state` and `updateStatus`. */
 export function statesIn(part: Json | undefined): Finding[] {

@@ -36,18 +36,22 @@ export function byConventions(object: KubeObject): Readiness {
   // An operator that is still at work may yet get out of being degraded.
   const isAtWork = ['Progressing', 'Reconciling'].some((type) => condition(object, type, 'True'));
   const isFinal = ({ name, meaning }: Finding) =>
-    meaning === 'failed' || name === 'Failed' || (name === 'Degraded' && !isAtWork);
+    meaning === 'failed' ||
+    name === 'Failed' ||
+    (name === 'Succeeded' && meaning === 'bad') ||
+    (name === 'Degraded' && !isAtWork);
   const failure = [...conditions, ...main].find(isFinal);
   if (failure) return failed(failure.why);
 
   const summary = conditions.filter(({ name }) => summaries.includes(name));
-  if (summary.some(({ name, meaning }) => name === 'Ready' && meaning === 'good')) return decide(summary);
+  if (summary.some(({ name, meaning }) => name === 'Ready' && meaning === 'good')) return decide([...summary, ...main]);
   const details = [...conditions, ...states, ...flagsIn(status), ...replicasIn(object)];
-  // Conditions of side issues stay false on many healthy objects, so a state that says "good" outweighs them.
-  if (main.some(({ meaning }) => meaning === 'good'))
+  // A step that was never needed stays unknown on a finished object. Running may mean that its turn is yet to come.
+  const isDone = main.some(({ name, meaning }) => meaning === 'good' && !/running/i.test(textAt(status, name) ?? ''));
+  if (isDone)
     return decide([...summary, ...details.filter((each) => !conditions.includes(each) || each.meaning === 'bad')]);
   const own = [...summary, ...details];
-  return decide(summary.length > 0 ? own : [...own, ...nestedIn(status)]);
+  return decide(summary.length + main.length > 0 ? own : [...own, ...nestedIn(status)]);
 }
 
 function decide(findings: Finding[]): Readiness {

@@ -1,12 +1,14 @@
 import { type HealthRule, healthExpressions } from '../../config/health.ts';
-import type { HealthScript } from '../../manifests/health-scripts.ts';
+import type { HealthScripts } from '../../manifests/health-scripts.ts';
 import { describeProblem } from '../../model/errors.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import { type JsonObject, numberAt } from '../../model/json.ts';
-import { idOf, isBuiltIn, type KubeObject, splitApiVersion } from '../../model/object.ts';
+import { idOf, isBuiltIn, type KubeObject, splitApiVersion, typeOf } from '../../model/object.ts';
 import { remember } from '../../model/remember.ts';
 import type { Clock } from '../../ports/clock.ts';
 import type { Predicate } from '../../scripting/cel.ts';
+import { loadCel, loadLua } from '../../scripting/load.ts';
+import type { LuaScript } from '../../scripting/lua.ts';
 import type { Sensitivity } from '../fields/sensitive.ts';
 import { complaintOf } from './findings.ts';
 import { operatorRules } from './operators/index.ts';
@@ -17,11 +19,11 @@ import { failed, progressing, type Readiness, ready, unknown, unseen } from './v
 /** One stack's way to tell health: its own rules, then its scripts, then Lockstep's rules. */
 export class HealthRules {
   readonly #own: HealthRule[];
-  readonly #scripts: HealthScript[];
+  readonly #scripts: HealthScripts;
   readonly #clock: Pick<Clock, 'now'>;
   readonly #predicates = new Map<string, Predicate>();
 
-  constructor(own: HealthRule[], scripts: HealthScript[], clock: Pick<Clock, 'now'>) {
+  constructor(own: HealthRule[], scripts: HealthScripts, clock: Pick<Clock, 'now'>) {
     this.#own = own;
     this.#scripts = scripts;
     this.#clock = clock;
@@ -29,12 +31,12 @@ export class HealthRules {
 
   /** Whatever can reach a reason is read from a copy with no secret value. An expression gives only true or false. */
   async check(object: KubeObject, sensitivity: Sensitivity): Promise<Readiness> {
-    if (this.acceptsAnything(object)) return ready;
     if (isTerminating(object)) return readinessOf(object);
+    if (this.acceptsAnything(object)) return ready;
     const masked = sensitivity.mask(object) as KubeObject;
     const own = ruleFor(object, this.#own);
     if (own) return this.#byRule(own, object, masked);
-    const script = this.#scriptFor(object);
+    const script = this.#scripts.get(typeOf(object));
     const scripted = script && (await byScript(script, masked, this.#clock.now()));
     if (scripted) return scripted;
     const ours = operatorRuleFor(object);
@@ -48,23 +50,15 @@ export class HealthRules {
 
   /** Whether the rule is only `current: "true"`, which ends every wait. */
   acceptsAnything(object: KubeObject): boolean {
-    const rule = ruleFor(object, this.#own) ?? (this.#scriptFor(object) ? undefined : operatorRuleFor(object));
+    const rule =
+      ruleFor(object, this.#own) ?? (this.#scripts.get(typeOf(object)) ? undefined : operatorRuleFor(object));
     return rule?.current.trim() === 'true' && healthExpressions.every((key) => key === 'current' || !rule[key]);
-  }
-
-  #scriptFor(object: KubeObject): HealthScript | undefined {
-    const { group, kind } = idOf(object);
-    const steps = group ? [group, kind] : [kind];
-    return this.#scripts.find(({ pattern }) => {
-      const wanted = pattern.split('/');
-      return wanted.length === steps.length && steps.every((step, at) => matchesWildcard(wanted[at] ?? '', step));
-    });
   }
 
   async #byRule(rule: HealthRule, object: KubeObject, masked: KubeObject): Promise<Readiness> {
     const observed = numberAt(object, 'status', 'observedGeneration');
     if (observed !== undefined && observed !== (numberAt(object, 'metadata', 'generation') ?? observed)) return unseen;
-    const { compilePredicate } = await import('../../scripting/cel.ts');
+    const { compilePredicate } = await loadCel();
     const saying = (fallback: string) => (hasStatus(object) ? (explain(masked) ?? fallback) : 'it has no status yet');
     for (const key of healthExpressions) {
       const source = rule[key];
@@ -112,8 +106,8 @@ const argoStates = new Map<string, Readiness['state']>([
 ]);
 
 /** Undefined if the script has no opinion. */
-async function byScript(script: HealthScript, object: JsonObject, now: number): Promise<Readiness | undefined> {
-  const { runScript } = await import('../../scripting/lua.ts');
+async function byScript(script: LuaScript, object: JsonObject, now: number): Promise<Readiness | undefined> {
+  const { runScript } = await loadLua();
   const answer = await runScript(script, object, now);
   if ('error' in answer) {
     // A script often trips over a status that is not there yet.

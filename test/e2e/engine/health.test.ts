@@ -1,6 +1,17 @@
 import { expect } from 'vitest';
+import { planJson } from '../../../functions/report/json.ts';
+import { resultText } from '../../../functions/report/terminal.ts';
 import { gate } from '../../sandbox/faults.ts';
-import { configMap, deployment, job, widget, widgetDefinition, workload } from '../../sandbox/manifests.ts';
+import {
+  configMap,
+  deployment,
+  job,
+  stacksFile,
+  widget,
+  widgetDefinition,
+  workload,
+  yaml,
+} from '../../sandbox/manifests.ts';
 import { test } from './stack.ts';
 
 const claim = (storageClassName) => ({
@@ -131,4 +142,30 @@ test("a new custom resource's controller gets a moment to speak", async ({ stack
   firstPoll.release();
 
   expect((await applying).errors).toEqual([expect.stringContaining('it is stalled: NoRoom')]);
+});
+
+test('in a terminal, unknown health lets dependents go on, and a suspended object does not', async ({
+  stack,
+  cluster,
+  group,
+}) => {
+  const declare = (entry, value) =>
+    stack.files({
+      'lockstep.yaml': stacksFile(cluster.namespace, { name: 'shop', ...entry }, { name: 'next', dependsOn: ['shop'] }),
+      'shop/app.yaml': yaml(widgetDefinition(group), widget(group, {})),
+      'next/app.yaml': yaml(configMap('next', { value })),
+    });
+  await declare({ healthTimeout: 2 }, 'first');
+  const silent = await stack.tryApply();
+  expect(silent.results['ConfigMap/next']).toBe('applied');
+  expect(resultText(silent.stacks, { color: false })).toMatch(/; health unknown\n.*Widget.*one: it reports no status/);
+
+  await declare({ health: [{ apiVersion: `${group}/v1`, suspended: 'true', current: 'false' }] }, 'second');
+  const held = await stack.tryApply();
+  expect(JSON.parse(planJson(held.stacks)).stacks[0]).toMatchObject({
+    health: 'progressing',
+    suspended: [{ kind: 'Widget', name: 'one' }],
+    errors: [],
+  });
+  expect(held.results['ConfigMap/next']).toBe('skipped');
 });

@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { remoteRepositories } from '../../../functions/adapters/github/remotes.ts';
 import { folderBlobs } from '../../../functions/adapters/local/blobs.ts';
+import { folderCheckout } from '../../../functions/manifests/folder-checkout.ts';
+import { readHealthScripts } from '../../../functions/manifests/health-scripts.ts';
 import { parseAddress } from '../../../functions/manifests/remote/address.ts';
 import { Fetcher } from '../../../functions/manifests/remote/fetcher.ts';
 import { startChartRepository } from '../../sandbox/charts.ts';
@@ -37,6 +39,8 @@ beforeAll(async () => {
       ),
       'deploy/dropped.yaml': configMap('dropped'),
       'web.yaml': configMap('web'),
+      'health/example.com/Kiln/health.lua': 'return { status = "Healthy" }',
+      'unsound/example.com/Kiln/health.lua': '\nreturn {',
       'broken/kustomization.yaml': listing('a.yaml'),
       'broken/a.yaml': `${configMap('a')}data: "open\n`,
       'climbs/kustomization.yaml': listing('../../shop/local.txt'),
@@ -55,7 +59,7 @@ beforeAll(async () => {
 afterAll(() => Promise.all([github.stop(), site.stop()]));
 
 /** The stand-in answers for github.com, unless `webUrl` names it. Only loopback may be asked. */
-async function renderWith(kustomization, { cache, webUrl = 'https://github.com', ...access } = {}) {
+async function toolsWith({ cache, webUrl = 'https://github.com', ...access } = {}) {
   const fetcher = new Fetcher({ hosts: ['127.0.0.1:*'], cache: cache ?? (await newCache()) });
   const repositories = remoteRepositories(fetcher, {
     apiUrl: github.apiUrl,
@@ -65,11 +69,15 @@ async function renderWith(kustomization, { cache, webUrl = 'https://github.com',
     advice: 'list it',
     ...access,
   });
+  return { fetcher, repositories };
+}
+
+async function renderWith(kustomization, options?) {
   const files = {
     'shop/kustomization.yaml': `namePrefix: shop-\n${kustomization.replaceAll('SITE', `http://${site.host}`)}`,
     'shop/local.txt': configMap('local'),
   };
-  return render(files, { path: 'shop', fetcher, repositories });
+  return render(files, { path: 'shop', ...(await toolsWith(options)) });
 }
 const newCache = async () => folderBlobs((await folderWith({})).path);
 const isGitHub = (host) => host === 'github.com';
@@ -161,4 +169,19 @@ test.each([
 test('a remote plugin cannot read a local file', async () => {
   const { errors } = await renderWith('generators: ["SITE/v1/plugin.yaml"]');
   expect(errors).toEqual([expect.stringMatching(/:2: In .*plugin.yaml:3: A remote plugin may not name a file/)]);
+});
+
+test('health scripts are pinned like a remote base, and blamed on the line that names them', async () => {
+  async function read(address) {
+    const folder = await folderWith({ 'lockstep.yaml': `stacks: []\nhealthScripts: ${address}` });
+    const objects = [{ apiVersion: 'example.com/v1', kind: 'Kiln', metadata: { name: 'one' } }];
+    return readHealthScripts(folderCheckout(folder.path), { written: address, objects }, await toolsWith());
+  }
+  expect((await read('github.com/example/library/health?ref=v1')).get('Kiln.example.com').file).toBe(
+    'github.com/example/library@v1/health/example.com/Kiln/health.lua',
+  );
+  await expect(read('github.com/example/library/health?ref=main')).rejects.toThrow(/^lockstep.yaml:2: .*Pin it/);
+  await expect(read('https://github.com/example/library/unsound?ref=v1')).rejects.toThrow(
+    /^lockstep.yaml:2: In github.com.*health.lua:2: This is not valid Lua/,
+  );
 });

@@ -16,8 +16,14 @@ function byParents(parents: string) {
   return { failed: any(isRefused), current: `${any("c.type == 'Accepted'")} && !${any(isUnmet)}` };
 }
 
+const isOfParent = "p.parentRef.name == r.name && p.parentRef.?sectionName.orValue('') == r.?sectionName.orValue('')";
+
+/** A parent that has no entry at all may belong to a controller that does not run here. */
+const awaitsParent = `spec.?parentRefs.orValue([]).exists(r, status.parents.exists(p, ${isOfParent})
+  && !status.parents.exists(p, ${isOfParent} && p.conditions.exists(c, ${isFresh})))`;
+
 export const networkRules: HealthRule[] = [
-  { apiVersion: gatewayApi, kind: '*Route', ...byParents('parents') },
+  { apiVersion: gatewayApi, kind: '*Route', inProgress: awaitsParent, ...byParents('parents') },
   { apiVersion: gatewayApi, kind: 'BackendTLSPolicy', ...byParents('ancestors') },
   {
     apiVersion: gatewayApi,
@@ -36,6 +42,8 @@ export const networkRules: HealthRule[] = [
     suspended: "status.status == 'ACTION_REQUIRED'",
     current: "status.status == 'HEALTHY'",
   },
+
+  ...['networking', 'security', 'telemetry'].map((group) => ({ apiVersion: `${group}.istio.io/v1`, ...onlyData })),
 
   // While a certificate is issued again, Ready is about the old one. A failed issuance is retried only after an hour.
   {
