@@ -12,7 +12,11 @@ export const healthRule = z.strictObject({
     .string()
     .regex(/^([a-z\d*.-]+\/(v\d\w*|\*)|v\d\w*)$/, 'write a group and a version, such as example.com/v1, or only v1')
     .describe('The rule holds for every version of this group. * matches anything.'),
-  kind: z.string().min(1).optional().describe('By default, every kind of the group. * matches anything.'),
+  kind: z
+    .string()
+    .regex(/^[A-Za-z*][\w*-]*$/, 'write only the kind, such as Certificate')
+    .optional()
+    .describe('By default, every kind of the group. * matches anything.'),
   inProgress: expression.optional().describe('CEL. True while the object is changing.'),
   failed: expression.optional().describe('CEL. True if waiting longer would not help.'),
   suspended: expression.optional().describe('CEL. True while the object waits for a person.'),

@@ -27,6 +27,8 @@ export async function checkObjects(
   const items = documents.flatMap(itemsOf);
   const problems = [...errors, ...items.flatMap(whyNoObject)];
   if (problems.length > 0) throw new InputError(problems);
+  // Where kubectl finds nothing, it still prints a List.
+  if (documents.length === 0) throw new InputError({ file, message: 'It is empty. Check that kubectl get succeeded.' });
 
   const objects = items.map(({ value }) => value as KubeObject);
   const rules = await workspace.healthRules(stack, objects);

@@ -14,7 +14,7 @@ const levels = [
   ['stacks'],
   ['engine', 'report'],
   ['manifests', 'store', 'git'],
-  ['kubernetes'],
+  ['kubernetes', 'scripting'],
   ['ports'],
   ['config'],
   ['model'],

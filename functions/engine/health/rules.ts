@@ -81,7 +81,9 @@ export class HealthRules {
 function ruleFor(object: KubeObject, rules: HealthRule[]): HealthRule | undefined {
   const { group, kind } = idOf(object);
   const fitting = rules.filter(
-    (rule) => matchesWildcard(splitApiVersion(rule.apiVersion).group, group) && matchesWildcard(rule.kind ?? '*', kind),
+    (rule) =>
+      matchesWildcard(splitApiVersion(rule.apiVersion).group, group) &&
+      matchesWildcard(rule.kind?.toLowerCase() ?? '*', kind.toLowerCase()),
   );
   return fitting.find((rule) => rule.kind !== undefined) ?? fitting[0];
 }

@@ -53,6 +53,8 @@ test("health judges each object by one stack's rules and scripts, in the file's 
 
   await folder.write({ 'objects.json': '\n{"kind": "Kiln"}' });
   expect((await health('--stack', 'shop')).stderr).toMatch(/objects.json:2: .*no apiVersion and no metadata.name/);
+  await folder.write({ 'objects.json': '' });
+  expect((await health('--stack', 'shop')).stderr).toContain('It is empty');
 });
 
 test.for([
