@@ -11,6 +11,8 @@ export const timings = {
   windDown: minute,
   /** How long after it was sent a request may still reach the cluster. */
   landing: 5 * minute,
+  /** How long GitHub may go on naming a branch's old tip. */
+  staleRead: minute,
   /** Stands in for a deadline where nothing enforces one. A longer freeze is outside the promise. */
   longestFreeze: 24 * 60 * minute,
   firstRetry: minute,

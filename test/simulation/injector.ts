@@ -8,7 +8,7 @@ import { faultKinds } from './faults.ts';
 import { minute, type World } from './world.ts';
 
 const hour = 60 * minute;
-const staleForMs = minute;
+const staleForMs = timings.staleRead - timings.clockSkew;
 const mayBeStale = /forge (branchTip|pullRequest|openPullRequests|checksOn)$/;
 /** GitHub's quotas for an installation. */
 const quotas = [

@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
+import { timings } from '../../config/timings.ts';
 import { messageOf } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
 import { stackKeys } from '../../model/job-key.ts';
 import type { Branch, Push } from '../../store/branch.ts';
-import { namesIn } from '../../store/branch.ts';
+import { namesIn, pushWith } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { Store } from '../../store/store.ts';
 import type { Next, Using } from '../context.ts';
@@ -21,13 +22,15 @@ export async function followBranch(context: Context): Promise<Next> {
   const branch = await store.branch.edit({ tip: '', pushes: [], dispatched: 0 });
   const tip = await repo.branchTip(settings.branch);
   const isMoved = tip && tip !== branch.content.tip;
-  if (isMoved && !(await saveFirst(store, branch, await advance(context, branch.content, tip))))
+  const askAgainAt = isMoved ? await whenToBelieve(context, branch.content, tip) : undefined;
+  if (isMoved && !askAgainAt && !(await saveFirst(store, branch, await advance(context, branch.content, tip))))
     return { requeueAt: store.clock.now() };
+  const next = askAgainAt ? { requeueAt: askAgainAt } : undefined;
 
   const { pushes, dispatched } = branch.content;
   const recent = pushes.filter(({ sequence }) => sequence > dispatched);
   const latest = recent.at(-1);
-  if (!latest) return undefined;
+  if (!latest) return next;
   const removedIn = ({ stacks }: Push) =>
     stacks.flatMap(({ name, removedBy }) => (recent.some(({ commit }) => commit === removedBy) ? name : []));
   const cutShort = pushes.filter((push) => removedIn(push).length > 0);
@@ -35,7 +38,7 @@ export async function followBranch(context: Context): Promise<Next> {
   await requeue(stackKeys([...recent.flatMap(namesIn), ...cutShort.flatMap(removedIn)]));
   await requeue([...[...cutShort, ...recent].flatMap(reportsOf), ...(await stalePulls(context, pushes))]);
   const isSaved = await saveFirst(store, branch, { dispatched: latest.sequence });
-  return isSaved ? undefined : { requeueAt: store.clock.now() };
+  return isSaved ? next : { requeueAt: store.clock.now() };
 }
 
 /**
@@ -53,6 +56,17 @@ export async function catchUp(context: Context & Using<'log'>): Promise<void> {
   } catch (error) {
     log.info('The branch is left to its own job', { cause: messageOf(error) });
   }
+}
+
+/**
+ * Just after a push, GitHub can still name an earlier tip, which looks like a force-push back to it. For such a tip this
+ * gives the time from which it counts.
+ */
+async function whenToBelieve({ repo, store }: Context, branch: Branch, tip: string): Promise<number | undefined> {
+  const at = (branch.pushes.at(-1)?.sequence ?? 0) + timings.staleRead;
+  if (at <= store.clock.now()) return undefined;
+  const isEarlier = pushWith(branch, tip) || (await repo.descends({ from: tip, to: branch.tip }));
+  return isEarlier ? at : undefined;
 }
 
 /** False if another worker has saved first. */

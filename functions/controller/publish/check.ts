@@ -10,12 +10,15 @@ export function beginCheck(
   { repo, store, config }: Using<'repo' | 'store' | 'config'>,
   check: Omit<NewCheck, 'name'>,
 ): Promise<number> {
-  // A request that was repeated may still land, and start a check that nobody concludes. A later check takes its place.
-  const onRepeat = async () => {
+  // A request that failed or was repeated may still land, and start a check that nobody concludes. A later check takes its place.
+  const rerunLater = async () => {
     const at = store.clock.now() + timings.landing;
     await store.schedule.add({ kind: 'suite', commit: check.commit }, { at, since: at, failures: 0 });
   };
-  return repo.startCheck({ ...check, name: checkName(config.name) }, onRepeat);
+  return repo.startCheck({ ...check, name: checkName(config.name) }, rerunLater).catch(async (error) => {
+    await rerunLater();
+    throw error;
+  });
 }
 
 /** Makes a plan. If that fails, the check stays in progress and says why, because the failure is not the commit's. */

@@ -11,7 +11,7 @@ import type { Next, Using } from '../context.ts';
 import { pendingApprovalsIn } from '../stack/approvals.ts';
 import type { Scope } from '../stack/status.ts';
 import { retriable, statusesOf } from '../stack/status.ts';
-import { nextPublication, throttle } from './throttle.ts';
+import { lastPublication, nextPublication, throttle } from './throttle.ts';
 
 type Context = Using<'repo' | 'store' | 'config'>;
 
@@ -48,12 +48,12 @@ export async function publishPlan(
 
 /** Shows the apply in a merged pull request's comment. With `rerun`, a person has asked to retry what failed. */
 export async function publishApply(
-  { repo, store, config, requeue }: Context & Using<'requeue'>,
+  { repo, store, config, attempt, requeue }: Context & Using<'attempt' | 'requeue'>,
   { pull, record, scope }: { pull: PullRequest; record: Versioned<PullRecord>; scope: Scope },
   rerun?: true,
 ): Promise<Next> {
   const { plan, commentId, pendingApprovals } = record.content;
-  const last = rerun ? undefined : record.content.lastPublished;
+  const last = rerun ? undefined : await lastPublication(record, attempt);
   const later = await throttle(store, scope, last);
   if (later) return later;
   const statuses = await statusesOf(store, scope);

@@ -9,26 +9,29 @@ import { approve, pendingApprovalsIn } from '../stack/approvals.ts';
 import { retriable, statusesOf } from '../stack/status.ts';
 import { beginCheck } from './check.ts';
 import { publishDeployments } from './deployment.ts';
-import { nextPublication, throttle } from './throttle.ts';
+import { lastPublication, nextPublication, throttle } from './throttle.ts';
 
 const applyButton = { label: 'Apply', description: 'Approve what this check shows as held', identifier: 'apply' };
 
 /** Reports the apply of a commit of the branch, on its check and in a deployment for each cluster. */
 export async function reportCommit(context: JobContext, commit: string, rerun?: true): Promise<Next> {
-  const { repo, store, requeue } = context;
+  const { repo, store, attempt, requeue } = context;
   const push = pushWith(await store.branch.read(), commit);
   if (!push) return undefined;
   const scope = { push, stacks: push.stacks };
   const record = await store.commits.edit(commit, {});
-  const last = rerun ? undefined : record.content.lastPublished;
+  const last = rerun ? undefined : await lastPublication(record, attempt);
   const later = await throttle(store, scope, last);
   if (later) return later;
   const statuses = await statusesOf(store, scope);
   if (statuses.length === 0) return undefined;
   if (rerun) await requeue(stackKeys(retriable(statuses)));
 
+  // GitHub shows only the newest check, which a late request may have started. So a rerun starts another.
+  if (rerun) await record.save({ check: undefined, pendingApprovals: undefined });
   const next = await publishCheck(context, commit, record, statuses, last);
-  if (push.commit === commit && push.errors.length === 0) await publishDeployments(repo, commit, record, statuses);
+  if (push.commit === commit && push.errors.length === 0)
+    await publishDeployments(repo, commit, record, statuses, attempt);
   return next;
 }
 

@@ -4,6 +4,7 @@ import type { Repository } from '../../ports/forge.ts';
 import { deploymentStatus } from '../../report/check.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { CommitRecord } from '../../store/reports.ts';
+import type { JobAttempt } from '../context.ts';
 
 /** Keeps one GitHub deployment for each cluster that a commit touches. */
 export async function publishDeployments(
@@ -11,17 +12,18 @@ export async function publishDeployments(
   commit: string,
   record: Versioned<CommitRecord>,
   statuses: StackStatus[],
+  { isRepeat }: JobAttempt,
 ): Promise<void> {
   for (const [cluster, all] of groupBy(statuses, ({ cluster }) => cluster)) {
     const stacks = all.filter(({ status }) => status !== 'off');
     const known = record.content.deployments?.[cluster];
     // A stack that is off counts as queued until its job has run, so its cluster may have a deployment to end.
-    if (stacks.length === 0 && !known) continue;
+    if (stacks.length === 0 && !known && !isRepeat) continue;
     const status = deploymentStatus(stacks);
     // Between two stacks a cluster is queued again, which is not worth a write.
     const isBetweenStacks =
       status.state === 'queued' && known?.state === 'in_progress' && stacks.some(({ status }) => status === 'queued');
-    if (known?.state === status.state || isBetweenStacks) continue;
+    if ((known?.state === status.state || isBetweenStacks) && !isRepeat) continue;
     const id = known?.id ?? (await repo.findOrCreateDeployment({ commit, environment: cluster }));
     await repo.setDeploymentStatus(id, status);
     await record.save({ deployments: { ...record.content.deployments, [cluster]: { id, state: status.state } } });

@@ -22,10 +22,10 @@ const mostRefreshes = 3;
 
 /** Brings a pull request's comment and check up to date: with its plan while it is open, and then with its apply. */
 export async function reconcilePullRequest(context: JobContext, number: number, replan?: true): Promise<Next> {
-  const { repo, store, settings } = context;
+  const { repo, store, settings, attempt } = context;
   const [pull, record] = await Promise.all([repo.pullRequest(number), store.pulls.edit(String(number), {})]);
   const isOpen = pull.state === 'open' && pull.baseBranch === settings.branch;
-  if (!isOpen || record.content.openCheck?.head !== pull.head) await cancelOpenCheck(repo, record);
+  if (!isOpen || replan || record.content.openCheck?.head !== pull.head) await cancelOpenCheck(repo, record);
   if (!isOpen && pull.state !== 'merged') return undefined;
 
   const branch = await store.branch.read();
@@ -34,7 +34,8 @@ export async function reconcilePullRequest(context: JobContext, number: number, 
     return scope ? publishApply(context, { pull, record, scope }, replan) : findLateMerge(context, pull);
   }
   const pushes = branch?.pushes ?? [];
-  const reason = replan ? 'new' : whyPlan(record.content, { head: pull.head, pushes, now: store.clock.now() });
+  const facts = { head: pull.head, pushes, now: store.clock.now(), isRepeat: attempt.isRepeat };
+  const reason = replan ? 'new' : whyPlan(record.content, facts);
   return reason ? planPullRequest(context, { pull, record, pushes }, reason) : nextFor(record.content);
 }
 
@@ -93,7 +94,7 @@ function nextFor({ plan, replanAt }: PullRecord): Next {
 async function cancelOpenCheck(repo: Repository, record: Versioned<PullRecord>): Promise<void> {
   const { openCheck } = record.content;
   if (!openCheck) return;
-  const summary = 'The pull request got a newer commit, or was closed, before this plan was finished.';
+  const summary = 'The pull request got a newer commit, was closed or was planned again before this plan was finished.';
   await repo.updateCheck(openCheck.id, { conclusion: 'cancelled', title: 'Not planned', summary });
   await record.save({ openCheck: undefined });
 }

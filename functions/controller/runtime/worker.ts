@@ -25,6 +25,7 @@ import { jobQueue } from './requeue.ts';
 const mostHops = 10;
 // A report that has failed for about three days is given up. A merge never is.
 const mostFailures = 150;
+const reports: JobKey['kind'][] = ['pull', 'commit'];
 const backoff = { firstMs: timings.firstRetry, mostMs: timings.longestRetry };
 
 /**
@@ -44,6 +45,7 @@ export async function runJob(services: Services, body: string, limit: Limit): Pr
   const entries = await schedule.list(key);
   if (ifDue && !entries.some(({ at }) => at <= clock.now() + timings.clockSkew)) return;
 
+  const startedAt = clock.now();
   const failures = entries.length > 0 ? Math.min(...entries.map(({ failures }) => failures)) : 0;
   const since = Math.min(clock.now(), ...entries.map(({ since }) => since));
   const retryAt = clock.now() + backoffMs(clock, failures, backoff);
@@ -82,6 +84,10 @@ export async function runJob(services: Services, body: string, limit: Limit): Pr
   );
   const isGivenUp = followUp && followUp.failures > mostFailures && key.kind !== 'stack' && key.kind !== 'branch';
   if (followUp && !isGivenUp) await schedule.add(followUp.key, followUp);
+  // A write of the attempt that failed may have landed after this one's, so a report that ran early runs again on time.
+  const isEarly = entries.some(({ at, failures }) => failures > 0 && at > startedAt + timings.clockSkew);
+  if (isEarly && !followUp?.failures && reports.includes(key.kind))
+    await schedule.add(withoutRerun(key), { at: clock.now() + timings.firstRetry, since, failures: 1 });
   await schedule.remove([crashTimer]);
   if (followUp?.failures === 0 && followUp.at <= clock.now() && origin.hops < mostHops) await enqueue([followUp.key]);
 }

@@ -10,7 +10,7 @@ import type { Candidate, StoredStack } from './observe.ts';
 import { openMerges } from './observe.ts';
 import { siblingsAtTip } from './siblings.ts';
 
-type Context = Using<'store' | 'revisions' | 'settings' | 'log' | 'limit' | 'attempt' | 'requeue'>;
+type Context = Using<'repo' | 'store' | 'revisions' | 'settings' | 'log' | 'limit' | 'attempt' | 'requeue'>;
 
 /** Carries out what `decide` said. */
 export async function act(context: Context, stored: StoredStack, decision: Decision<Candidate>): Promise<Next> {

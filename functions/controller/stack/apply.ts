@@ -17,13 +17,13 @@ import { planningTooLong } from '../planning.ts';
 import { approvedChanges } from './approvals.ts';
 import { followHandovers } from './handovers.ts';
 import type { Candidate, StoredStack } from './observe.ts';
-import { openMerges } from './observe.ts';
+import { droppedPushes, openMerges } from './observe.ts';
 import { siblingsAtTip } from './siblings.ts';
 
 const recheckHeldMs = 3600_000;
 const recheckSuspendedMs = 60_000;
 
-type Context = Using<'store' | 'revisions' | 'settings' | 'log' | 'limit' | 'attempt' | 'requeue'>;
+type Context = Using<'repo' | 'store' | 'revisions' | 'settings' | 'log' | 'limit' | 'attempt' | 'requeue'>;
 
 /** Runs one stack at one commit under its lease, and records how that went. */
 export async function applyCommit(context: Context, stored: StoredStack, target: Candidate): Promise<Next> {
@@ -39,13 +39,15 @@ export async function applyCommit(context: Context, stored: StoredStack, target:
     startedAt: new Date(clock.now()).toISOString(),
   };
 
+  const dropped = await droppedPushes(context.repo, stored, target);
+
   let horizons: number[] = [];
   let handovers: { before: string[]; after: string[] } | undefined;
   let outcome: Outcome;
   try {
     const claimant = { name: `The service (commit ${commit.slice(0, 7)})`, repository: settings.name };
     outcome = await withClaim(store, stack.name, claimant, async (claim) => {
-      await progress.start(target, start);
+      await progress.start(target, start, dropped);
       const before = newOwnersIn(claim.state);
       const ended = await runClaimed(context, stored, target, claim);
       handovers = { before, after: newOwnersIn(claim.state) };
@@ -56,7 +58,7 @@ export async function applyCommit(context: Context, stored: StoredStack, target:
     if (error instanceof LeaseBusy) return { requeueAt: clock.now() + timings.leaseRenewal };
     if (!(error instanceof InputError)) throw error;
     // The stack's state does not open, and the pull request must say so.
-    await progress.start(target, start);
+    await progress.start(target, start, dropped);
     outcome = failedOutcome(stack, error);
   }
 
@@ -70,7 +72,7 @@ export async function applyCommit(context: Context, stored: StoredStack, target:
   if (isFinished(run))
     for (const { at } of merges) log.measure('TimeToApply', Math.max(0, clock.now() - Date.parse(at)) / 1000);
 
-  if (needsRetry) return { retry: true, transient: outcome.result.retryable && errors[0]?.message };
+  if (needsRetry) return { retry: true, transient: outcome.result.retryable && errors.at(-1)?.message };
   if (status === 'interrupted') return { requeueAt: clock.now() };
   // A write that timed out may still land, so the stack is read again once none can.
   const times = horizons.map((horizon) => horizon + timings.clockSkew);

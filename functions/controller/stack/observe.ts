@@ -1,6 +1,7 @@
 import type { Stack } from '../../config/stacks.ts';
 import { InputError } from '../../model/errors.ts';
 import type { PushRef } from '../../model/run.ts';
+import type { Repository } from '../../ports/forge.ts';
 import { errorsInDependsOn } from '../../stacks/depends-on.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
 import type { Branch, Merge, Push } from '../../store/branch.ts';
@@ -12,6 +13,9 @@ import type { Revision } from '../revisions.ts';
 import type { Candidates } from './decide.ts';
 import type { GateFacts } from './gates/gate.ts';
 import { isLastSuperseded, ProgressRecord } from './progress.ts';
+
+// Each costs a call to GitHub, and a manual stack can be far behind.
+const mostPushesChecked = 10;
 
 /** What the store says about one stack. */
 export interface StoredStack {
@@ -107,4 +111,14 @@ export function openMerges({ name, branch, progress }: StoredStack, upTo: PushRe
   return pushesOf(branch, name)
     .filter(({ sequence }) => sequence > (progress.current.finished?.sequence ?? 0) && sequence <= upTo.sequence)
     .flatMap(({ merges }) => merges.filter(({ stacks }) => stacks.includes(name)));
+}
+
+/** The stack's latest pushes before a commit that it never started, and that a force-push has dropped. */
+export async function droppedPushes(repo: Repository, stored: StoredStack, target: PushRef): Promise<PushRef[]> {
+  const startedUpTo = stored.progress.current.last?.sequence ?? 0;
+  const skipped = pushesOf(stored.branch, stored.name)
+    .filter(({ sequence }) => startedUpTo < sequence && sequence < target.sequence)
+    .slice(-mostPushesChecked);
+  const isKept = await Promise.all(skipped.map(({ commit }) => repo.descends({ from: commit, to: target.commit })));
+  return skipped.filter((_, index) => !isKept[index]);
 }

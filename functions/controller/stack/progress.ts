@@ -34,8 +34,12 @@ export class ProgressRecord {
     return this.#save({ next: { sequence, commit, hold }, superseded });
   }
 
-  /** A retry goes on showing why the last attempt failed. */
-  start({ sequence, commit }: PushRef, start: Pick<Run, 'commit' | 'by' | 'startedAt'>): Promise<void> {
+  /** A retry goes on showing why the last attempt failed. The run applies nothing of the `dropped` pushes. */
+  start(
+    { sequence, commit }: PushRef,
+    start: Pick<Run, 'commit' | 'by' | 'startedAt'>,
+    dropped: PushRef[],
+  ): Promise<void> {
     const { last, finished, earlier = [] } = this.current;
     const next = this.current.next && this.current.next.sequence > sequence ? this.current.next : undefined;
     if (last?.sequence === sequence) return this.#save({ next });
@@ -44,10 +48,14 @@ export class ProgressRecord {
       last && last.sequence === finished?.sequence
         ? [{ after: last.after, upTo: last.sequence, run: finished.run }]
         : [];
+    const superseded = [
+      ...(supersededBy(this.current, { sequence, commit }) ?? []),
+      ...dropped.map((push) => ({ after: push.sequence - 1, upTo: push.sequence, by: commit })),
+    ];
     return this.#save({
       last: { sequence, commit, after: last?.sequence ?? 0, run },
       next,
-      superseded: supersededBy(this.current, { sequence, commit }),
+      superseded: superseded.slice(-mostRunsKept),
       earlier: [...earlier, ...done].slice(-mostRunsKept),
     });
   }

@@ -28,7 +28,9 @@ export function statusAt(
 
   const isDone = finished && finished.sequence >= sequence;
   const isInLastRun = last && covers({ after: last.after, upTo: last.sequence });
-  if (isDone && !isInLastRun) return { ...stack, status: 'applied', run: (earlier?.find(covers) ?? finished).run };
+  // A finished commit is checked again after a lost write. Once a newer commit waits, nothing retries such a check.
+  const hasMovedOn = !isInLastRun || (next && next.sequence > last.sequence);
+  if (isDone && hasMovedOn) return { ...stack, status: 'applied', run: (earlier?.find(covers) ?? finished).run };
   if (next && next.sequence >= sequence && !isDone) {
     const holdsThisPush = !isInLastRun || next.hold.status === 'paused' || next.sequence === last.sequence;
     if (holdsThisPush) return { ...stack, ...next.hold, target: { sequence: next.sequence, commit: next.commit } };

@@ -68,7 +68,7 @@ function* judgeStart(evidence: Evidence, stack: string, commit: string, job: Job
 }
 
 /** Whether the stack has ever finished what it declares at that place, or at a later one. */
-export function hasFinished({ timeline, finished }: Evidence, stack: string, place: number): boolean {
+function hasFinished({ timeline, finished }: Evidence, stack: string, place: number): boolean {
   const done = (finished.get(stack) ?? []).map((commit) => declaredBy(timeline.contentAt(commit), stack));
   return timeline
     .contentsSince(place)

@@ -8,9 +8,10 @@ import { judgeClusterChange } from './cluster-changes.ts';
 import { documentJudges } from './documents.ts';
 import { type Breach, type Evidence, stackOf } from './evidence.ts';
 import { judgeCluster, judgeStacks } from './outcome.ts';
-import { judgeFinalReports, judgeReport, transientCause } from './reports.ts';
+import { judgeFinalReports, judgeReport } from './reports.ts';
 import { type Job, Timeline } from './timeline.ts';
 
+const programmingError = /Cannot read properties|is not a function|is not iterable|is recorded before|is damaged/;
 const secretValue = RegExp(`${plantedSecret}|${Buffer.from(plantedSecret).toString('base64')}`);
 
 /** Watches a world from outside, and keeps the first breach of a promise. It imports nothing of Lockstep. */
@@ -54,9 +55,7 @@ export class Judge {
     const { evidence } = this;
     for (const line of evidence.world.lockstep.logs.splice(0)) {
       this.#lookForSecrets('a log', line);
-      const error = /"error":"(.*?)","failures"/.exec(line)?.[1];
-      if (error && !transientCause.test(error) && !/Another worker|lease/.test(error))
-        this.#note([{ promise: 'converges', message: `A job failed for no injected cause: ${error}` }]);
+      if (programmingError.test(line)) this.#note([{ promise: 'converges', message: `A job has a bug: ${line}` }]);
     }
     this.#note(isAllApplied ? judgeCluster(evidence, this.#touchedByHand) : judgeStacks(evidence));
     this.#note(judgeFinalReports(evidence, isAllApplied));

@@ -23,7 +23,7 @@ export function isInSync({ world, timeline }: Evidence, stack: string): boolean 
 
 function whyHoldIsWrong(evidence: Evidence, { name, apply, dependsOn }: Entry): string | undefined {
   const { world, timeline } = evidence;
-  const { last, next } = world.stored(`progress/${name}`) ?? {};
+  const { last, next, finished } = world.stored(`progress/${name}`) ?? {};
   const { commit } = next ?? last ?? {};
   const [status, run] = next ? [next.hold.status, next.hold.run] : [last?.run.status, last?.run];
   const isNewest = (at: string) =>
@@ -47,7 +47,7 @@ function whyHoldIsWrong(evidence: Evidence, { name, apply, dependsOn }: Entry): 
   if (!isTrue) return `it is ${status} for no reason that still holds`;
 
   const steps = world.repo.checks(commit)[0]?.output.summary?.split('#### What happens next')[1];
-  const isTold = status === 'off' || steps?.includes(`\`${name}\``);
+  const isTold = status === 'off' || finished?.commit === commit || steps?.includes(`\`${name}\``);
   return isTold ? undefined : `the check of ${short(commit)} names no next step for it`;
 }
 

@@ -1,5 +1,5 @@
-import { isValid } from '../content.ts';
-import { hasFinished } from './documents.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { declaredBy, isValid } from '../content.ts';
 import { type Breach, type Evidence, short } from './evidence.ts';
 
 /** What only an injected fault makes Lockstep say. */
@@ -7,16 +7,22 @@ export const transientCause = /injected|did not answer|rate limit|credential|can
 
 /** Judges a comment or a check on a commit of the branch, as it is written. */
 export function* judgeReport(evidence: Evidence, commit: string, text: string): Iterable<Breach> {
-  const { timeline } = evidence;
-  const place = timeline.placeOf(commit);
-  if (place < 0) return;
   const claims = [...text.matchAll(/^\| `(\w+)` \|.* Applied: .* \| Healthy \|$/gm)].map(([, stack]) => stack);
   for (const stack of claims)
-    if (!hasFinished(evidence, stack, place))
+    if (!isApplied(evidence, stack, commit))
       yield {
         promise: 'reports',
         message: `A report calls ${stack} applied and healthy at ${short(commit)}, and it is not.`,
       };
+}
+
+/** The stack has finished this commit, one that builds on it, or one that declares the same. */
+function isApplied({ world, timeline, finished }: Evidence, stack: string, commit: string): boolean {
+  const { history } = world.repo;
+  const declaredAt = (each: string) => declaredBy(timeline.contentAt(each), stack);
+  return (finished.get(stack) ?? []).some(
+    (done) => history.ancestors(done).includes(commit) || isDeepStrictEqual(declaredAt(done), declaredAt(commit)),
+  );
 }
 
 /** Once faults have stopped, no report is left half way, and none blames a fault that is over. */
@@ -47,6 +53,11 @@ export function* judgeFinalReports(evidence: Evidence, isAllApplied: boolean): I
   for (const { commit } of evidence.timeline.tips)
     for (const { output } of repo.checks(commit))
       yield* judge(`The check of ${short(commit)}`, output.title, output.summary ?? '');
+  for (const { sha, statuses } of repo.records.deployments) {
+    const state = statuses.at(-1)?.state;
+    const isOver = isAllApplied ? ['success', 'inactive'].includes(state) : state !== 'in_progress';
+    if (!isOver) yield breach(`The deployment of ${short(sha)} is still ${state}.`);
+  }
   yield* judgeInvalidTip(evidence);
 }
 
