@@ -27,6 +27,21 @@ export function pullRequestComment(input: CommentInput): string {
   return compose(input).text;
 }
 
+/** For a merged pull request whose commit Lockstep has not seen on the branch. */
+export function unseenMergeComment({
+  plan,
+  deployment,
+  showCommand,
+}: CommentInput & { plan: PullRequestPlan }): string {
+  const parts = [
+    headingOf('Merge not found on the branch', deployment),
+    "Lockstep cannot tell what was applied of this pull request. A force-push may have dropped or rewritten its commit. The checks on the branch's newest commits say what is applied.",
+    '---',
+    { section: folded(plan), rank: 0, floor: 0 },
+  ];
+  return page(share(parts), showCommand).text;
+}
+
 /** What merging approves: the deletes and replaces that the pull request causes, and that its comment names. */
 export function shownDestructiveChanges(input: CommentInput): StackChange[] {
   const named = new Set(compose(input).named);
@@ -43,13 +58,12 @@ export function shownHolds(input: CommentInput): { stack: string; held: Destruct
 }
 
 function compose({ plan, statuses, deployment, showCommand }: CommentInput): Block {
-  const heading = (title: string) => `${commentMarker(deployment)}\n### ${productName(deployment)}: ${title}`;
   if (plan && !statuses) {
     const body = { section: pullRequestPlanSection(plan), rank: 0, floor: 0 };
-    return page(share([heading(conclusionOf(plan).title), body]), showCommand);
+    return page(share([headingOf(conclusionOf(plan).title, deployment), body]), showCommand);
   }
   const parts = [
-    heading(progressTitle(statuses ?? [])),
+    headingOf(progressTitle(statuses ?? []), deployment),
     { section: progressSection(statuses ?? [], 'comment'), rank: 0, floor: 0 },
     '---',
     plan?.outcome === 'planned'
@@ -57,6 +71,10 @@ function compose({ plan, statuses, deployment, showCommand }: CommentInput): Blo
       : 'This pull request was merged before its last commit was planned, so it approved no delete or replace.',
   ];
   return page(share(parts), showCommand);
+}
+
+function headingOf(title: string, deployment: string | undefined): string {
+  return `${commentMarker(deployment)}\n### ${productName(deployment)}: ${title}`;
 }
 
 function folded(plan: PullRequestPlan): Section {

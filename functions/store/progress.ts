@@ -4,6 +4,9 @@ import { action, pause } from '../model/plan.ts';
 import { destructiveChange, hold, pushRef, run } from '../model/run.ts';
 import { Codec, recomputable } from './codec.ts';
 
+const heldPush = pushRef.extend({ hold });
+export type HeldPush = z.infer<typeof heldPush>;
+
 /** How far the service has brought one stack along the branch. */
 const stackProgress = z.object({
   /** The newest commit that was started. Its run covers every push since the sequence `after`. */
@@ -18,7 +21,9 @@ const stackProgress = z.object({
     .optional(),
   /** The newest commit that was applied whole, with every object healthy or of unknown health. */
   finished: pushRef.extend({ run }).optional(),
-  next: recomputable(pushRef.extend({ hold })),
+  next: recomputable(heldPush),
+  /** The older commit that a manual stack was asked to apply, while a gate holds that too. */
+  beforeNext: recomputable(heldPush),
   /** Runs that were not finished when a newer commit took over. */
   superseded: recomputable(z.array(z.object({ after: z.number(), upTo: z.number(), by: z.string() }))),
   /** The finished runs before the last, so that a report which is written late tells of its own. */

@@ -44,3 +44,11 @@ export function on(pattern: string | RegExp, fault: Fault, { times = Number.POSI
 export function once(pattern: string | RegExp, fault: Fault): Rule {
   return on(pattern, fault, { times: 1 });
 }
+
+/** The caller gives up, and the call reaches its port later. */
+export function landAfter(ms: number): Fault {
+  return (call) => {
+    void call.worker.clock.sleep(ms).then(call.send);
+    return fail(call);
+  };
+}

@@ -2,7 +2,7 @@ import { RateLimited } from '../../functions/adapters/github/errors.ts';
 import { timings } from '../../functions/config/timings.ts';
 import type { Chance } from '../memory/chance.ts';
 import { refusal } from '../memory/cluster/server.ts';
-import { delay, fail, loseAnswer } from '../memory/faults.ts';
+import { delay, fail, landAfter, loseAnswer } from '../memory/faults.ts';
 import { forgeWrite } from '../memory/service.ts';
 import type { Call, Fault } from '../memory/worker.ts';
 import { minute, type World } from './world.ts';
@@ -46,12 +46,7 @@ export const faultKinds: Record<string, FaultKind> = {
   'lost answer': { fits: any, make: () => loseAnswer, canLast: true },
   'late write': {
     fits: isWrite,
-    make:
-      (chance, { clock }) =>
-      (call) => {
-        void clock.sleep(chance.fraction() ** 2 * latestLandingMs[call.port]).then(call.send);
-        return fail(call);
-      },
+    make: (chance) => (call) => landAfter(chance.fraction() ** 2 * latestLandingMs[call.port])(call),
   },
   // The AWS SDK repeats a request whose answer is lost.
   'repeated write': {

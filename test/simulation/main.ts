@@ -6,6 +6,7 @@ import { scriptsFor, simulate, summarize } from './simulate.ts';
 
 const usage = `npm run simulate -- [--seed 1] [--faults 10000] [--json] [--keep-going] [--break NAME] [--replay HISTORY]
 Runs the service on memory ports until that many faults have struck, or a promise is broken.
+--keep-going lists every breach, and shortens none.
 --break puts a known bug back: ${Object.keys(breaks).join(', ')}.`;
 
 const { values } = parseArgs({
@@ -28,7 +29,8 @@ if (values.help || !isUnderstood || (values.break && !breaks[values.break])) {
 }
 
 const scripts = replay ? [replay] : scriptsFor(seed, wanted);
-const results = await simulate(scripts, { broken: values.break, keepGoing: values['keep-going'] });
+const keepGoing = values['keep-going'];
+const results = await simulate(scripts, { broken: values.break, keepGoing, shrinks: !keepGoing });
 const { faults, struck, digest } = summarize(results);
 const breaches = results.flatMap(({ breach, steps, story }, index) => {
   const flags = `--replay ${formatScript({ ...scripts[index], steps })}${values.break ? ` --break ${values.break}` : ''}`;

@@ -24,12 +24,14 @@ interface Options {
   broken?: string;
   /** Goes on after a breach. */
   keepGoing?: boolean;
+  /** Shortens each history with a breach, which takes about fifty more runs of it. */
+  shrinks?: boolean;
   threads?: number;
 }
 
 /** Plays the histories up to the first with a breach. The results do not depend on how many threads share the work. */
 export async function simulate(scripts: Script[], options: Options = {}): Promise<Result[]> {
-  const { broken, keepGoing, threads = availableParallelism() } = options;
+  const { broken, keepGoing, shrinks, threads = availableParallelism() } = options;
   // The bundle must lie where it finds the project's packages.
   await mkdir(join(root, 'node_modules/.cache'), { recursive: true });
   const folder = await mkdtemp(join(root, 'node_modules/.cache/simulation-'));
@@ -56,7 +58,9 @@ export async function simulate(scripts: Script[], options: Options = {}): Promis
       plugins: broken ? [breaking(broken)] : [],
     });
     await Promise.all(
-      Array.from({ length: Math.min(threads, end) }, () => playOn(new Worker(outfile, { execArgv: [] }))),
+      Array.from({ length: Math.min(threads, end) }, () =>
+        playOn(new Worker(outfile, { execArgv: [], workerData: { shrinks } })),
+      ),
     );
   } finally {
     await rm(folder, { recursive: true });

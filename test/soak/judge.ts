@@ -9,11 +9,15 @@ import type { Loose } from '../sandbox/api.ts';
 import type { Storage } from '../sandbox/aws.ts';
 import { Folder } from '../sandbox/folder.ts';
 import { until } from '../sandbox/until.ts';
-import type { Objects, World } from './world.ts';
+import { valueIn } from '../simulation/content.ts';
+import { listPaths, type Objects } from './objects.ts';
+import type { World } from './world.ts';
 
 /** Looks at a world from outside: at the cluster by a client and a watch of its own, and at state in the bucket. */
 export class Judge {
+  /** Of the ConfigMaps. */
   readonly path: string;
+  readonly #paths: string[];
   readonly #world: World;
   readonly #aws: Storage;
   readonly #everHeld = new Set<string>();
@@ -23,8 +27,9 @@ export class Judge {
   constructor(world: World, aws: Storage) {
     this.#world = world;
     this.#aws = aws;
-    this.path = `/api/v1/namespaces/${world.cluster.namespace}/configmaps`;
-    this.#watch().catch((error) => assert(this.#stopped.signal.aborted, error));
+    this.#paths = listPaths(world.cluster.namespace);
+    [this.path] = this.#paths;
+    for (const path of this.#paths) this.#watch(path).catch((error) => assert(this.#stopped.signal.aborted, error));
   }
 
   /** Checks what must hold at every moment, and gives what is still to do, by name. */
@@ -69,7 +74,7 @@ export class Judge {
   }
 
   async live(): Promise<Objects> {
-    return Object.fromEntries((await this.#list()).map(({ metadata, data }) => [metadata.name, data.value]));
+    return Object.fromEntries((await this.#list()).map((object) => [object.metadata.name, valueIn(object)]));
   }
 
   async state(): Promise<Loose> {
@@ -89,7 +94,10 @@ export class Judge {
   }
 
   async #list(): Promise<Loose[]> {
-    const { items } = await this.#world.cluster.must('GET', this.path);
+    const lists = await Promise.all(this.#paths.map((path) => this.#world.cluster.must('GET', path)));
+    const items = lists.flatMap(({ kind, items }) =>
+      items.map((item) => ({ ...item, kind: kind.replace(/List$/, '') })),
+    );
     return items.filter(({ metadata }) => metadata.name !== 'kube-root-ca.crt');
   }
 
@@ -102,9 +110,9 @@ export class Judge {
     return new Workspace({ ...services, checkout, stacks, store, access: () => ({}) }).planOne(stacks[0]);
   }
 
-  async #watch(): Promise<void> {
+  async #watch(path: string): Promise<void> {
     const { signal } = this.#stopped;
-    const events = await this.#world.cluster.open('GET', `${this.path}?watch=true&resourceVersion=0`, undefined, {
+    const events = await this.#world.cluster.open('GET', `${path}?watch=true&resourceVersion=0`, undefined, {
       signal,
     });
     for await (const line of createInterface(events)) {
@@ -116,10 +124,10 @@ export class Judge {
 
 function stillToDo(declared: Objects, live: Loose[]): Record<string, string> {
   const actions = Object.fromEntries(Object.keys(declared).map((name) => [name, 'create']));
-  for (const { metadata, data, immutable } of live) {
-    const { name } = metadata;
-    if (declared[name] === data.value) delete actions[name];
-    else actions[name] = name in declared ? (immutable ? 'replace' : 'update') : 'delete';
+  for (const object of live) {
+    const { name } = object.metadata;
+    if (declared[name] === valueIn(object)) delete actions[name];
+    else actions[name] = name in declared ? (object.immutable ? 'replace' : 'update') : 'delete';
   }
   return actions;
 }

@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
 import type { NamedCall } from './calls.ts';
 import type { Lab } from './lab.ts';
+import type { Objects } from './objects.ts';
 import { type FaultName, faults, type Tally } from './tally.ts';
-import { type Objects, pastHorizon, type World } from './world.ts';
+import { pastHorizon, type World } from './world.ts';
 
 // A world's documents grow with each merge.
 const runsPerWorld = 25;
@@ -17,13 +18,13 @@ interface Case {
   fault: FaultName;
 }
 
-export const matrixFaults = Object.keys(faults).filter((name) => name !== 'freeze') as FaultName[];
+export const matrixFaults = Object.keys(faults) as FaultName[];
 
-/** From one generation to the next there are two creates, two updates, a replace and two deletes. */
+/** Each generation creates and deletes a ConfigMap and a Service, updates a Deployment and a Secret, and replaces a ConfigMap. */
 function generation(number: number): Objects {
   const value = `v${number}`;
-  const passing = { [`passing-a-${number}`]: value, [`passing-b-${number}`]: value };
-  return { steady: 'v0', 'edited-a': value, 'edited-b': value, fixed: value, ...passing };
+  const passing = { [`passing-${number}`]: value, [`service-passing-${number}`]: value };
+  return { steady: 'v0', 'deployment-edited': value, 'secret-edited': value, fixed: value, ...passing };
 }
 
 /** Merges a generation and runs all jobs that follow. `meet` sees each of their calls. */
@@ -52,11 +53,13 @@ export function rehearse(lab: Lab): Promise<Place[]> {
     const places: Place[] = [];
     await mergeAndApply(world, 1, (place) => void places.push(place));
     await world.judge.checkConverged();
-    // A run looks for a pause and a newer commit every second, so how often depends on the machine.
+    // A run keeps looking for a pause, a newer commit and the end of its rollout, so how often depends on the machine.
     const looks = {
       'stack job: s3 read document pauses': 2,
       'stack job: s3 read document branch': 2,
       'stack job: github read /git/ref/heads%2Fmain': 1,
+      'stack job: kubernetes list deployments': 1,
+      'stack job: kubernetes get deployment-edited': 1,
     };
     return places.filter(({ name, earlier }) => earlier < (looks[name] ?? Number.POSITIVE_INFINITY));
   });

@@ -11,7 +11,6 @@ export const faults = {
   'reset after': () => reset('after'),
   'lands late': (world: World) => world.late,
   death: (world: World) => world.befall('kill'),
-  freeze: (world: World) => world.befall('freeze'),
 } satisfies Record<string, (world: World) => Fault>;
 export type FaultName = keyof typeof faults;
 
@@ -20,7 +19,6 @@ export class Tally {
   readonly byFault: Record<string, Record<string, number>> = {};
   readonly breaches: string[] = [];
   faults = 0;
-  runs = 0;
 
   inject(world: World, fault: FaultName, { kind }: NamedCall): Fault {
     const [service] = kind.split(' ');
@@ -38,8 +36,6 @@ export class Tally {
       this.breaches.push(`${title}: ${error.name === 'AssertionError' ? error.message : error.stack}`);
       console.error(this.breaches.at(-1));
       return false;
-    } finally {
-      this.runs++;
     }
   }
 }

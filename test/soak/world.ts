@@ -16,20 +16,17 @@ import { Cluster } from '../sandbox/cluster.ts';
 import { type Call, type FaultProxy, startFaultProxy } from '../sandbox/fault-proxy.ts';
 import { type Fault, hang, pass } from '../sandbox/faults.ts';
 import type { Repository } from '../sandbox/github/index.ts';
-import { shopFiles } from '../sandbox/manifests.ts';
 import type { Service } from '../sandbox/refusals.ts';
 import { type NamedCall, nameCall } from './calls.ts';
 import { Judge } from './judge.ts';
 import type { Lab } from './lab.ts';
+import { filesFor, type Objects } from './objects.ts';
 import { Worker } from './worker.ts';
 
 export const minute = 60_000;
 const jobMs = 5 * minute;
 /** By then, every request of a job that starts now has landed. */
 export const pastHorizon = jobMs + timings.landing + minute;
-
-/** ConfigMaps by name, each with one value. Those named `fixed…` are immutable, so a new value replaces them. */
-export type Objects = Record<string, string>;
 
 type Shared = Pick<Lab, 'plane' | 'aws' | 'github' | 'storage'>;
 
@@ -115,7 +112,7 @@ export class World {
   }
 
   filesFor(objects: Objects, settings: object = {}) {
-    return shopFiles(this.cluster.namespace, objects, settings);
+    return filesFor(this.cluster.namespace, objects, settings);
   }
 
   async push(objects: Objects, options = {}): Promise<string> {
@@ -140,15 +137,14 @@ export class World {
       await receiveWebhook({ ...this.services, readWebhook, clock: this.store.clock }, delivery);
   }
 
-  /** Runs jobs until none is left, applies first. A frozen worker is left behind. `racing` gives each apply to two. */
-  async work(only?: Message['queue'], { racing = false } = {}): Promise<void> {
+  /** Runs jobs until none is left, applies first. A frozen worker is left behind. */
+  async work(only?: Message['queue']): Promise<void> {
     for (;;) {
       const message =
         this.#queue.find(({ queue }) => queue === (only ?? 'apply')) ?? (only ? undefined : this.#queue[0]);
       if (!message) return;
       this.#queue.splice(this.#queue.indexOf(message), 1);
-      const copies = racing && message.queue === 'apply' ? [message, message] : [message];
-      await Promise.all(copies.map((each) => this.#start(each).rested()));
+      await this.#start(message).rested();
     }
   }
 
@@ -168,17 +164,12 @@ export class World {
     this.#enqueue(this.#unfinished.splice(0));
   }
 
-  async resync(afterMs = 0, options = {}): Promise<void> {
+  async resync(afterMs = 0): Promise<void> {
     if (afterMs > 0) await this.pass(afterMs);
     this.#isResyncing = true;
     await resync(this.services);
     this.#isResyncing = false;
-    await this.work(undefined, options);
-  }
-
-  /** As when `lockstep serve` is killed. */
-  loseQueue(): void {
-    [this.#queue, this.#unfinished] = [[], []];
+    await this.work();
   }
 
   /** Whether nothing is due, now or later, and no lease is left to run out. */

@@ -1,7 +1,13 @@
 import { stackKeys } from '../../model/job-key.ts';
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import type { PullRequest } from '../../ports/forge.ts';
-import { commentMarker, pullRequestComment, shownDestructiveChanges, shownHolds } from '../../report/comment.ts';
+import {
+  commentMarker,
+  pullRequestComment,
+  shownDestructiveChanges,
+  shownHolds,
+  unseenMergeComment,
+} from '../../report/comment.ts';
 import { approvalIdOf, destructiveChangesIn } from '../../stacks/apply.ts';
 import { stateOption } from '../../stacks/retired.ts';
 import type { Versioned } from '../../store/collection.ts';
@@ -81,6 +87,18 @@ export async function publishApply(
     commentId: posted?.id,
     pendingApprovals: posted && pendingApprovalsIn(statuses, named, posted.updatedAt, pendingApprovals),
   });
+  return undefined;
+}
+
+/** Ends the comment of a merged pull request that no push names, unless it has shown an apply. */
+export async function publishUnseenMerge(
+  { repo, store, config }: Context,
+  { number }: PullRequest,
+  { plan, commentId, lastPublished }: PullRecord,
+): Promise<Next> {
+  if (!plan || lastPublished) return undefined;
+  const body = unseenMergeComment({ plan, deployment: config.name, showCommand: showCommand(store, number) });
+  await repo.upsertComment(number, { marker: commentMarker(config.name), body, knownId: commentId, create: false });
   return undefined;
 }
 

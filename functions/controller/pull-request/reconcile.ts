@@ -11,7 +11,7 @@ import { findLateMerge } from '../branch/late-merge.ts';
 import type { JobContext, Next, Using } from '../context.ts';
 import { retryIfTransient } from '../planning.ts';
 import { beginCheck, showingDelay } from '../publish/check.ts';
-import { publishApply, publishPlan } from '../publish/comment.ts';
+import { publishApply, publishPlan, publishUnseenMerge } from '../publish/comment.ts';
 import { scopeOfPull } from '../stack/status.ts';
 import { checkOf, planFork, planMerge } from './plan.ts';
 import type { PlanReason } from './staleness.ts';
@@ -31,7 +31,8 @@ export async function reconcilePullRequest(context: JobContext, number: number, 
   const branch = await store.branch.read();
   if (pull.state === 'merged') {
     const scope = scopeOfPull(branch, pull, record.content);
-    return scope ? publishApply(context, { pull, record, scope }, replan) : findLateMerge(context, pull);
+    if (scope) return publishApply(context, { pull, record, scope }, replan);
+    return (await findLateMerge(context, pull)) ?? publishUnseenMerge(context, pull, record.content);
   }
   const pushes = branch?.pushes ?? [];
   const facts = { head: pull.head, pushes, now: store.clock.now(), isRepeat: attempt.isRepeat };

@@ -17,7 +17,9 @@ export async function act(context: Context, stored: StoredStack, decision: Decis
   if (decision.do === 'nothing') return undefined;
   // A paused stack goes back to its unfinished run if it is resumed in time.
   if (decision.do === 'wait')
-    return wait(context, stored, decision, { supersede: decision.reason.status !== 'paused' });
+    return wait(context, stored, [decision, ...(decision.next ? [decision.next] : [])], {
+      supersede: decision.reason.status !== 'paused',
+    });
 
   const finishedBefore = stored.progress.current.finished?.sequence;
   const next = await applyCommit(context, stored, decision.commit);
@@ -25,15 +27,25 @@ export async function act(context: Context, stored: StoredStack, decision: Decis
   if (finished?.sequence !== finishedBefore) await requeueDependents(context, decision.commit);
   // If the lease was busy, the reports go on showing the commit that is still to start.
   if (!decision.next || last?.sequence !== decision.commit.sequence) return next;
-  const afterWait = await wait(context, stored, decision.next);
+  const afterWait = await wait(context, stored, [decision.next]);
   return next ?? afterWait;
 }
 
-async function wait(context: Context, stored: StoredStack, decision: Wait<Candidate>, options = {}): Promise<Next> {
-  const { commit, recheckMs, inSync } = decision;
-  const hold = await holdFor(context, stored, decision);
-  await stored.progress.hold(commit, hold, options);
-  const retry = 'plan' in hold ? retryIfTransient([hold.plan]) : undefined;
+/** The oldest commit comes first. */
+async function wait(
+  context: Context,
+  stored: StoredStack,
+  waits: [Wait<Candidate>, ...Wait<Candidate>[]],
+  options = {},
+): Promise<Next> {
+  const [{ recheckMs, inSync }] = waits;
+  const holds = [];
+  for (const each of waits) {
+    const { sequence, commit } = each.commit;
+    holds.push({ sequence, commit, hold: await holdFor(context, stored, each) });
+  }
+  await stored.progress.hold(holds, options);
+  const retry = retryIfTransient(holds.flatMap(({ hold }) => ('plan' in hold ? hold.plan : [])));
   return retry ?? (recheckMs ? { requeueAt: context.store.clock.now() + recheckMs, inSync } : undefined);
 }
 

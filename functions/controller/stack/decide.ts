@@ -24,8 +24,8 @@ export interface Wait<Commit> extends Pick<Gate, 'recheckMs' | 'inSync'> {
 }
 
 export type Decision<Commit> =
-  /** `next` is what then holds the newest commit, if that is another one. */
-  { do: 'apply'; commit: Commit; next?: Wait<Commit> } | Wait<Commit> | { do: 'nothing' };
+  /** `next` is what holds the newest commit, if that is another one. */
+  (({ do: 'apply'; commit: Commit } | Wait<Commit>) & { next?: Wait<Commit> }) | { do: 'nothing' };
 
 /** The one place that says whether a stack is applied. The service and the CLI both ask it. */
 export function decide<Commit extends GateFacts>({ newest, unfinished }: Candidates<Commit>): Decision<Commit> {
@@ -35,7 +35,7 @@ export function decide<Commit extends GateFacts>({ newest, unfinished }: Candida
   // A manual stack goes as far as people have asked for, however long its newest commit waits.
   const isAskedFor = newest.isApproved || newest.isStarted;
   if (newest.mode !== 'manual' || isAskedFor || !unfinished) return wait;
-  return firstShutGate(unfinished) ?? { do: 'apply', commit: unfinished, next: wait };
+  return { ...(firstShutGate(unfinished) ?? { do: 'apply', commit: unfinished }), next: wait };
 }
 
 function firstShutGate<Commit extends GateFacts>(commit: Commit): Wait<Commit> | undefined {

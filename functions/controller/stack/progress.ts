@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Hold, PushRef, Run } from '../../model/run.ts';
+import type { PushRef, Run } from '../../model/run.ts';
 import { combineRuns, failedRun, isFinished } from '../../model/run.ts';
 import type { Push } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
-import type { StackProgress } from '../../store/progress.ts';
+import type { HeldPush, StackProgress } from '../../store/progress.ts';
 import type { JobContext } from '../context.ts';
 import { reportsOf, statusAt } from './status.ts';
 
@@ -28,10 +28,14 @@ export class ProgressRecord {
     return this.#document.content;
   }
 
-  /** With `supersede`, the stack will not go back to a run that it has not finished, so that run's reports end. */
-  hold({ sequence, commit }: PushRef, hold: Hold, { supersede = false } = {}): Promise<void> {
-    const superseded = supersede ? supersededBy(this.current, { sequence, commit }) : this.current.superseded;
-    return this.#save({ next: { sequence, commit, hold }, superseded });
+  /**
+   * Holds the newest commit, and before it the one that a manual stack was asked to apply. With `supersede`, the stack
+   * will not go back to an older run that it has not finished, so that run's reports end.
+   */
+  hold(holds: HeldPush[], { supersede = false } = {}): Promise<void> {
+    const [first] = holds;
+    const superseded = supersede && first ? supersededBy(this.current, first) : this.current.superseded;
+    return this.#save({ next: holds.at(-1), beforeNext: holds.at(-2), superseded });
   }
 
   /** A retry goes on showing why the last attempt failed. The run applies nothing of the `dropped` pushes. */
@@ -42,7 +46,7 @@ export class ProgressRecord {
   ): Promise<void> {
     const { last, finished, earlier = [] } = this.current;
     const next = this.current.next && this.current.next.sequence > sequence ? this.current.next : undefined;
-    if (last?.sequence === sequence) return this.#save({ next });
+    if (last?.sequence === sequence) return this.#save({ next, beforeNext: undefined });
     const run: Run = { ...start, status: 'applying', health: 'unknown', applied: {}, held: [], errors: [] };
     const done =
       last && last.sequence === finished?.sequence
@@ -55,6 +59,7 @@ export class ProgressRecord {
     return this.#save({
       last: { sequence, commit, after: last?.sequence ?? 0, run },
       next,
+      beforeNext: undefined,
       superseded: superseded.slice(-mostRunsKept),
       earlier: [...earlier, ...done].slice(-mostRunsKept),
     });
@@ -87,7 +92,7 @@ export class ProgressRecord {
     const hold = next?.sequence === newest.sequence ? next.hold : undefined;
     if (last?.sequence === newest.sequence || (hold && hold.status !== 'failed')) return;
     const run = hold && !cause ? hold.run : failedRun(newest.commit, now, errors);
-    await this.hold(newest, { status: 'failed', run, retryAt });
+    await this.hold([{ sequence: newest.sequence, commit: newest.commit, hold: { status: 'failed', run, retryAt } }]);
   }
 
   /** The last attempt may have died between saving and reporting, so this requeues the recent reports. */

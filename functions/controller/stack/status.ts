@@ -18,7 +18,7 @@ export interface Scope {
 
 /** Where a push stands for one stack, by the decisions and runs that are recorded. Every report and command reads this. */
 export function statusAt(
-  { last, finished, next, superseded, earlier }: StackProgress,
+  { last, finished, next: newest, beforeNext, superseded, earlier }: StackProgress,
   sequence: number,
   stack = { stack: '', cluster: '' },
 ): StackStatus {
@@ -26,6 +26,7 @@ export function statusAt(
   const overtaken = superseded?.find(covers);
   if (overtaken) return { ...stack, status: 'superseded', commit: overtaken.by };
 
+  const next = beforeNext && beforeNext.sequence >= sequence ? beforeNext : newest;
   const isDone = finished && finished.sequence >= sequence;
   const isInLastRun = last && covers({ after: last.after, upTo: last.sequence });
   // A finished commit is checked again after a lost write. Once a newer commit waits, nothing retries such a check.

@@ -1,0 +1,107 @@
+import { expect } from 'vitest';
+import { fail, kill, landAfter, loseAnswer, on, once, refuse } from '../memory/faults.ts';
+import { stacksFile } from '../sandbox/manifests.ts';
+import { checkOn, commentOn, settings } from '../sandbox/team.ts';
+import { test } from './fixtures.ts';
+
+const entries = (...stacks) => ({ 'lockstep.yaml': stacksFile('shop', ...stacks) });
+const shop = (v: string) => ({ ...entries('shop'), ...settings('shop', { v }) });
+
+test('a comment that lands late is written again', async ({ lockstep, team }) => {
+  const pull = await team.open(shop('new'));
+  lockstep.rule = once('forge upsertComment', landAfter(9000));
+  await team.merge(pull);
+  await lockstep.pass(10_000);
+  expect(commentOn(pull)).not.toContain('Applied and healthy');
+  await lockstep.runFor({ minutes: 3 });
+  expect(commentOn(pull)).toContain('Applied and healthy');
+});
+
+test('a check that starts late does not hide the result', async ({ repo, lockstep, team }) => {
+  lockstep.rule = once('commit job: forge startCheck', landAfter(9000));
+  await team.push(shop('new'));
+  await lockstep.runFor({ minutes: 7 });
+  expect(checkOn(repo).conclusion).toBe('success');
+});
+
+test("a merge queue's check ends if its commit is merged first and touches no stack", async ({
+  repo,
+  lockstep,
+  team,
+}) => {
+  await team.push(shop('old'));
+  const pull = await team.open({ 'README.md': 'Another text\n' });
+  lockstep.rule = once('merge-group job: forge startCheck', loseAnswer);
+  await team.settled(pull.enqueueForMerge());
+  await team.merge(pull);
+  await lockstep.runFor({ minutes: 2 });
+  expect(checkOn(repo)).toMatchObject({ status: 'completed', title: 'Not planned' });
+});
+
+test('a stale read of the tip is no force-push', async ({ repo, lockstep, team }) => {
+  const old = await team.push(shop('old'));
+  lockstep.rule = on('stack job: forge branchTip', async () => old);
+  await team.push(shop('new'));
+  expect(await team.dataOf('shop')).toEqual({ v: 'new' });
+  await lockstep.runFor({ minutes: 2 });
+  expect(checkOn(repo).conclusion).toBe('success');
+  expect((await lockstep.store.branch.read()).pushes).toHaveLength(2);
+});
+
+test('a reset to the last tip counts once a stale read cannot explain it', async ({ repo, lockstep, team }) => {
+  const old = await team.push(shop('old'));
+  await team.push(shop('new'));
+  await team.settled(repo.forcePush(old));
+  await lockstep.runFor({ minutes: 2 });
+  expect(checkOn(repo).title).toBe('Held after a force-push in 1 stack');
+});
+
+test('a merge that is dropped before its run is superseded, and not applied', async ({ lockstep, team }) => {
+  await team.push(shop('old'));
+  lockstep.rule = on('leases take', fail);
+  const dropped = await team.land(shop('dropped'));
+  lockstep.rule = undefined;
+  const commit = await team.push(shop('new'), { force: true });
+  expect(await team.dataOf('shop')).toEqual({ v: 'new' });
+  expect(commentOn(dropped)).toContain(`Superseded by ${commit.slice(0, 7)}`);
+});
+
+test('a merge that is dropped before Lockstep sees it says so', async ({ repo, lockstep, team }) => {
+  await team.push(shop('old'));
+  const pull = await team.open(shop('dropped'));
+  lockstep.rule = on('branch job', kill);
+  await team.merge(pull);
+  await repo.push(shop('new'), { force: true });
+  lockstep.rule = undefined;
+  await lockstep.runFor({ minutes: 32 });
+  expect(commentOn(pull)).toContain('Lockstep: Merge not found on the branch');
+});
+
+test('a failed check of a finished commit ends when a newer commit waits', async ({ lockstep, team }) => {
+  const first = await team.land(shop('old'));
+  lockstep.rule = on('stack job: cluster', refuse(503));
+  await lockstep.store.schedule.makeDue({ kind: 'stack', stack: 'shop' });
+  await lockstep.resync();
+  expect(commentOn(first)).toContain('Apply failed');
+  lockstep.rule = undefined;
+  await team.push(entries({ name: 'shop', apply: 'off' }));
+  expect(commentOn(first)).toContain('Applied and healthy');
+});
+
+test("a manual stack's newest commit is not left queued while an approved one is held", async ({ lockstep, team }) => {
+  const first = await team.land({ ...shop('1'), ...entries({ name: 'shop', apply: 'manual' }) });
+  lockstep.rule = on('cluster write', refuse(403));
+  await team.say(first, '/lockstep apply');
+  await team.say(first, '/lockstep pause');
+  const second = await team.land(settings('shop', { v: '2' }));
+  expect([first, second].map((pull) => /Lockstep: (\w+)/.exec(commentOn(pull))[1])).toEqual(['Paused', 'Paused']);
+});
+
+test('a stack that is removed while it is held does not count as stuck', async ({ lockstep, team }) => {
+  const pull = await team.land({ ...shop('old'), ...entries('shop', 'gone'), ...settings('gone', { v: '1' }) });
+  await team.say(pull, '/lockstep pause gone');
+  await team.push(settings('gone', { v: '2' }));
+  await team.push(entries('shop'));
+  await lockstep.resync({ afterMinutes: 31 });
+  expect(lockstep.measured('StuckStacks')).toBe(0);
+});
