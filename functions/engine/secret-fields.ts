@@ -4,6 +4,7 @@ import { annotationOf } from '../model/annotations.ts';
 import { findFields } from '../model/field-pattern.ts';
 import { leaves, valueAt } from '../model/json.ts';
 import type { KubeObject, Manifest, ObjectId } from '../model/object.ts';
+import { quotingFields } from './fields/quoting.ts';
 import { decryptedPatterns, distinctPatterns, Sensitivity } from './fields/sensitive.ts';
 import { secretFieldsAnnotation } from './owner-labels.ts';
 
@@ -20,14 +21,17 @@ interface Sources {
   /** As it is declared now, and on a pull request's base branch. */
   manifests: (Manifest | undefined)[];
   live: KubeObject | undefined;
+  /** Whether a text holds a value of a Secret that the stack's chart looked up. */
+  quotesSecret?(text: string): boolean;
 }
 
 /** Which values of a live object, and of whatever it is compared with, are secret. */
-export function sensitivityOf(id: ObjectId, { rules, records, manifests, live }: Sources): Sensitivity {
+export function sensitivityOf(id: ObjectId, { rules, records, manifests, live, quotesSecret }: Sources): Sensitivity {
   const patterns = distinctPatterns(
     ...records.map((record) => record?.secretFields),
     ...manifests.map((manifest) => manifest && decryptedPatterns(manifest)),
     live && leftOn(live),
+    live && quotesSecret && quotingFields(live, quotesSecret),
   );
   return new Sensitivity(id, rules, patterns ?? []);
 }

@@ -4,13 +4,12 @@ import type { Manifest } from '../model/object.ts';
 import type { Finish } from './finish.ts';
 import type { Answers } from './helm/answers.ts';
 import { withLookups } from './helm/lookups.ts';
-import { findRandomFields } from './helm/random.ts';
 import type { Release } from './helm/release.ts';
 import { withHookForms } from './helm/repeats.ts';
 import { templateRelease } from './helm/template.ts';
 import { buildKustomization } from './kustomize/build.ts';
 import type { Staging } from './kustomize/staging.ts';
-import type { Rendering, Tools } from './rendering.ts';
+import type { Rendering, Tools, UncheckedRendering } from './rendering.ts';
 import type { Tree } from './tree.ts';
 import type { Document } from './yaml/documents.ts';
 
@@ -26,14 +25,14 @@ export function renderChart(
   tools: Tools,
   finish: Finish,
 ): Promise<Rendering> {
-  async function render(answers?: Answers): Promise<Rendering> {
+  async function render(answers?: Answers): Promise<UncheckedRendering> {
     const { documents, again, perRevision, warnings } = await templateRelease(release, tree, tools, answers);
     const finished = async (each: Document[]) => {
       const rendering = await finish(each, []);
       return { ...rendering, manifests: withHookForms(rendering.manifests, release.namespace) };
     };
     const rendering = withWarnings(markPerRevision(await finished(documents), [perRevision]), warnings);
-    return again === documents ? rendering : checkAgainst((await finished(again)).manifests, rendering, stack, tools);
+    return again === documents ? rendering : { ...rendering, again: (await finished(again)).manifests };
   }
   return withLookups(render, stack, tools);
 }
@@ -45,16 +44,15 @@ export function renderKustomization(
   tools: Tools,
   finish: Finish,
 ): Promise<Rendering> {
-  return withLookups((answers) => buildWithCharts(tree, staging, stack, { ...tools, answers }, finish), stack, tools);
+  return withLookups((answers) => buildWithCharts(tree, staging, { ...tools, answers }, finish), stack, tools);
 }
 
 async function buildWithCharts(
   tree: Tree,
   staging: Staging,
-  stack: Stack,
   tools: Tools & { answers?: Answers },
   finish: Finish,
-): Promise<Rendering> {
+): Promise<UncheckedRendering> {
   const charts = await pMap(
     staging.charts,
     async ([path, { release, keeps }]) => ({
@@ -79,12 +77,7 @@ async function buildWithCharts(
   );
   if (rendering.errors.length > 0 || charts.every(({ documents, again }) => again === documents)) return rendering;
   // A patch may fix a random field or rename its object, so it is kustomize's output that is compared.
-  return checkAgainst((await build('again')).manifests, rendering, stack, tools);
-}
-
-async function checkAgainst(again: Manifest[], rendering: Rendering, stack: Stack, tools: Tools): Promise<Rendering> {
-  const random = findRandomFields(rendering.manifests, again, stack, (await tools.target?.())?.resources ?? []);
-  return { ...rendering, errors: [...rendering.errors, ...random] };
+  return { ...rendering, again: (await build('again')).manifests };
 }
 
 function markPerRevision(rendering: Rendering, names: Set<string>[]): Rendering {

@@ -33,11 +33,16 @@ async function renderSource(survey: Survey, stack: Stack, tools: Tools, remotes:
     if (source.type === 'helm') return renderChart(survey.tree, source.release, stack, tools, finish);
     return renderKustomization(survey.tree, source.staging, stack, tools, finish);
   });
-  const { manifests, errors, warnings } = rendering ?? failed([]);
+  const { manifests, errors, warnings, quotesSecret } = rendering ?? failed([]);
   if (manifests.length > limits.objectsInStack) {
     return failed([{ message: `The stack declares more than ${limits.objectsInStack} objects. Split it.` }]);
   }
-  return { manifests, errors: inOrder([...survey.errors, ...errors]), warnings: [...new Set(warnings)] };
+  return {
+    manifests,
+    errors: inOrder([...survey.errors, ...errors]),
+    warnings: [...new Set(warnings)],
+    ...(quotesSecret && { quotesSecret }),
+  };
 }
 
 async function readFiles(tree: Tree, files: string[], finish: Finish): Promise<Rendering> {

@@ -12,6 +12,14 @@ export interface Rendering {
   errors: Problem[];
   warnings: string[];
   folderGone?: true;
+  /** Whether a text holds a value of a Secret that a chart looked up. */
+  quotesSecret?(text: string): boolean;
+}
+
+/** A rendering that is yet to be searched for random fields. */
+export interface UncheckedRendering extends Rendering {
+  /** The manifests of a second rendering, if that may differ. */
+  again?: Manifest[];
 }
 
 export function objectsOf({ manifests }: Pick<Rendering, 'manifests'>): KubeObject[] {
@@ -29,6 +37,8 @@ export interface LookupRequest {
 export interface ClusterLookups {
   /** Undefined if Lockstep may not read there. */
   find(request: LookupRequest): Promise<KubeObject[] | undefined>;
+  /** Whether Lockstep has applied this object for the stack. */
+  isApplied(object: KubeObject): Promise<boolean>;
   /** The patterns that get true answers. In a pull request, those of `helm.lookup` that the base branch has too. */
   trusted: string[];
 }

@@ -23,7 +23,7 @@ import type { Keyring } from '../ports/keyring.ts';
 import type { Log } from '../ports/log.ts';
 import type { Renderer } from '../ports/renderer.ts';
 import type { Store } from '../store/store.ts';
-import { lookUp } from './lookups.ts';
+import { isAppliedFor, lookUp } from './lookups.ts';
 import type { SiblingSource } from './siblings.ts';
 import { siblingsOf } from './siblings.ts';
 
@@ -69,6 +69,8 @@ export class Workspace {
   readonly #options: WorkspaceOptions;
   readonly #byName: Map<string, Stack>;
   readonly #renderings = new Map<string, Promise<Rendering>>();
+  /** The stacks whose rendering rests on what a `lookup` found. */
+  readonly #lookedUp = new Set<string>();
   readonly #apis = new Map<string, Promise<ClusterApis>>();
 
   constructor(options: WorkspaceOptions) {
@@ -92,11 +94,14 @@ export class Workspace {
       );
     // Asked only for an encrypted file, so that a stack renders even where its cluster may not be reached.
     const keyring: Keyring = async (envelopes) => this.#options.access(stack.cluster).keyring(envelopes);
-    const find: ClusterLookups['find'] = (request) =>
-      this.#withCluster(stack, connection, (cluster) =>
+    const find: ClusterLookups['find'] = (request) => {
+      this.#lookedUp.add(stack.name);
+      return this.#withCluster(stack, connection, (cluster) =>
         lookUp(cluster, this.#options.access(stack.cluster).namespaces, request),
       );
-    const lookups = { find, trusted: this.#options.trustedLookups?.(stack) ?? stack.helm?.lookup ?? [] };
+    };
+    const isApplied = isAppliedFor(stack, this.stacks, this.store.states);
+    const lookups = { find, isApplied, trusted: this.#options.trustedLookups?.(stack) ?? stack.helm?.lookup ?? [] };
     return remember(this.#renderings, stack.name, () =>
       renderStack(checkout, stack, { renderer, fetcher, repositories, target, keyring, lookups }),
     );
@@ -126,7 +131,13 @@ export class Workspace {
     return new Cluster({ name: stack.cluster, connection, clock: this.store.clock, log: this.log, ...options });
   }
 
-  async request(stack: Stack, cluster: Cluster, siblings: Siblings): Promise<Omit<PlanRequest, 'state'>> {
+  /** For an apply, which holds the claim. What a chart looked up earlier may have changed, so it is rendered again. */
+  request(stack: Stack, cluster: Cluster, siblings: Siblings): Promise<Omit<PlanRequest, 'state'>> {
+    if (this.#lookedUp.delete(stack.name)) this.#renderings.delete(stack.name);
+    return this.#request(stack, cluster, siblings);
+  }
+
+  async #request(stack: Stack, cluster: Cluster, siblings: Siblings): Promise<Omit<PlanRequest, 'state'>> {
     const { namespaces } = this.#options.access(stack.cluster);
     return {
       stack,
@@ -146,7 +157,7 @@ export class Workspace {
       try {
         const cluster = remember(clusters, stack.cluster, () => this.connect(stack, { signal }));
         const [request, state, pause, earlier] = await Promise.all([
-          this.request(stack, cluster, siblingsOn(stack.cluster)),
+          this.#request(stack, cluster, siblingsOn(stack.cluster)),
           this.store.states.read(stack.name),
           this.store.pauses.read(stack.name),
           baseline?.(stack),

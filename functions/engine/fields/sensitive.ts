@@ -28,7 +28,7 @@ export function asStored(id: ObjectId, steps: string[]): string[] {
 }
 
 /** Where a manifest holds decrypted values, as patterns that still fit when a list's items move. */
-export function decryptedPatterns({ object, decrypted = [] }: Manifest): string[][] {
+export function decryptedPatterns({ object, decrypted = [] }: Pick<Manifest, 'object' | 'decrypted'>): string[][] {
   const stepAt = (path: Path, depth: number) => {
     const step = path[depth];
     if (typeof step === 'string') return step;

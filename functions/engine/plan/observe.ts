@@ -80,6 +80,7 @@ export async function observe(planning: Planning, declared: Declared[], baseline
       records: [entry, pending.get(key), ofOwner?.entries.get(key), ofOwner?.pending.get(key)],
       manifests: [declared?.manifest, earlier?.manifest],
       live: live?.object,
+      quotesSecret: planning.rendering.quotesSecret,
     });
     if (declared && live) declared.liveHoldsSecrets = sensitivity.guards(live.object);
     const goesWith = terminating.find((container) => contains(container, id));

@@ -1,6 +1,6 @@
-import type { Layout } from './layout.ts';
+import { chartFolder } from './layout.ts';
 
-type Files = Map<string, Uint8Array>;
+export type Files = Map<string, Uint8Array>;
 
 const literal = /"(?:[^"\\\n]|\\.)*"|`[^`]*`/g;
 const action = new RegExp(String.raw`\{\{(?:- )?/\*[^]*?(?:\*/|$)|\{\{(?:${literal.source}|[^])*?(?:\}\}|$)`, 'g');
@@ -23,26 +23,27 @@ function replaceInCode(template: string, pattern: string, replacement: string): 
 const callOf = (name: string) => String.raw`(?<![\w.$])${name}\b`;
 
 /** The files with each template that holds the word rewritten. */
-function rewriting(files: Files, word: string, rewrite: (template: string) => string): Files {
-  const rewritten = (bytes: Uint8Array) => {
+export function rewriting(files: Files, word: string, rewrite: (template: string, path: string) => string): Files {
+  const rewritten = (path: string, bytes: Uint8Array) => {
     const template = Buffer.from(bytes).toString('latin1');
-    return template.includes(word) ? Buffer.from(rewrite(template), 'latin1') : bytes;
+    return template.includes(word) ? Buffer.from(rewrite(template, path), 'latin1') : bytes;
   };
-  return new Map([...files].map(([path, bytes]) => [path, isTemplate(path) ? rewritten(bytes) : bytes]));
+  return new Map([...files].map(([path, bytes]) => [path, isTemplate(path) ? rewritten(path, bytes) : bytes]));
 }
 
-/** The templates that call lookup. */
-export function lookupCallers({ named }: Layout): string[] {
-  const callers = [...named].filter(([name, { text }]) => {
-    return isTemplate(name) && text().includes('lookup') && replaceInCode(text(), callOf('lookup'), '') !== text();
-  });
-  return [...new Set(callers.map(([name, file]) => (file.isInRepository ? file.place.file : name)))].sort();
+export function calls(template: string, name: string): boolean {
+  return template.includes(name) && replaceInCode(template, callOf(name), '') !== template;
 }
 
-/** Turns each `lookup A B C D` into `list A B C D | PIPELINE`, which also works where the last argument is piped in. */
-export function withLookupsPipedTo(files: Files, pipeline: string): Files {
-  const token = new RegExp(String.raw`${literal.source}|${callOf('lookup')}|[()|]|(?:\s-)?\}\}$`, 'g');
-  const rewrite = (code: string) => {
+/** Each `{{ … }}` of a text. */
+export function actionsIn(text: string): string[] {
+  return text.match(action) ?? [];
+}
+
+/** Turns each `NAME A B` into `list A B | PIPELINE`, which also works where the last argument is piped in. */
+export function withCallsPipedTo(template: string, name: string, pipeline: string): string {
+  const token = new RegExp(String.raw`${literal.source}|${callOf(name)}|[()|]|(?:\s-)?\}\}$`, 'g');
+  return rewriteCode(template, (code) => {
     /** For each open parenthesis, whether a call's arguments are being read in it. */
     const inCall = [false];
     return code.replace(token, (found) => {
@@ -52,12 +53,11 @@ export function withLookupsPipedTo(files: Files, pipeline: string): Files {
         return found;
       }
       const ends = inCall.pop();
-      if (found !== ')') inCall.push(found === 'lookup');
-      if (found === 'lookup') return 'list';
+      if (found !== ')') inCall.push(found === name);
+      if (found === name) return 'list';
       return ends ? ` | ${pipeline} ${found}` : found;
     });
-  };
-  return rewriting(files, 'lookup', (template) => rewriteCode(template, rewrite));
+  });
 }
 
 /** The files with the clock put forward by 400 days and a little. Two renderings in a row would see the same date. */
@@ -67,16 +67,19 @@ export function withLaterClock(files: Files): Files {
   );
 }
 
-/** The files as they would render at an upgrade. Undefined if no template reads the revision. */
+/** The files as they would render at an upgrade. Undefined if no file or value mentions the revision. */
 export function withNextRevision(files: Files): Files | undefined {
-  const revision = String.raw`(?<![\w.$)])\$?\w*(?:\.\w+)*\.Release\.Revision\b`;
-  const next = rewriting(files, '.Revision', (template) => replaceInCode(template, revision, '2'));
-  return [...next].some(([path, bytes]) => bytes !== files.get(path)) ? next : undefined;
+  const mentions = (bytes: Uint8Array) => /[."`]Revision\b/.test(Buffer.from(bytes).toString('latin1'));
+  if (![...files.values()].some(mentions)) return undefined;
+  // All templates share one .Release, and Helm runs the one with the deepest path first.
+  const depth = Math.max(...[...files.keys()].map((path) => path.split('/').length));
+  const first = `${chartFolder}/templates/${'z/'.repeat(depth)}lockstep.yaml`;
+  return new Map([...files, [first, Buffer.from('{{ $_ := set .Release "Revision" 2 }}')]]);
 }
 
 /** What the strings in a template's code say. */
 export function stringsIn(template: string): string[] {
-  return (template.match(action) ?? [])
+  return actionsIn(template)
     .flatMap((code) => code.match(literal) ?? [])
     .map((text) => (text.startsWith('`') ? text : text.replace(/\\[nt]/g, '\n').replace(/\\(.)/g, '$1')).slice(1, -1));
 }

@@ -4,6 +4,8 @@ import { limits } from '../limits.ts';
 import type { Chart } from './chart.ts';
 
 export interface ChartFile {
+  /** Its key in the layout's `files`. */
+  path: string;
   text(): string;
   /** The file itself if it is in the repository, or else what brings its chart in. */
   place: Place;
@@ -39,7 +41,12 @@ export function layOut(top: Chart): Layout {
         continue;
       }
       layout.files.set(`${folder}/${path}`, bytes);
-      const file = { text, place: source ? { file: source } : place, isInRepository: source !== undefined };
+      const file = {
+        path: `${folder}/${path}`,
+        text,
+        place: source ? { file: source } : place,
+        isInRepository: source !== undefined,
+      };
       for (const name of names) layout.named.set(`${name}/${path}`, file);
     }
     for (const [index, subchart] of subcharts.entries()) {

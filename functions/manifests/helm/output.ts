@@ -1,10 +1,10 @@
 import type { Place, Problem } from '../../model/errors.ts';
 import { InputError } from '../../model/errors.ts';
-import { findFields } from '../../model/field-pattern.ts';
-import { isJsonObject, type Json, type Path, setAt, textAt, valueAt } from '../../model/json.ts';
+import { type Json, type Path, textAt } from '../../model/json.ts';
 import { itemsOf } from '../objects.ts';
 import { type Document, readDocuments, StackBudget } from '../yaml/documents.ts';
 import { helmDialect } from '../yaml/scalars.ts';
+import { withBlanks } from './blanks.ts';
 import type { ChartFile, Layout } from './layout.ts';
 
 export interface Rendered extends Document {
@@ -32,22 +32,6 @@ export function readOutput(output: string, { named }: Layout, fallback: Place): 
   if (errors.length > 0) throw new InputError(errors);
   return documents;
 }
-
-/** Helm sends a key without a value as it is, and in a map of texts the server stores that as an empty text. */
-function withBlanks(object: Json): Json {
-  const hasData =
-    textAt(object, 'apiVersion') === 'v1' && ['Secret', 'ConfigMap'].includes(textAt(object, 'kind') ?? '');
-  const patterns = [...(hasData ? dataMaps : []), ...metadataMaps];
-  for (const path of patterns.flatMap((steps) => findFields(object, [...steps, '*']))) {
-    if (isJsonObject(object) && valueAt(object, ...path) === null) setAt(object, path, '');
-  }
-  return object;
-}
-
-const dataMaps = [['data'], ['stringData'], ['binaryData']];
-const metadataMaps = [[], ['spec', 'template'], ['spec', 'jobTemplate', 'spec', 'template']].flatMap((holder) =>
-  ['labels', 'annotations'].map((map) => [...holder, 'metadata', map]),
-);
 
 /** Helm keeps no lines, so one is given only where the template has the key just once. */
 function placeIn({ text, place, isInRepository }: ChartFile, object: Json, path: Path): Place {

@@ -5,19 +5,26 @@ import type { Problem } from '../../model/errors.ts';
 import { findFields, matchesWildcard, parseFieldPattern } from '../../model/field-pattern.ts';
 import { isJsonObject, type Json, objectAt, type Path, textAt, valueAt } from '../../model/json.ts';
 import { idOf, type KubeObject, keyOf, type Manifest, nameOf, typeOf } from '../../model/object.ts';
+import type { Rendering, Tools, UncheckedRendering } from '../rendering.ts';
 import { definedBy } from './capabilities.ts';
 import { neverRuns } from './hooks.ts';
 
 /** A guess, for when there is no cluster to ask. */
 const clusterScoped = /^Cluster|^(Namespace|CustomResourceDefinition|APIService)$|(WebhookConfiguration|Class)$/;
 
-/** What differs between two renderings and is not ignored. Every apply would change it. */
-export function findRandomFields(
-  manifests: Manifest[],
-  again: Manifest[],
+/** Adds an error for each object with a random field. */
+export async function checkRandomFields(
+  { again, ...rendering }: UncheckedRendering,
   stack: Stack,
-  served: Resource[],
-): Problem[] {
+  tools: Tools,
+): Promise<Rendering> {
+  if (!again) return rendering;
+  const random = findRandomFields(rendering.manifests, again, stack, (await tools.target?.())?.resources ?? []);
+  return { ...rendering, errors: [...rendering.errors, ...random] };
+}
+
+/** What differs between two renderings and is not ignored. Every apply would change it. */
+function findRandomFields(manifests: Manifest[], again: Manifest[], stack: Stack, served: Resource[]): Problem[] {
   const twins = new Map(
     again.filter(({ object }) => !neverRuns(object)).map(({ object }) => [keyOf(idOf(object)), object]),
   );

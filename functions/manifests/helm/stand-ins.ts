@@ -1,30 +1,63 @@
+import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Json, JsonObject, Path } from '../../model/json.ts';
-import { isJsonObject, leaves, setAt, valueAt } from '../../model/json.ts';
+import { formatJson, isJsonObject, leaves, setAt, valueAt } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
-import { typeOf } from '../../model/object.ts';
+import { idOf, nameOf, typeOf } from '../../model/object.ts';
+import { readDocuments } from '../yaml/documents.ts';
+import { helmDialect } from '../yaml/scalars.ts';
 import { asSent } from './random.ts';
 
-const identity = ['apiVersion', 'kind', 'type', 'metadata.name', 'metadata.namespace'];
+/** A chart picks objects by these. */
+const identity = /^(apiVersion|kind|type|metadata\.(name|namespace|labels\..*))$/;
 
-/**
- * An object with its keys and none of its values. A value that the chart has itself written at the same place, in `own`,
- * is kept, because that tells the chart nothing.
- */
-export function standInFor(object: KubeObject, word: string, own?: KubeObject): Json {
-  const [copy, written] = [structuredClone(object), own && asSent(own)];
+interface Options {
+  /** Stand-ins of two variants differ in every text and number. */
+  variant: 'first' | 'second';
+  /** A text that holds JSON or YAML keeps its keys. They are part of a value, so only a trial rendering may see them. */
+  keepsShape?: boolean;
+  /** A value that the chart has itself written at the same place is kept, because that tells the chart nothing. */
+  written?: KubeObject;
+}
+
+/** An object with its keys and its labels, and none of its values. Each place gets a stand-in of its own. */
+export function standInFor(object: KubeObject, { variant, keepsShape, written }: Options): KubeObject {
+  const [copy, own] = [structuredClone(object), written && asSent(written)];
   for (const { path, value } of leaves(object)) {
-    if (identity.includes(path.join('.')) || isDeepStrictEqual(valueAt(written, ...path), value)) continue;
+    if (identity.test(path.join('.')) || isDeepStrictEqual(valueAt(own, ...path), value)) continue;
     const isEncoded = typeOf(object) === 'Secret' ? path[0] === 'data' : path[0] === 'binaryData';
-    const text = isEncoded ? Buffer.from(word).toString('base64') : word;
-    setAt(copy, path, typeof value === 'string' ? text : typeof value === 'boolean' ? !value : word.length);
+    const plain = isEncoded ? decoded(value) : value;
+    const shape = keepsShape && typeof plain === 'string' ? structureIn(plain) : undefined;
+    const place = [nameOf(idOf(object)), ...path];
+    const standIn = shape ? formatJson(replaced(shape, place, variant)) : replaced(plain, place, variant);
+    setAt(copy, path, isEncoded ? Buffer.from(String(standIn)).toString('base64') : standIn);
   }
   return copy;
 }
 
-/** A Secret as it is, but for its values. */
-export function withoutValues(secret: KubeObject, word: string): Json {
-  return { ...secret, data: valueAt(standInFor(secret, word), 'data') };
+function replaced(value: Json, place: Path, variant: Options['variant']): Json {
+  if (Array.isArray(value)) return value.map((item, at) => replaced(item, [...place, at], variant));
+  if (isJsonObject(value)) {
+    const entries = Object.entries(value);
+    return Object.fromEntries(entries.map(([key, child = null]) => [key, replaced(child, [...place, key], variant)]));
+  }
+  if (value === null) return null;
+  if (typeof value === 'boolean') return !value;
+  // The number is valid as a port, a node port included.
+  const number = 30_000 + (hash('sha256', place.join('\0'), 'buffer').readUInt16BE() % 1000);
+  if (typeof value !== 'string') return variant === 'first' ? number : number + 1000;
+  return variant === 'first' ? `stand-in-${number}` : `another-stand-in-${number + 1000}`;
+}
+
+export function decoded(base64: Json): string {
+  return Buffer.from(String(base64), 'base64').toString();
+}
+
+/** The map or list that a text holds as JSON or YAML. */
+export function structureIn(text: string): Json | undefined {
+  if (!/^\s*[[{-]|:\s/.test(text)) return undefined;
+  const value = readDocuments(Buffer.from(text), '', helmDialect).documents[0]?.value;
+  return typeof value === 'object' && leaves(value).length > 0 ? value : undefined;
 }
 
 /** The paths of the single values in which two renderings of an object differ. */

@@ -7,7 +7,8 @@ import { isEncrypted } from '../sops/file.ts';
 import type { Tree } from '../tree.ts';
 import { formatDocuments } from '../yaml/format.ts';
 import type { Answers } from './answers.ts';
-import { lookupCallers, withLaterClock, withNextRevision } from './calls.ts';
+import { findCallers, namesOf } from './callers.ts';
+import { withLaterClock, withNextRevision } from './calls.ts';
 import { apiNames, definedBy, withoutOwnCrds } from './capabilities.ts';
 import { type Chart, loadChart } from './chart.ts';
 import { nameHooks } from './hooks.ts';
@@ -40,7 +41,7 @@ export async function templateRelease(
   );
   const files = new Map([...layout.files, ...values]);
 
-  const callers = lookupCallers(layout);
+  const callers = findCallers(files);
   const laterFiles = withLaterClock(files);
 
   async function run(resources: Resource[], chartFiles: Map<string, Uint8Array>): Promise<string> {
@@ -58,7 +59,9 @@ export async function templateRelease(
           apiVersions: [...apiNames(resources), ...release.apiVersions],
         },
       });
-    const answer = await (answers && callers.length > 0 ? answers.render(chartFiles, render) : render(chartFiles));
+    const answer = await (answers && callers.size > 0
+      ? answers.render(chartFiles, callers, render)
+      : render(chartFiles));
     if ('output' in answer) return answer.output;
     throw new InputError(await explainRefusal(answer.refusal, { release, chart, layout, tree }));
   }
@@ -98,7 +101,7 @@ export async function templateRelease(
     documents,
     again: second === first ? documents : withoutRepeats(second, release.namespace).documents,
     perRevision: await namedByRevision(documents),
-    warnings: [...layout.warnings, ...warnings, ...(answers ? [] : warnOfLookup(callers))],
+    warnings: [...layout.warnings, ...warnings, ...(answers ? [] : warnOfLookup(namesOf(callers, layout)))],
   };
 }
 

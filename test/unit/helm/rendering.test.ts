@@ -166,3 +166,39 @@ test.each([
     expect.stringMatching(/aliases expand to more than 16 MiB. Split/),
   ]);
 });
+
+test('a key without a value is an empty text in every map of texts, and nowhere else', async () => {
+  const set = `apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: db}
+spec:
+  selector: {matchLabels: {track: }, matchExpressions: }
+  template: {spec: {nodeSelector: {pool: }}}
+  volumeClaimTemplates: [{metadata: {labels: {tier: }}}]
+---
+{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {selector: {track: }}}`;
+  const { objects } = await renderShop(shopChart({ 'templates/db.yaml': set }));
+  expect(Object.fromEntries(objects.map(({ kind, spec }) => [kind, spec]))).toEqual({
+    Service: { selector: { track: '' } },
+    StatefulSet: {
+      selector: { matchLabels: { track: '' }, matchExpressions: null },
+      template: { spec: { nodeSelector: { pool: '' } } },
+      volumeClaimTemplates: [{ metadata: { labels: { tier: '' } } }],
+    },
+  });
+});
+
+test('a name follows the revision however a chart or its subchart reads it', async () => {
+  const { manifests } = await renderShop(
+    shopChart({
+      'values.yaml': 'name: "value-{{ .Release.Revision }}"',
+      'templates/value.yaml': configMap('{{ tpl .Values.name . }}'),
+      'templates/with.yaml': configMap('with-{{ with .Release }}{{ .Revision }}{{ end }}'),
+      'templates/steady.yaml': configMap('steady'),
+      'charts/part/Chart.yaml': '{apiVersion: v2, name: part, version: 1.0.0}',
+      'charts/part/templates/jobs/index.yaml': configMap('index-{{ index .Release "Revision" }}'),
+    }),
+  );
+  const names = manifests.filter(({ isPerRevision }) => isPerRevision).map(({ object }) => object.metadata.name);
+  expect(names.sort()).toEqual(['index-1', 'value-1', 'with-1']);
+});
