@@ -1,5 +1,5 @@
 import type { Loose } from '../../sandbox/api.ts';
-import { containers, entryOf, hook, stacksDeclaring } from '../content.ts';
+import { containers, declaredBy, entryOf, hook, stacksDeclaring } from '../content.ts';
 import { type Breach, type Evidence, isKnownTo, ownerIdOf, stackOf } from './evidence.ts';
 import type { Job } from './timeline.ts';
 
@@ -16,6 +16,9 @@ export function* judgeClusterChange(evidence: Evidence, job: Job, before: Loose,
       return entryOf(content, stack) && stacks.length > 0 && !stacks.includes(stack);
     });
 
+  const isReplaced = (object: string) =>
+    object === hook || object in declaredBy(timeline.contentAt(world.stored(`progress/${stack}`).last.commit), stack);
+
   if (!stack) yield { promise: 'oneWriter', message: `A job without a lease has written ${name}.` };
   if (pausedAt.get(stack) < job.startedAt)
     yield { promise: 'gates', message: `${stack} has written ${name}, although it was paused before its job began.` };
@@ -27,12 +30,14 @@ export function* judgeClusterChange(evidence: Evidence, job: Job, before: Loose,
         message: `${stack} has deleted ${name}, and no writer was shown that and approved it.`,
       };
     const contained = Object.keys(containers).filter((each) => containers[each] === name && world.live(each));
-    for (const object of [name, ...contained].filter((each) => each !== hook && isOnlyAnothers(each)))
+    for (const object of [name, ...contained].filter((each) => !isReplaced(each) && isOnlyAnothers(each)))
       yield { promise: 'unseen', message: `${stack} has deleted ${object}, which another stack declares.` };
   } else if (!ownerIdOf(after)) {
     if (name !== 'kept' && !Object.values(containers).includes(name))
       yield { promise: 'orphans', message: `${stack} has let go of ${name}, which no other stack has adopted.` };
   } else if (stackOf(after) === stack) {
+    if (isOnlyAnothers(name) && contents.every((content) => stacksDeclaring(content, name).includes(stackOf(before))))
+      yield { promise: 'converges', message: `${stack} has taken ${name} back from ${stackOf(before)}.` };
     if (!isKnownTo(world.stored(`state/${stack}`), after))
       yield { promise: 'orphans', message: `${stack} has written ${name}, which is neither confirmed nor pending.` };
   }

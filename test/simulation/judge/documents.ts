@@ -83,10 +83,13 @@ function* judgeFinish(
   commit: string,
   job: Job,
 ): Iterable<Breach> {
+  const hadHook = finished.get(stack)?.some((each) => hook in declaredBy(timeline.contentAt(each), stack));
   finished.set(stack, [...(finished.get(stack) ?? []), commit]);
   const later = timeline.contentsSince(started.get(stack));
   for (const [name, value] of Object.entries(declaredBy(timeline.contentAt(commit), stack))) {
     if (later.some((content) => !stacksDeclaring(content, name).includes(stack))) continue;
+    // A take-over runs no hook, and a stack's first hook may come with one.
+    if (name === hook && !hadHook) continue;
     // A hook runs once for each output, so it need not be there any more.
     const stretches = timeline
       .stretchesOf(name, name === hook ? 0 : job.startedAt)

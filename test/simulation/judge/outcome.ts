@@ -7,7 +7,7 @@ import { transientCause } from './reports.ts';
 
 /** Every stack is at its newest commit, or is held for a true reason that a report gives with the next step. */
 export function* judgeStacks(evidence: Evidence): Iterable<Breach> {
-  for (const entry of evidence.timeline.contentsSince(0).at(-1).stacks) {
+  for (const entry of evidence.timeline.newest().stacks) {
     const complaint = isInSync(evidence, entry.name) ? undefined : whyHoldIsWrong(evidence, entry);
     if (complaint)
       yield { promise: 'converges', message: `${entry.name} is not at its newest commit, and ${complaint}.` };
@@ -17,7 +17,7 @@ export function* judgeStacks(evidence: Evidence): Iterable<Breach> {
 export function isInSync({ world, timeline }: Evidence, stack: string): boolean {
   const { last, finished, next } = world.stored(`progress/${stack}`) ?? {};
   const isSettled = finished && last.serial === finished.serial && last.run.status === 'applied' && !next;
-  const newest = declaredBy(timeline.contentsSince(0).at(-1), stack);
+  const newest = declaredBy(timeline.newest(), stack);
   return isSettled && isDeepStrictEqual(declaredBy(timeline.contentAt(finished.commit), stack), newest);
 }
 
@@ -27,7 +27,7 @@ function whyHoldIsWrong(evidence: Evidence, { name, apply, dependsOn }: Entry): 
   const { commit } = next ?? last ?? {};
   const [status, run] = next ? [next.hold.status, next.hold.run] : [last?.run.status, last?.run];
   const isNewest = (at: string) =>
-    isDeepStrictEqual(declaredBy(timeline.contentAt(at), name), declaredBy(timeline.contentsSince(0).at(-1), name));
+    isDeepStrictEqual(declaredBy(timeline.contentAt(at), name), declaredBy(timeline.newest(), name));
   if (!commit || !isNewest(commit)) return `nothing holds it`;
 
   const isRetried = world.scheduled().some(({ stack }) => stack === name);
@@ -54,7 +54,7 @@ function whyHoldIsWrong(evidence: Evidence, { name, apply, dependsOn }: Entry): 
 /** With every gate opened, the cluster holds what Git declares and no more, state says so, and nothing is due. */
 export function* judgeCluster(evidence: Evidence, touchedByHand: Set<string>): Iterable<Breach> {
   const { world, timeline } = evidence;
-  const content = timeline.contentsSince(0).at(-1);
+  const content = timeline.newest();
   for (const { name: stack } of content.stacks) {
     if (!isInSync(evidence, stack)) {
       yield { promise: 'converges', message: `${stack} is not applied, although people took every next step.` };

@@ -76,6 +76,12 @@ export class Timeline {
     return this.#contents.get(commit);
   }
 
+  /** What should be applied. While lockstep.yaml is invalid, that is the last valid commit that Lockstep has seen. */
+  newest(): Content {
+    const atTip = this.contentAt(this.#world.repo.tip());
+    return isValid(atTip) ? atTip : this.contentAt(this.#world.stored('branch/branch').soundTip);
+  }
+
   /** What the branch has declared from a place on. Lockstep applies nothing of an invalid lockstep.yaml. */
   contentsSince(place: number): Content[] {
     return this.tips
