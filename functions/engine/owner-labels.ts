@@ -41,17 +41,21 @@ export function selectorFor(ownerId: string): string {
   return `${ownerLabel}=${ownerId}`;
 }
 
-/** Takes the owner labels off, unless another stack has put its own on meanwhile. */
+/** Takes the owner labels off and notes the secret fields, unless another stack has put its own labels on meanwhile. */
 export function removeOwnerLabels(
   cluster: Cluster,
   { resource, object, secretFields }: { resource: Resource; object: LiveObject; secretFields?: string[][] },
   ownerId: string,
 ): Promise<void> {
   return onLatestRevision(cluster, resource, object, async (live, served) => {
-    if (ownerOf(live)?.id !== ownerId || live.metadata.deletionTimestamp) return;
+    const owner = ownerOf(live);
+    if ((owner ? owner.id !== ownerId : !secretFields) || live.metadata.deletionTimestamp) return;
     const { name, namespace, resourceVersion } = live.metadata;
-    const annotations = { [stackAnnotation]: null, [secretFieldsAnnotation]: secretFields && formatJson(secretFields) };
-    const metadata = { name, namespace, resourceVersion, labels: { [ownerLabel]: null }, annotations };
+    const note = { [secretFieldsAnnotation]: secretFields && formatJson(secretFields) };
+    const patch = owner
+      ? { labels: { [ownerLabel]: null }, annotations: { [stackAnnotation]: null, ...note } }
+      : { annotations: note };
+    const metadata = { name, namespace, resourceVersion, ...patch };
     await cluster.write({
       verb: 'merge',
       resource: served,

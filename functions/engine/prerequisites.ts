@@ -7,6 +7,7 @@ import {
 } from '../kubernetes/failures.ts';
 import { leaves, textAt } from '../model/json.ts';
 import { type KubeObject, type ObjectId, splitApiVersion, typeOf } from '../model/object.ts';
+import { refusalOf } from './admission.ts';
 import type { Declared } from './declared.ts';
 
 export const crdType = 'CustomResourceDefinition.apiextensions.k8s.io';
@@ -50,6 +51,8 @@ export function prerequisiteOf({ id, object }: Declared, statusError: StatusErro
     if (name) return (supplier) => kinds.includes(supplier.kind) && supplier.metadata.name === name && isNear(supplier);
   }
   if (isWebhookDown(statusError)) return webhookRepairOf(statusError);
+  // Whether a change to a quota helps depends on its numbers, and not on its being named.
+  if (refusalOf(statusError)?.by === 'quota') return undefined;
   if (isDenial(statusError)) return (supplier) => isNamedIn(statusError, supplier, { id, object });
   const isAboutSchema = isApplyBroken(statusError) || [400, 404, 422].includes(statusError.status);
   return isAboutSchema ? (crd) => defines(crd, id) : undefined;
@@ -60,25 +63,6 @@ export function webhookRepairOf(statusError: StatusError): Prerequisite {
   const namespace = /https:\/\/[\w-]+\.([\w-]+)\.svc/.exec(statusError.message)?.[1];
   const converted = unconvertibleType(statusError);
   return (supplier) => isBackendIn(supplier, namespace) || (converted !== undefined && defines(supplier, converted));
-}
-
-/** Matches the object that made the server refuse. If the same change edits or deletes it, the refusal may not last. */
-export function blockerOf({ id }: Declared, { message }: StatusError): Prerequisite {
-  const webhook = /webhook "(.*?)"/.exec(message)?.[1];
-  const [, policy, binding] = /ValidatingAdmissionPolicy '(.*?)' with binding '(.*?)'/.exec(message) ?? [];
-  const names: Record<string, string | undefined> = {
-    ValidatingAdmissionPolicy: policy,
-    ValidatingAdmissionPolicyBinding: binding,
-    ResourceQuota: /(?:exceeded|failed) quota: (.*?)[,:]/.exec(message)?.[1],
-    Namespace: message.includes('violates PodSecurity') ? id.namespace : undefined,
-  };
-  return (blocker) => {
-    const { name, namespace = id.namespace } = blocker.metadata;
-    if (namespace !== id.namespace) return false;
-    if (blocker.kind === 'LimitRange')
-      return /(usage|ratio) per (Container|Pod|PersistentVolumeClaim) is/.test(message);
-    return names[blocker.kind] === name || (webhook !== undefined && declaresWebhook(blocker, webhook));
-  };
 }
 
 /** Admission control refused the object, as opposed to RBAC or validation. */
@@ -104,14 +88,6 @@ function isNamedIn(
 function isBackendIn({ apiVersion, kind, metadata }: KubeObject, namespace: string | undefined): boolean {
   const serves = kind === 'Service' || splitApiVersion(apiVersion).group === 'apps';
   return serves && namespace !== undefined && metadata.namespace === namespace;
-}
-
-function declaresWebhook({ kind, webhooks }: KubeObject, name: string): boolean {
-  return (
-    kind.endsWith('WebhookConfiguration') &&
-    Array.isArray(webhooks) &&
-    webhooks.some((each) => textAt(each, 'name') === name)
-  );
 }
 
 /** Controllers provide these a moment after a Namespace or a ResourceQuota is created. */

@@ -4,6 +4,7 @@ import { annotationOf } from '../model/annotations.ts';
 import { findFields } from '../model/field-pattern.ts';
 import { leaves, valueAt } from '../model/json.ts';
 import type { KubeObject, Manifest, ObjectId } from '../model/object.ts';
+import { contentOf } from './fields/content.ts';
 import { quotingFields } from './fields/quoting.ts';
 import { decryptedPatterns, distinctPatterns, Sensitivity } from './fields/sensitive.ts';
 import { secretFieldsAnnotation } from './owner-labels.ts';
@@ -48,7 +49,12 @@ export function secretFieldsAfter(
     const old = new Set(valuesIn(before.object, steps));
     return valuesIn(after, steps).some((value) => old.has(value));
   });
-  return distinctPatterns(declared.fieldsIn(after), lasting);
+  const known = distinctPatterns(declared.fieldsIn(after), lasting);
+  // A value can also move to another field, as when a variable is renamed.
+  const held = new Set(known?.flatMap((steps) => valuesIn(after, steps)));
+  const moved = before?.sensitivity.copiesIn(contentOf(after), before.object).filter(({ value }) => !held.has(value));
+  const elsewhere = moved?.length ? decryptedPatterns({ object: after, decrypted: moved.map(({ path }) => path) }) : [];
+  return distinctPatterns(known, elsewhere);
 }
 
 function leftOn(live: KubeObject): string[][] | undefined {

@@ -72,4 +72,6 @@ export interface Siblings {
   declaredBy(stack: string): Promise<Declarations>;
   /** Undefined unless the owner's state is kept beside this stack's. */
   stateOf(owner: Owner): Promise<StackState | undefined>;
+  /** The states that may still record an object which their stack no longer declares. */
+  laggingStates(): Promise<StackState[]>;
 }

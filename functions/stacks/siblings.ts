@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import type { Stack } from '../config/stacks.ts';
 import { stackName } from '../config/stacks.ts';
 import type { Sibling, Siblings } from '../engine/siblings.ts';
@@ -5,6 +6,8 @@ import { Declarations } from '../engine/siblings.ts';
 import { remember } from '../model/remember.ts';
 import type { StackState } from '../store/stack-state.ts';
 import type { Store } from '../store/store.ts';
+
+const statesAtOnce = 8;
 
 interface Describable {
   stacks: Stack[];
@@ -32,6 +35,7 @@ export function siblingsOf(
   const once = (key: string, describe: () => Promise<Sibling[]>) =>
     remember(made, key, async () => new Declarations(await describe()));
   const stored = new Map<string, Promise<StackState | undefined>>();
+  const lagging = new Map<string, Promise<StackState[]>>();
   const declaredBy = (name: string) =>
     once(`stack ${name}`, async () => {
       const { workspace } = await source();
@@ -42,6 +46,7 @@ export function siblingsOf(
     planned: () => once(`planned ${cluster}`, () => planned.describe(planned.stacks.filter(isOn(cluster)))),
     outOfSync: () => once(`out of sync ${cluster}`, async () => describeOutOfSync(await source(), cluster)),
     declaredBy,
+    laggingStates: () => remember(lagging, cluster, async () => readLagging(states, await source(), cluster)),
     async stateOf({ id, stack }) {
       // The name comes from the cluster, and is about to become part of a key.
       if (!stackName.safeParse(stack).success) return undefined;
@@ -61,6 +66,22 @@ async function describeOutOfSync(source: SiblingSource, cluster: string): Promis
     const isIdle = !outOfSync.has(sibling.name);
     return { ...sibling, isIdle, broken: sibling.broken && !isIdle && !ignoresErrors };
   });
+}
+
+/** Of the stacks that are out of sync or off, and of those whose entry is gone. */
+async function readLagging(
+  states: Store['states'],
+  { workspace, outOfSync }: SiblingSource,
+  cluster: string,
+): Promise<StackState[]> {
+  const stacks = new Map(workspace.stacks.map((stack) => [stack.name, stack]));
+  const names = (await states.names()).filter((name) => {
+    const stack = stacks.get(name);
+    return !stack || (stack.cluster === cluster && (outOfSync.has(name) || stack.apply === 'off'));
+  });
+  return (await pMap(names, (name) => states.tryGet(name), { concurrency: statesAtOnce })).flatMap(
+    (state) => state ?? [],
+  );
 }
 
 function isOn(cluster: string): (stack: Stack) => boolean {

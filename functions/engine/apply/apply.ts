@@ -151,7 +151,9 @@ async function settle(inventory: Inventory, { observedObjects, tasks }: Work, ru
       // then not run again, and a refused repair holds nothing else back.
       const type = typeOf.get(key);
       const stillServes = type === 'keep' || type === 'forget' || (observed.declared && type === undefined);
-      if (!stillServes) inventory.drop(id);
+      // Until a recreated object is adopted, only the entry says which of its fields are secret.
+      const masks = observed.found === 'unowned' && entry?.secretFields;
+      if (!stillServes && !masks) inventory.drop(id);
     }
   }
 }

@@ -12,6 +12,9 @@ export class Interrupted extends Error {
 /** How often an apply asks the cluster about something that it waits for. */
 export const pollBackoff = { firstMs: 50, mostMs: 2000 };
 
+/** For the server's caches to catch up with an earlier step. */
+export const settlingMs = 10_000;
+
 /** What every step of one apply shares. */
 export interface Context extends Work {
   inventory: Inventory;

@@ -2,19 +2,21 @@ import type { Confirmed } from '../../kubernetes/cluster.ts';
 import type { Problem } from '../../model/errors.ts';
 import { nameOf } from '../../model/object.ts';
 import type { Change } from '../../model/plan.ts';
+import { remember } from '../../model/remember.ts';
 import type { Declared } from '../declared.ts';
 import type { Phase } from '../hooks.ts';
+import type { Dependents } from '../plan/dependents.ts';
 import type { HookForm } from '../task.ts';
 import { type Declaration, type Delete, type Forget, isDeclaration, type RunHook, type Task } from '../task.ts';
 import { Attempts } from './attempts.ts';
 import type { Watched } from './check-health.ts';
 import type { Context } from './context.ts';
 import { discardHook, runHook } from './hooks.ts';
-import { forget, remove } from './remove.ts';
+import { forget, remove, searchDependents } from './remove.ts';
 import type { HealthFindings } from './run-health.ts';
 import type { DueHook, Step } from './steps.ts';
 import { awaitGone, awaitHealth } from './wait.ts';
-import { write } from './write.ts';
+import { secretFieldsOf, write } from './write.ts';
 
 /** Runs steps, and keeps the inventory true at every moment, so that it may be stopped at any. */
 export class Executor {
@@ -26,6 +28,7 @@ export class Executor {
   readonly #byDeclared: Map<Declared, Declaration>;
   readonly #written = new Map<Task, Confirmed>();
   readonly #healthy = new Set<Task>();
+  readonly #searches = new Map<Phase, Dependents>();
 
   constructor(context: Context, isApproved: (change: Change) => boolean) {
     this.#context = context;
@@ -43,7 +46,9 @@ export class Executor {
   /** Records every object as pending before any request for it is sent. */
   async begin(horizon: number): Promise<void> {
     for (const task of this.#due) {
-      const secretFields = isDeclaration(task) ? task.declared.sensitivity.fieldsIn(task.declared.object) : undefined;
+      const secretFields = isDeclaration(task)
+        ? secretFieldsOf(this.#context, task.declared, task.declared.object)
+        : undefined;
       this.#context.inventory.markPending(task.change, { horizon, secretFields });
     }
     if (this.#due.length > 0) await this.#save([]);
@@ -114,12 +119,14 @@ export class Executor {
     if (phase === 'sync') this.#skipIfDependencyFailed(task);
     if (this.attempts.results.has(task)) return false;
     this.#context.log.info(`Running the hook ${nameOf(task.change)}`);
-    return this.attempts.one(task, () => runHook(this.#context, task, phase, form));
+    const search = remember(this.#searches, phase, () => searchDependents(this.#context));
+    return this.attempts.one(task, () => runHook(this.#context, task, phase, form, search));
   }
 
   async #endPhase(hooks: DueHook[], phase: Phase): Promise<boolean> {
+    const search = searchDependents(this.#context);
     for (const { task, form } of hooks.toReversed()) {
-      if (form.hook.deleteOnSuccess && !(await this.attempts.one(task, () => discardHook(this.#context, form))))
+      if (form.hook.deleteOnSuccess && !(await this.attempts.one(task, () => discardHook(this.#context, form, search))))
         return false;
       if ([...task.due.keys()].at(-1) === phase) this.attempts.results.set(task, 'applied');
     }

@@ -1,24 +1,28 @@
 import type { Propagation } from '../../kubernetes/cluster.ts';
 import type { Resource } from '../../kubernetes/discovery.ts';
+import { isStatusError } from '../../kubernetes/failures.ts';
 import { onLatestRevision, readObject } from '../../kubernetes/read.ts';
 import { prunePolicyOf } from '../../model/annotations.ts';
 import { InputError } from '../../model/errors.ts';
 import type { LiveObject } from '../../model/object.ts';
-import { idOf } from '../../model/object.ts';
+import { idOf, keyOf } from '../../model/object.ts';
+import { type Attempt, retry } from '../../ports/retry.ts';
+import { isAdmissionRule, refusalOf } from '../admission.ts';
 import { whyTerminating } from '../health/readiness.ts';
 import { ownerOf, removeOwnerLabels } from '../owner-labels.ts';
 import { weighContents } from '../plan/contents.ts';
 import type { Dependent } from '../plan/dependents.ts';
 import { Dependents, flatten } from '../plan/dependents.ts';
 import type { Delete, Forget } from '../task.ts';
-import type { Context } from './context.ts';
+import { type Context, pollBackoff, settlingMs } from './context.ts';
 import { awaitHookEnd } from './running-hook.ts';
 
 export async function remove(context: Context, task: Delete): Promise<void> {
   const { planning, inventory } = context;
   const { change, resource, live } = task;
   // The wait for health may have been long.
-  if ((await weighContents(planning, task, [])).type !== 'delete')
+  const dependents = task.hasDependents ? searchDependents(context) : undefined;
+  if ((await weighContents(planning, task, { dependents })).type !== 'delete')
     throw new InputError(
       'It is not deleted, because it now holds an object that must stay. The next run plans it again.',
     );
@@ -30,24 +34,38 @@ export async function remove(context: Context, task: Delete): Promise<void> {
   else inventory.drop(change);
 }
 
-export async function forget({ planning, inventory }: Context, { change, labelled, movingTo }: Forget): Promise<void> {
+export async function forget(context: Context, { change, labelled, movingTo }: Forget): Promise<void> {
+  const { planning, inventory } = context;
   if (movingTo) return inventory.remark(change, { movingTo });
-  const secretFields = inventory.entry(change)?.secretFields;
-  if (labelled)
-    await removeOwnerLabels(
-      planning.cluster,
-      { resource: labelled.resource, object: labelled.live.object, secretFields },
-      planning.owner.id,
+  // An object that someone has recreated has no labels to lose, but it may still hold the secret values.
+  const observed = context.observedObjects.get(keyOf(change));
+  const recreated = observed?.found === 'unowned' ? observed : undefined;
+  const secretFields = recreated
+    ? recreated.sensitivity.fieldsIn(recreated.live.object)
+    : inventory.entry(change)?.secretFields;
+  const left = labelled ?? recreated;
+  if (left)
+    await onceAdmitted(context, () =>
+      removeOwnerLabels(
+        planning.cluster,
+        { resource: left.resource, object: left.live.object, secretFields },
+        planning.owner.id,
+      ),
     );
   inventory.drop(change);
 }
 
 /** Looks again, since the plan may be minutes old. */
 export async function dependentsOf(
-  { planning, observedObjects, tasks }: Context,
+  context: Context,
   { live, hasDependents }: Pick<Delete, 'live' | 'hasDependents'>,
 ): Promise<Dependent[]> {
-  return hasDependents ? new Dependents(planning, observedObjects, tasks).of(live.object) : [];
+  return hasDependents ? searchDependents(context).of(live.object) : [];
+}
+
+/** It reads the cluster when it is first asked. */
+export function searchDependents({ planning, observedObjects, tasks }: Context): Dependents {
+  return new Dependents(planning, observedObjects, tasks);
 }
 
 /**
@@ -73,18 +91,29 @@ export async function deleteSparing(
 }
 
 /** Deletes this uid, unless it was given away or protected after it was planned. */
-export async function deleteRevision(
-  { planning }: Context,
+async function deleteRevision(
+  context: Context,
   resource: Resource,
   planned: LiveObject,
   propagation: Propagation,
 ): Promise<void> {
+  const { planning } = context;
   await onLatestRevision(planning.cluster, resource, planned, async (live, served) => {
     if (live.metadata.deletionTimestamp) return;
     if (ownerOf(live)?.id !== ownerOf(planned)?.id || prunePolicyOf(live) !== prunePolicyOf(planned))
       throw new InputError(
         'It is not deleted, because its owner or its prune policy has changed. The next run plans it again.',
       );
-    await planning.cluster.delete(served, live, propagation);
+    await onceAdmitted(context, () => planning.cluster.delete(served, live, propagation));
   });
+}
+
+/** The server heeds a webhook or a policy for a moment after this run has edited or deleted it. */
+function onceAdmitted({ tasks, clock, abort }: Context, request: () => Promise<void>): Promise<void> {
+  const when = (error: unknown, { elapsedMs }: Attempt) =>
+    isStatusError(error) &&
+    refusalOf(error) !== undefined &&
+    elapsedMs() < settlingMs &&
+    tasks.some(({ change }) => isAdmissionRule(change) && change.action !== 'unchanged');
+  return retry(clock, { ...pollBackoff, when, signal: abort }, request);
 }

@@ -1,6 +1,7 @@
 import { waveOf } from '../../model/annotations.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { typeOf } from '../../model/object.ts';
+import { isAdmissionRule } from '../admission.ts';
 import type { Declared } from '../declared.ts';
 import type { Phase } from '../hooks.ts';
 import { tierOf } from '../order.ts';
@@ -146,14 +147,20 @@ function dueIn(hooks: RunHook[], phase: Phase): DueHook[] {
 // An operator must outlive its custom resources to clear their finalizers, so each group is gone before the next goes.
 function removalSteps(tasks: Task[]): Step[] {
   const deletes = tasks.filter((task) => task.type === 'delete' || task.type === 'terminating');
+  // A webhook or a policy that is leaving must not refuse the rest, and a forget is a write too.
+  const isRule = (task: Delete | Terminating): task is Delete => task.type === 'delete' && isAdmissionRule(task.change);
   // A Namespace or CRD goes last of all, whatever its wave.
-  const rankOf = ({ change, live }: Delete | Terminating) =>
-    tierOf(change) === 0 ? Number.MIN_SAFE_INTEGER : (waveOf(live.object) || 0) * 10 + tierOf(change);
+  const rankOf = (task: Delete | Terminating) => {
+    if (isRule(task)) return Number.MAX_SAFE_INTEGER;
+    const tier = tierOf(task.change);
+    return tier === 0 ? Number.MIN_SAFE_INTEGER : (waveOf(task.live.object) || 0) * 10 + tier;
+  };
   const groups = [...groupBy(deletes, rankOf)].sort(([a], [b]) => b - a).map(([, group]) => group);
   return [
+    { do: 'remove', tasks: deletes.filter(isRule) },
     { do: 'remove', tasks: tasks.filter((task) => task.type === 'forget') },
     ...groups.flatMap((group, index): Step[] => {
-      const due = group.filter((task) => task.type === 'delete');
+      const due = group.filter((task): task is Delete => task.type === 'delete' && !isAdmissionRule(task.change));
       return due.length === 0
         ? []
         : [

@@ -3,7 +3,7 @@ import type { Resource } from '../../kubernetes/discovery.ts';
 import { isStatusError, isWebhookDown, type StatusError } from '../../kubernetes/failures.ts';
 import { readObject } from '../../kubernetes/read.ts';
 import { InputError } from '../../model/errors.ts';
-import { idOf, type LiveObject } from '../../model/object.ts';
+import { idOf, type KubeObject, type LiveObject } from '../../model/object.ts';
 import { addsInNewNamespace } from '../../model/plan.ts';
 import type { Attempt } from '../../ports/retry.ts';
 import { poll, retry } from '../../ports/retry.ts';
@@ -13,6 +13,7 @@ import { liveDigestOf } from '../digests.ts';
 import { whyTerminating } from '../health/readiness.ts';
 import { ownerOf, withOwnerLabels } from '../owner-labels.ts';
 import { whyNotReplaceable } from '../plan/contents.ts';
+import type { Dependents } from '../plan/dependents.ts';
 import { describeChange } from '../plan/describe.ts';
 import { checkReplacement, replacementFor } from '../plan/replacement.ts';
 import { isAwaitingController, prerequisiteOf } from '../prerequisites.ts';
@@ -20,13 +21,11 @@ import { secretFieldsAfter } from '../secret-fields.ts';
 import { isDeclaration, type Put, type Replace } from '../task.ts';
 import { mayBeOutdated } from './check-health.ts';
 import type { Context } from './context.ts';
-import { pollBackoff, uninterruptible } from './context.ts';
+import { pollBackoff, settlingMs, uninterruptible } from './context.ts';
 import { deleteSparing, dependentsOf } from './remove.ts';
 import { create, update } from './requests.ts';
 
 const mostConflicts = 8;
-/** For the server's caches to catch up with an earlier step. */
-const settlingMs = 10_000;
 /** For pods to start or to stop. */
 const podsMs = 120_000;
 
@@ -41,16 +40,16 @@ export async function write(context: Context, task: Put | Replace): Promise<Conf
   inventory.record(confirmed, {
     digests: { manifest: declared.digest, live: liveDigestOf(declared, confirmed.object) },
     generatedFrom: declared.manifest.generatedFrom,
-    secretFields: secretFieldsOf(context, declared, confirmed),
+    secretFields: secretFieldsOf(context, declared, confirmed.object),
     rollout: isNewRollout ? { since: clock.now() } : inventory.entry(change)?.rollout,
   });
   return confirmed;
 }
 
-export function secretFieldsOf({ observedObjects }: Context, declared: Declared, written: Confirmed) {
+export function secretFieldsOf({ observedObjects }: Context, declared: Declared, written: KubeObject) {
   const observed = observedObjects.get(declared.key);
   const before = observed && observed.found !== 'nothing' ? { ...observed, object: observed.live.object } : undefined;
-  return secretFieldsAfter(declared.sensitivity, before, written.object);
+  return secretFieldsAfter(declared.sensitivity, before, written);
 }
 
 export async function put(
@@ -80,6 +79,7 @@ export async function put(
 export async function replace(
   context: Context,
   task: Pick<Replace, 'declared' | 'live' | 'hasDependents'>,
+  search?: Dependents,
 ): Promise<Confirmed> {
   const { declared, live } = task;
   const { resource } = declared;
@@ -91,7 +91,7 @@ export async function replace(
     const statusError = await checkReplacement(context.planning, replacement);
     if (statusError) throw statusError;
   });
-  const dependents = await dependentsOf(context, task);
+  const dependents = await (search?.of(live.object) ?? dependentsOf(context, task));
 
   // A pause between the delete and the create would leave the cluster without the object.
   const steady = uninterruptible(context);

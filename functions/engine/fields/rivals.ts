@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Json, Path } from '../../model/json.ts';
 import { isJsonObject } from '../../model/json.ts';
 import type { FieldSet } from './field-set.ts';
@@ -5,8 +6,9 @@ import { belowItem, belowKey } from './field-set.ts';
 import { counterpart } from './pairs.ts';
 
 /**
- * Of some fields only one may be set, and no schema says which. So where a declared field is missing from a live map,
- * each field that someone else has put in that map may be what keeps it out. Gives their paths in `merged`.
+ * Of some fields only one may be set, and no schema says which. So where a declared field is missing from a live map, or
+ * a word such as a `strategy` changes in it, each field that someone else has put in that map may be what keeps it out.
+ * So may their part of a block that Git drops. Gives their paths in `merged`.
  */
 export function rivalsIn(
   declared: Json | undefined,
@@ -21,10 +23,13 @@ export function rivalsIn(
     });
   }
   if (!theirs || !isJsonObject(declared) || !isJsonObject(live) || !isJsonObject(merged)) return [];
-  const isRestoring = Object.keys(declared).some((key) => live[key] === undefined);
+  const isRestoring = Object.entries(declared).some(
+    ([key, value]) => live[key] === undefined || (typeof value === 'string' && value !== live[key]),
+  );
   return Object.keys(merged).flatMap((key): Path[] => {
     const below = belowKey(theirs, key);
-    if (declared[key] === undefined) return isRestoring && below ? [[key]] : [];
+    if (declared[key] === undefined)
+      return below && (isRestoring || !isDeepStrictEqual(live[key], merged[key])) ? [[key]] : [];
     return rivalsIn(declared[key], live[key], merged[key], below).map((path) => [key, ...path]);
   });
 }

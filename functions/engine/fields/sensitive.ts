@@ -84,6 +84,16 @@ export class Sensitivity {
     return paths.flatMap((path) => leaves(valueAt(object, ...path), path));
   }
 
+  /** The fields of `object` that hold one of the secret values of `source`, and that are not secret in themselves. */
+  copiesIn(object: JsonObject, source: JsonObject): { path: Path; value: Json }[] {
+    const secrets = new Set(this.secretsOf(source).map(({ value }) => value));
+    if (secrets.size === 0) return [];
+    const covered = new Set(this.secretsOf(object).map(({ path }) => path.join('\0')));
+    return leaves(object).filter(
+      ({ path, value }) => isTelling(value) && secrets.has(value) && !covered.has(path.join('\0')),
+    );
+  }
+
   /** A copy in which `standIn` has replaced each secret value. */
   mask(object: JsonObject, standIn: (value: Json) => string = () => hiddenValue): JsonObject {
     const secrets = this.secretsOf(object);
@@ -103,8 +113,7 @@ export class Sensitivity {
     };
     const masked = versions.map((version) => this.mask(version, tokenFor));
     // The server copies some fields into others, such as serviceAccountName.
-    const isCopy = (value: Json) =>
-      typeof value === 'string' && value.length >= shortestSecret && tokens.has(formatJson(value));
+    const isCopy = (value: Json) => isTelling(value) && tokens.has(formatJson(value));
     return masked.map((version) => {
       const copies = tokens.size > 0 ? leaves(version).filter(({ value }) => isCopy(value)) : [];
       const whole = copies.length > 0 ? structuredClone(version) : version;
@@ -126,6 +135,10 @@ export function hideTokens(value: unknown): unknown {
 
 // Shorter values would blank out ordinary words and numbers.
 const shortestSecret = 6;
+
+function isTelling(value: Json): boolean {
+  return typeof value === 'string' && value.length >= shortestSecret;
+}
 
 /** Takes known secret values, plain or in base64, out of text that a pod or a controller wrote. */
 export function scrub(text: string, secrets: Json[]): string {

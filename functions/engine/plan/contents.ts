@@ -2,20 +2,32 @@ import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
 import { listKind } from '../../kubernetes/read.ts';
 import { prunePolicyOf } from '../../model/annotations.ts';
-import { groupBy } from '../../model/group-by.ts';
 import { textAt } from '../../model/json.ts';
 import { idOf, keyOf, type LiveObject, nameOf, type ObjectId, typeOf } from '../../model/object.ts';
-import type { Change } from '../../model/plan.ts';
 import { ownerOf } from '../owner-labels.ts';
 import { contains, crdType, defines } from '../prerequisites.ts';
 import type { Delete, Removal } from '../task.ts';
+import { countKinds, type Dependents, flatten } from './dependents.ts';
 import type { Planning } from './request.ts';
 
+interface Surroundings {
+  /** This stack's objects that are declared or forgotten. */
+  staying?: ObjectId[];
+  /** The uids of what the change deletes before any Namespace or CRD. Those deletes spare their own dependents. */
+  deletedFirst?: Set<string | undefined>;
+  /** Left out where an earlier search found none. */
+  dependents?: Dependents;
+}
+
 /**
- * A Namespace or CRD takes its contents along. Says what they are, or turns the delete into a forget if one of them
- * must stay. `staying` holds this stack's objects that are declared or forgotten.
+ * A Namespace or CRD takes its contents along, and the garbage collector then takes what they own. Says what all that
+ * is, or turns the delete into a forget if some of it must stay.
  */
-export async function weighContents(planning: Planning, task: Delete, staying: ObjectId[]): Promise<Removal> {
+export async function weighContents(
+  planning: Planning,
+  task: Delete,
+  { staying = [], deletedFirst = new Set(), dependents }: Surroundings,
+): Promise<Removal> {
   const { change, resource, live } = task;
   const contents = await contentsOf(planning, live.object);
   if (!contents) return task;
@@ -25,8 +37,15 @@ export async function weighContents(planning: Planning, task: Delete, staying: O
     (ownerOf(object)?.id ?? planning.owner.id) !== planning.owner.id ||
     siblings.stackOf(idOf(object), planning.stack.name);
   const kept = contents.filter((object) => prunePolicyOf(object) === 'keep' || isOthers(object)).map(idOf);
+  const isLeft = ({ metadata }: LiveObject) => !deletedFirst.has(metadata.uid);
+  const ownedBy = async (objects: LiveObject[]) => flatten((await dependents?.of(live.object, objects)) ?? []);
+  const inside = new Set(contents.map(({ metadata }) => metadata.uid));
+  const owned = (await ownedBy(contents.filter(isLeft))).filter(
+    ({ live: { object } }) => isLeft(object) && !inside.has(object.metadata.uid),
+  );
+  const needed = owned.flatMap((each) => (each.mustStay ? idOf(each.live.object) : []));
   const [first, ...more] = new Map(
-    [...kept, ...staying.filter((id) => contains(live.object, id))].map((id) => [keyOf(id), id]),
+    [...kept, ...needed, ...staying.filter((id) => contains(live.object, id))].map((id) => [keyOf(id), id]),
   ).values();
   if (first) {
     const others = more.length > 0 ? ` and ${more.length} more` : '';
@@ -38,11 +57,8 @@ export async function weighContents(planning: Planning, task: Delete, staying: O
       labelled: { resource, live },
     };
   }
-  return { ...task, change: { ...change, takesAlong: countKinds(contents) } };
-}
-
-export function countKinds(objects: LiveObject[]): NonNullable<Change['takesAlong']> {
-  return [...groupBy(objects, ({ kind }) => kind)].map(([kind, { length }]) => ({ kind, count: length }));
+  const takesAlong = countKinds([...contents, ...owned.map((each) => each.live.object)]);
+  return { ...task, change: { ...change, takesAlong }, hasDependents: (await ownedBy(contents)).length > 0 };
 }
 
 /** A Namespace or CRD would come back empty. */

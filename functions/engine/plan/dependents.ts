@@ -8,11 +8,12 @@ import { prunePolicyOf } from '../../model/annotations.ts';
 import { groupBy } from '../../model/group-by.ts';
 import { listAt, textAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/object.ts';
-import { idOf, keyOf } from '../../model/object.ts';
+import { idOf, keyOf, typeOf } from '../../model/object.ts';
+import type { Change } from '../../model/plan.ts';
 import { remember } from '../../model/remember.ts';
 import { ownerOf } from '../owner-labels.ts';
-import type { Delete, Replace, Task } from '../task.ts';
-import { countKinds } from './contents.ts';
+import { crdType } from '../prerequisites.ts';
+import type { Task } from '../task.ts';
 import type { ObservedObject } from './observe.ts';
 import type { Planning } from './request.ts';
 
@@ -29,12 +30,18 @@ export interface Dependent {
 
 type Found = Pick<Dependent, 'resource' | 'live'>;
 
+interface Listing {
+  all: Found[];
+  /** By the owner's uid. */
+  byOwner: Map<string, Found[]>;
+}
+
 /** Finds objects by their ownerReferences. It lists each kind once for a namespace, and reads only metadata. */
 export class Dependents {
   readonly #planning: Planning;
   readonly #observed: Map<string, ObservedObject>;
   readonly #doomed: Set<string | undefined>;
-  readonly #byNamespace = new Map<string | undefined, Promise<Map<string, Found[]>>>();
+  readonly #byNamespace = new Map<string | undefined, Promise<Listing>>();
 
   constructor(planning: Planning, observed: Map<string, ObservedObject>, tasks: Task[]) {
     this.#planning = planning;
@@ -42,46 +49,64 @@ export class Dependents {
     this.#doomed = new Set(tasks.filter(destroys).map(({ change }) => change.uid));
   }
 
-  async of(owner: LiveObject): Promise<Dependent[]> {
+  /** `contents` are the objects that go along with a Namespace or a CRD. Their dependents are found too. */
+  async of(owner: LiveObject, contents: LiveObject[] = []): Promise<Dependent[]> {
     const { namespace } = owner.metadata;
-    const byOwner = await remember(this.#byNamespace, namespace, () => this.#list(namespace));
-    if (!byOwner.has(owner.metadata.uid)) return [];
+    const { all, byOwner } = await remember(this.#byNamespace, namespace, () => this.#list(namespace));
+    const roots = [owner, ...contents];
+    if (!roots.some(({ metadata }) => byOwner.has(metadata.uid))) return [];
     const siblings = await this.#planning.siblings.outOfSync();
-    const seen = new Set([owner.metadata.uid]);
-    const below = (uid: string): Dependent[] =>
-      (byOwner.get(uid) ?? []).flatMap((found): Dependent[] => {
+    const isProtected = ({ live: { object } }: Found) =>
+      this.#observed.has(keyOf(idOf(object))) ||
+      ownerOf(object) ||
+      siblings.stackOf(idOf(object), '') ||
+      isMarkedToKeep(object);
+    const going = new Set(roots.map(({ metadata }) => metadata.uid));
+    const spared = new Set<string>();
+    const below = ({ metadata: parent }: LiveObject): Dependent[] =>
+      (byOwner.get(parent.uid) ?? []).flatMap((found): Dependent[] => {
         const { object } = found.live;
-        if (seen.has(object.metadata.uid)) return [];
-        seen.add(object.metadata.uid);
-        const id = idOf(object);
-        const isManaged = this.#observed.has(keyOf(id)) || ownerOf(object) || siblings.stackOf(id, '');
-        if (isManaged || isMarkedToKeep(object)) return [{ ...found, mustStay: true, dependents: [] }];
-        const hasLivingOwner = ownersOf(object).some((other) => !seen.has(other) && !this.#doomed.has(other));
-        return hasLivingOwner ? [] : [{ ...found, mustStay: false, dependents: below(object.metadata.uid) }];
+        const { uid } = object.metadata;
+        // The garbage collector follows no reference out of a namespace.
+        const isOutside = parent.namespace && parent.namespace !== object.metadata.namespace;
+        if (going.has(uid) || spared.has(uid) || isOutside) return [];
+        if (isProtected(found) || heldBy(object, all).some(isProtected)) {
+          spared.add(uid);
+          return [{ ...found, mustStay: true, dependents: [] }];
+        }
+        if (ownersOf(object).some((other) => !going.has(other) && !this.#doomed.has(other))) return [];
+        going.add(uid);
+        return [{ ...found, mustStay: false, dependents: below(object) }];
       });
-    return below(owner.metadata.uid);
+    return roots.flatMap(below);
   }
 
-  /** By owner's uid. The dependents of a cluster-scoped object can be anywhere. */
-  async #list(namespace: string | undefined): Promise<Map<string, Found[]>> {
+  /** The dependents of a cluster-scoped object can be anywhere. */
+  async #list(namespace: string | undefined): Promise<Listing> {
     const { cluster, discovery } = this.#planning;
     const kinds = discovery
       .storedKinds()
       .filter(({ namespaced, kind }) => (namespaced || !namespace) && kind !== 'Event');
+    const listed = new Set<string>();
     const list = async (resource: Resource): Promise<Found[]> => {
       const items = await listKind(cluster, resource, { namespace, metadataOnly: true }).catch((error) => {
         // A kind that Lockstep may not read, or that nobody can, must not block every delete.
-        if (isStatusError(error, 403, 405) || unconvertibleType(error)) return [];
+        if (isStatusError(error, 403, 405) || unconvertibleType(error)) return undefined;
         throw error;
       });
-      return items.map((live) => ({ resource, live }));
+      if (items) listed.add(typeOf(resource));
+      return items?.map((live) => ({ resource, live })) ?? [];
     };
-    // The stack's own objects count even where RBAC forbids a list.
-    const own = [...this.#observed.values()].flatMap((each) => (each.found === 'nothing' ? [] : each));
-    const pairs = [...(await pMap(kinds, list, { concurrency })).flat(), ...own]
-      .filter(({ live }) => !live.object.metadata.deletionTimestamp)
-      .flatMap(({ resource, live }) => ownersOf(live.object).map((owner) => ({ owner, resource, live })));
-    return groupBy(pairs, ({ owner }) => owner);
+    const found = (await pMap(kinds, list, { concurrency })).flat();
+    // Where RBAC forbids a list, the stack's own objects count as the plan read them.
+    const own = [...this.#observed.values()].flatMap((each) =>
+      each.found === 'nothing' || listed.has(typeOf(each.id)) ? [] : each,
+    );
+    const all = [...found, ...own].filter(({ live }) => !live.object.metadata.deletionTimestamp);
+    const pairs = all.flatMap(({ resource, live }) =>
+      ownersOf(live.object).map((owner) => ({ owner, resource, live })),
+    );
+    return { all, byOwner: groupBy(pairs, ({ owner }) => owner) };
   }
 }
 
@@ -94,15 +119,21 @@ export async function describeDependents(
   const finder = new Dependents(planning, observed, tasks);
   const doomed = tasks.filter(destroys);
   const doomedUids = new Set(doomed.map(({ change }) => change.uid));
-  // What a Namespace or a CRD takes along is already known.
-  for (const task of doomed.filter(({ change }) => !change.takesAlong)) {
+  const owners = new Set(
+    [...observed.values()].flatMap((each) => (each.found === 'nothing' ? [] : ownersOf(each.live.object))),
+  );
+  for (const task of doomed) {
+    // What a Namespace or a CRD takes along is already known.
+    if (task.change.takesAlong) continue;
+    // A search lists every kind, and hooks run with each change. The apply searches before it deletes one.
+    if (task.type === 'hook' && !task.change.needsApproval && !owners.has(task.live.object.metadata.uid)) continue;
     const all = flatten(await finder.of(task.live.object));
     const objectsOf = (stays: boolean) =>
       all.flatMap(({ live, mustStay }) =>
         mustStay === stays && !doomedUids.has(live.object.metadata.uid) ? [live.object] : [],
       );
     const [taken, spared] = [objectsOf(false), objectsOf(true)];
-    task.hasDependents = all.length > 0;
+    if (task.type !== 'hook') task.hasDependents = all.length > 0;
     if (taken.length > 0) {
       task.change.takesAlong = countKinds(taken);
       task.change.notes.push(`The garbage collector also deletes what it owns: ${namesOf(taken)}.`);
@@ -117,8 +148,21 @@ export function flatten(dependents: Dependent[]): Dependent[] {
   return dependents.length === 0 ? [] : [...dependents, ...flatten(dependents.flatMap((each) => each.dependents))];
 }
 
-function destroys(task: Task): task is Delete | Replace {
-  return task.type === 'delete' || task.type === 'replace';
+export function countKinds(objects: LiveObject[]): NonNullable<Change['takesAlong']> {
+  return [...groupBy(objects, ({ kind }) => kind)].map(([kind, { length }]) => ({ kind, count: length }));
+}
+
+function destroys(task: Task): task is Extract<Task, { type: 'delete' | 'replace' | 'hook' }> & { live: Confirmed } {
+  return task.type === 'delete' || task.change.action === 'replace';
+}
+
+/** A dependent that is a Namespace or a CRD takes its own contents along. */
+function heldBy(object: LiveObject, all: Found[]): Found[] {
+  const { name } = object.metadata;
+  if (typeOf(object) === 'Namespace') return all.filter(({ live }) => live.object.metadata.namespace === name);
+  return typeOf(object) === crdType
+    ? all.filter(({ resource }) => `${resource.plural}.${resource.group}` === name)
+    : [];
 }
 
 function ownersOf(object: LiveObject): string[] {

@@ -4,6 +4,7 @@ import type { Resource } from '../../kubernetes/discovery.ts';
 import type { StatusError } from '../../kubernetes/failures.ts';
 import { ClusterError, isStatusError, unconvertibleType } from '../../kubernetes/failures.ts';
 import { type ObjectRef, readObjects } from '../../kubernetes/read.ts';
+import { groupBy } from '../../model/group-by.ts';
 import type { LiveObject } from '../../model/object.ts';
 import { keyOf, nameOf, type ObjectId, typeOf } from '../../model/object.ts';
 import type { InventoryEntry } from '../../store/stack-state.ts';
@@ -64,9 +65,11 @@ export async function observe(planning: Planning, declared: Declared[], baseline
   }
   const ownsObjects = entries.size + pending.size > 0;
   const label = ownsObjects ? selectorFor(owner.id) : undefined;
-  const { objects, unreadable } = await readConvertible(planning, [...targets.values()], label);
+  const { objects, unreadable } = await readConvertible(planning, targets, present, label);
   const owners = new Map([...objects].map(([key, { object }]) => [key, ownerOf(object)]));
   const records = await recordsOf(planning, [owner, ...owners.values()]);
+  const unlabelled = [...objects.keys()].filter((key) => !owners.get(key) && !entries.has(key));
+  const formerRecords = await formerRecordsOf(planning, new Set(unlabelled));
   const terminating = [...objects.values()].flatMap(({ object }) =>
     object.metadata.deletionTimestamp ? [object] : [],
   );
@@ -77,7 +80,13 @@ export async function observe(planning: Planning, declared: Declared[], baseline
     const ofOwner = records.get(labelled?.id ?? owner.id);
     const sensitivity = sensitivityOf(id, {
       rules: [...planning.stack.sensitive, ...(ofOwner?.rules ?? [])],
-      records: [entry, pending.get(key), ofOwner?.entries.get(key), ofOwner?.pending.get(key)],
+      records: [
+        entry,
+        pending.get(key),
+        ofOwner?.entries.get(key),
+        ofOwner?.pending.get(key),
+        ...(formerRecords.get(key) ?? []),
+      ],
       manifests: [declared?.manifest, earlier?.manifest],
       live: live?.object,
       quotesSecret: planning.rendering.quotesSecret,
@@ -95,17 +104,32 @@ export async function observe(planning: Planning, declared: Declared[], baseline
   return { observedObjects: new Map(readable.map(([key, id]) => [key, observedOf(key, id)])), unreadable };
 }
 
-async function readConvertible({ cluster }: Planning, all: ObjectRef[], label: string | undefined) {
+/** Where Git declares no object of an unreadable kind, `targets` move on to a version that needs no conversion. */
+async function readConvertible(
+  { cluster, discovery }: Planning,
+  targets: Map<string, ObjectRef>,
+  declared: Map<string, Declared>,
+  label: string | undefined,
+) {
   const unreadable: Unreadable[] = [];
-  for (let refs = all; ; ) {
+  for (let refs = [...targets.values()]; ; ) {
     try {
       return { objects: await readObjects(cluster, refs, label), unreadable };
     } catch (error) {
       const type = unconvertibleType(error);
-      const rest = refs.filter(({ id }) => !type || typeOf(id) !== typeOf(type));
-      if (!type || !isStatusError(error) || rest.length === refs.length) throw error;
-      unreadable.push({ type, error });
-      refs = rest;
+      const failed = refs.filter(({ id }) => type && typeOf(id) === typeOf(type));
+      if (!type || !isStatusError(error) || !failed[0]) throw error;
+      refs = refs.filter(({ id }) => typeOf(id) !== typeOf(type));
+      const [versions, tried] = [discovery.versionsOf(type), failed[0].resource.version];
+      const next = versions[versions.findIndex(({ version }) => version === tried) + 1];
+      if (!next || failed.some(({ id }) => declared.has(keyOf(id)))) {
+        unreadable.push({ type, error });
+        continue;
+      }
+      for (const { id } of failed) {
+        targets.set(keyOf(id), { resource: next, id });
+        refs.push({ resource: next, id });
+      }
     }
   }
 }
@@ -120,6 +144,16 @@ async function recordsOf({ siblings, state: own, owner: self, appliedRules }: Pl
     return [owner.id, { rules, entries: byKey(state?.objects), pending: byKey(state?.pending) }] as const;
   };
   return new Map(await Promise.all([...distinct.values()].map(read)));
+}
+
+/** By key. An object whose labels were wiped does not say which stack had it, and that stack may know of secret values. */
+async function formerRecordsOf({ siblings }: Planning, keys: Set<string>) {
+  const states = keys.size > 0 ? await siblings.laggingStates() : [];
+  const records = states.flatMap(({ objects, pending }) => [...objects, ...pending]);
+  return groupBy(
+    records.filter((record) => record.secretFields && keys.has(keyOf(record))),
+    keyOf,
+  );
 }
 
 /** Whether a pull request declares the object otherwise than its base branch does. */

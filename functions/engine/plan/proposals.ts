@@ -6,18 +6,19 @@ import type { KubeObject } from '../../model/object.ts';
 import { idOf, nameOf } from '../../model/object.ts';
 import type { Declared } from '../declared.ts';
 import type { Prerequisite } from '../prerequisites.ts';
-import { blockerOf, prerequisiteOf } from '../prerequisites.ts';
+import { prerequisiteOf } from '../prerequisites.ts';
 import type { ObjectProblem } from '../status-errors.ts';
 import { explainStatusError, problemAt } from '../status-errors.ts';
 import type { Declaration, Removal, Task } from '../task.ts';
 import { isDeclaration, isSubstantial } from '../task.ts';
+import { Blockers } from './blockers.ts';
 import type { Proposal } from './declaration.ts';
 import { collidesWith } from './replacement.ts';
 import type { Planning } from './request.ts';
 
 /** The tasks of the same change that are expected to end the server's refusal of one object. */
 export interface Unblockers {
-  /** They edit or delete what refuses it, such as an admission webhook. */
+  /** They change what refuses it, such as an admission webhook, or something that this reads. */
   blockers: Task[];
   /** They bring what it lacks, such as its Namespace. */
   suppliers: Declaration[];
@@ -44,17 +45,20 @@ export async function settleProposals(
     ({ change }) => change.action !== 'unchanged' && change.action !== 'forget',
   );
 
+  const blockers = new Blockers(planning, changing);
+
   for (const proposal of proposals) {
     if ('problem' in proposal) {
       settled[proposal.onlyRepairs ? 'harmless' : 'blocking'].push(proposal.problem);
       continue;
     }
     const { task, statusError } = proposal;
-    const unblockers = statusError && unblockersOf(task, statusError, changing);
-    const note = unblockers && (await whyUnchecked(planning, task, statusError, unblockers));
+    const relief = statusError && (await blockers.reliefFor(task, statusError));
+    const suppliers = statusError ? suppliersOf(task, statusError, changing) : [];
+    const note = relief?.note ?? (statusError && (await whatItNeeds(planning, task, statusError, suppliers)));
     if (note) {
       task.change.notes.push(`Not checked yet: ${note}.`);
-      settled.unblockers.set(task.declared, unblockers);
+      settled.unblockers.set(task.declared, { blockers: relief?.tasks ?? [], suppliers });
     }
     if (!statusError || note) {
       settled.declarations.push(task);
@@ -67,33 +71,19 @@ export async function settleProposals(
   return settled;
 }
 
-function unblockersOf(blocked: Declaration, statusError: StatusError, changing: Task[]): Unblockers {
-  const [isBlocker, isNeeded] = [
-    blockerOf(blocked.declared, statusError),
-    prerequisiteOf(blocked.declared, statusError),
-  ];
-  // A Namespace is the one kind that admits or refuses by its labels.
-  const others = changing.filter(
-    (task) => task !== blocked && (isSubstantial(task) || task.change.kind === 'Namespace'),
-  );
-  return {
-    blockers: others.filter(
-      (task) => task.type !== 'hook' && 'live' in task && task.live && isBlocker(task.live.object),
-    ),
-    suppliers: others.filter(isDeclaration).filter((task) => isSubstantial(task) && isNeeded?.(task.declared.object)),
-  };
+function suppliersOf(blocked: Declaration, statusError: StatusError, changing: Task[]): Declaration[] {
+  const isNeeded = prerequisiteOf(blocked.declared, statusError);
+  return changing
+    .filter(isDeclaration)
+    .filter((task) => task !== blocked && isSubstantial(task) && isNeeded?.(task.declared.object));
 }
 
-async function whyUnchecked(
+async function whatItNeeds(
   planning: Planning,
   { declared }: Declaration,
   statusError: StatusError,
-  { blockers: [blocker], suppliers: [own] }: Unblockers,
+  [own]: Declaration[],
 ): Promise<string | undefined> {
-  if (blocker) {
-    const { kind, name, action } = blocker.change;
-    return `${kind}/${name} refuses it now, and this change ${action === 'delete' ? 'deletes' : 'edits'} that first`;
-  }
   const isNeeded = prerequisiteOf(declared, statusError);
   const supplier = own?.declared.object ?? (isNeeded && (await arrivingNextDoor(planning, isNeeded)));
   return supplier && `it needs ${supplier.kind}/${supplier.metadata.name}, which comes with this change`;

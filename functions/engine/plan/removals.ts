@@ -1,10 +1,12 @@
 import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
 import { InputError } from '../../model/errors.ts';
-import { nameOf } from '../../model/object.ts';
+import { keyOf, nameOf } from '../../model/object.ts';
+import { tierOf } from '../order.ts';
 import type { ObjectProblem } from '../status-errors.ts';
 import type { Removal } from '../task.ts';
 import { weighContents } from './contents.ts';
+import { Dependents } from './dependents.ts';
 import type { ObservedObject } from './observe.ts';
 import { planRemoval } from './removal.ts';
 import type { Planning } from './request.ts';
@@ -30,7 +32,12 @@ export async function planRemovals(
     ...observedObjects.flatMap(({ id, declared }) => (declared ? id : [])),
     ...tasks.flatMap((task) => (task.type === 'forget' && task.labelled ? task.change : [])),
   ];
-  const weigh = (task: Removal) => (task.type === 'delete' ? weighContents(planning, task, staying) : task);
+  const deletedFirst = new Set(
+    tasks.flatMap(({ type, change }) => (type === 'delete' && tierOf(change) > 0 ? change.uid : [])),
+  );
+  const dependents = new Dependents(planning, new Map(observedObjects.map((each) => [keyOf(each.id), each])), tasks);
+  const weigh = (task: Removal) =>
+    task.type === 'delete' ? weighContents(planning, task, { staying, deletedFirst, dependents }) : task;
   return {
     removals: await pMap(tasks, weigh, { concurrency: 1 }),
     problems: outcomes.filter((outcome) => 'message' in outcome),
