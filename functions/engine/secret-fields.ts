@@ -49,12 +49,14 @@ export function secretFieldsAfter(
     const old = new Set(valuesIn(before.object, steps));
     return valuesIn(after, steps).some((value) => old.has(value));
   });
-  const known = distinctPatterns(declared.fieldsIn(after), lasting);
   // A value can also move to another field, as when a variable is renamed.
-  const held = new Set(known?.flatMap((steps) => valuesIn(after, steps)));
+  const held = new Set([
+    ...declared.secretsOf(after).map(({ value }) => value),
+    ...(lasting ?? []).flatMap((steps) => valuesIn(after, steps)),
+  ]);
   const moved = before?.sensitivity.copiesIn(contentOf(after), before.object).filter(({ value }) => !held.has(value));
   const elsewhere = moved?.length ? decryptedPatterns({ object: after, decrypted: moved.map(({ path }) => path) }) : [];
-  return distinctPatterns(known, elsewhere);
+  return distinctPatterns(declared.fieldsIn(after), lasting, elsewhere);
 }
 
 function leftOn(live: KubeObject): string[][] | undefined {

@@ -35,6 +35,13 @@ test('a value stays masked in the field that it moves to', async ({ team }) => {
   expect(commentOn(await team.open({ 'a/link.yaml': link({ address: 'public' }) }))).toContain('plain → public');
 });
 
+test("a value stays masked when it takes another secret value's place", async ({ team }) => {
+  const guarded = entries({ name: 'a', sensitive: [{ fields: ['data.dsn', 'data.spare'] }] }, 'b');
+  await team.land({ ...start, ...guarded, 'a/link.yaml': link({ dsn: 'outgoing', spare: planted }) });
+  await team.land({ ...entries('a', 'b'), 'a/link.yaml': link({ dsn: planted }) });
+  await expectMasked(team, { 'a/link.yaml': link({ dsn: 'plain' }) });
+});
+
 test.for([
   ['moves to another stack', { ...entries('a', 'b'), 'a/link.yaml': null, 'b/link.yaml': link({ dsn: 'plain' }) }],
   ['has its stack renamed', { ...entries({ name: 'c', path: 'a' }, 'b'), 'a/link.yaml': link({ dsn: 'plain' }) }],

@@ -84,14 +84,10 @@ export class Sensitivity {
     return paths.flatMap((path) => leaves(valueAt(object, ...path), path));
   }
 
-  /** The fields of `object` that hold one of the secret values of `source`, and that are not secret in themselves. */
+  /** The fields of `object` that hold one of the secret values of `source`. */
   copiesIn(object: JsonObject, source: JsonObject): { path: Path; value: Json }[] {
     const secrets = new Set(this.secretsOf(source).map(({ value }) => value));
-    if (secrets.size === 0) return [];
-    const covered = new Set(this.secretsOf(object).map(({ path }) => path.join('\0')));
-    return leaves(object).filter(
-      ({ path, value }) => isTelling(value) && secrets.has(value) && !covered.has(path.join('\0')),
-    );
+    return secrets.size === 0 ? [] : leaves(object).filter(({ value }) => isTelling(value) && secrets.has(value));
   }
 
   /** A copy in which `standIn` has replaced each secret value. */
