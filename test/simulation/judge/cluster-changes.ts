@@ -16,8 +16,7 @@ export function* judgeClusterChange(evidence: Evidence, job: Job, before: Loose,
       return entryOf(content, stack) && stacks.length > 0 && !stacks.includes(stack);
     });
 
-  const isReplaced = (object: string) =>
-    object === hook || object in declaredBy(timeline.contentAt(world.stored(`progress/${stack}`).last.commit), stack);
+  const isReplaced = (object: string) => object === hook || object in declaredBy(timeline.contentAt(job.commit), stack);
 
   if (!stack) yield { promise: 'oneWriter', message: `A job without a lease has written ${name}.` };
   if (pausedAt.get(stack) < job.startedAt)

@@ -14,7 +14,7 @@ interface Write {
 
 /** By folder, what judges a write of a stored document. */
 export const documentJudges: Record<string, (evidence: Evidence, write: Write) => Iterable<Breach>> = {
-  *state({ world, timeline }, { name: stack, before, after }) {
+  *state({ world, timeline }, { name: stack, before, after, job }) {
     if (before && !isDeepStrictEqual(before, after) && after.serial <= before.serial)
       yield {
         promise: 'oneWriter',
@@ -23,6 +23,14 @@ export const documentJudges: Record<string, (evidence: Evidence, write: Write) =
     for (const { name, uid } of after.objects)
       if (!timeline.stretchesOf(name).some((stretch) => stretch.uid === uid))
         yield { promise: 'confirmed', message: `${stack} has recorded a uid that ${name} never had.` };
+    // A new digest says that the manifest was applied.
+    for (const { name, digests } of after.objects) {
+      const earlier = before?.objects.find((each) => each.name === name)?.digests;
+      const isNew = digests && digests.manifest !== earlier?.manifest;
+      const declared = isNew && declaredBy(timeline.contentAt(job.commit), stack)[name];
+      if (isNew && !timeline.stretchesOf(name, job.startedAt).some(({ value }) => value === declared))
+        yield { promise: 'confirmed', message: `${stack} has recorded ${name} as ${declared}, which it is not.` };
+    }
     for (const object of world.cluster.server.objects.all())
       if (ownerIdOf(object) === after.owner && !object.metadata.deletionTimestamp && !isKnownTo(after, object))
         yield { promise: 'orphans', message: `${stack} has dropped ${object.metadata.name}, which is still its own.` };

@@ -19,6 +19,8 @@ export interface Job {
   knownTip: number;
   /** Set once it asks for a lease. */
   stack?: string;
+  /** What it applies. */
+  commit?: string;
 }
 
 /** What has really happened in Git and in the cluster. It is kept without any of Lockstep's code. */
@@ -63,6 +65,7 @@ export class Timeline {
     }
     const job = this.#jobs.get(worker);
     if (name.endsWith('leases take')) job.stack = args[0].split('/').at(-1);
+    if (name.includes('blobs put progress/')) job.commit = JSON.parse(args[1]).last?.commit;
     return job;
   }
 
