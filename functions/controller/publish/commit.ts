@@ -1,12 +1,11 @@
 import { stackKeys } from '../../model/job-key.ts';
 import type { StackStatus } from '../../model/run.ts';
 import { applyCheck } from '../../report/check.ts';
-import { pushWith } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { CommitRecord, Publication } from '../../store/reports.ts';
 import type { JobContext, Next, Using } from '../context.ts';
 import { approve, pendingApprovalsIn } from '../stack/approvals.ts';
-import { retriable, statusesOf } from '../stack/status.ts';
+import { pushReportedOn, retriable, statusesOf } from '../stack/status.ts';
 import { beginCheck } from './check.ts';
 import { publishDeployments } from './deployment.ts';
 import { lastPublication, nextPublication, throttle } from './throttle.ts';
@@ -16,7 +15,7 @@ const applyButton = { label: 'Apply', description: 'Approve what this check show
 /** Reports the apply of a commit of the branch, on its check and in a deployment for each cluster. */
 export async function reportCommit(context: JobContext, commit: string, rerun?: true): Promise<Next> {
   const { repo, store, attempt, requeue } = context;
-  const push = pushWith(await store.branch.read(), commit);
+  const push = pushReportedOn(await store.branch.read(), commit);
   if (!push) return undefined;
   const scope = { push, stacks: push.stacks };
   const record = await store.commits.edit(commit, {});

@@ -70,6 +70,15 @@ export function reportsOf({ commit, merges }: Push): JobKey[] {
   ];
 }
 
+/** The push that a commit's check is about. A force-push can bring a commit back, in a push that has nothing to report. */
+export function pushReportedOn(branch: Branch | undefined, commit: string): Push | undefined {
+  return branch?.pushes.findLast(
+    (push) =>
+      push.stacks.length + push.errors.length > 0 &&
+      reportsOf(push).some((key) => key.kind === 'commit' && key.commit === commit),
+  );
+}
+
 /** The stacks whose last attempt failed, and that a person may therefore retry at once. */
 export function retriable(statuses: StackStatus[]): string[] {
   return statuses.flatMap((status) => (status.target && 'retryAt' in status && status.retryAt ? status.stack : []));
