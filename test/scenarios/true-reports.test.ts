@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { fail, kill, landAfter, loseAnswer, on, once, refuse } from '../memory/faults.ts';
 import { stacksFile } from '../sandbox/manifests.ts';
-import { checkOn, commentOn, settings } from '../sandbox/team.ts';
+import { checkOn, commentOn, settings, web } from '../sandbox/team.ts';
 import { test } from './fixtures.ts';
 
 const entries = (...stacks) => ({ 'lockstep.yaml': stacksFile('shop', ...stacks) });
@@ -104,4 +104,29 @@ test('a stack that is removed while it is held does not count as stuck', async (
   await team.push(entries('shop'));
   await lockstep.resync({ afterMinutes: 31 });
   expect(lockstep.measured('StuckStacks')).toBe(0);
+});
+
+test('a rollout that becomes healthy late is reported although a newer commit waits', async ({
+  cluster,
+  lockstep,
+  team,
+}) => {
+  const manual = entries({ name: 'shop', apply: 'manual', healthTimeout: 5 });
+  const first = await team.land({ ...manual, ...web('shop', { image: 'web:slow' }) });
+  await team.say(first, '/lockstep apply');
+  await team.land(settings('shop', { v: '1' }));
+  expect(commentOn(first)).toContain('Applied but not healthy');
+  cluster.releaseSlowPods();
+  await lockstep.runFor({ minutes: 3 });
+  expect(commentOn(first)).toContain('Applied and healthy');
+});
+
+test("a commit's check still covers all its stacks after a reset to that commit", async ({ repo, lockstep, team }) => {
+  const stacks = entries(...['shop', 'other'].map((name) => ({ name, apply: 'manual' })));
+  const commit = await team.push({ ...shop('1'), ...settings('other', { v: '1' }), ...stacks });
+  await team.push(settings('other', { v: '2' }));
+  await team.settled(repo.forcePush(commit));
+  await lockstep.runFor({ minutes: 2 });
+  await team.settled(repo.pressButton(checkOn(repo), 'apply'));
+  expect(checkOn(repo).title).toBe('Applied and healthy in 2 stacks');
 });

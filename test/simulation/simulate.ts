@@ -59,7 +59,13 @@ export async function simulate(scripts: Script[], options: Options = {}): Promis
     });
     await Promise.all(
       Array.from({ length: Math.min(threads, end) }, () =>
-        playOn(new Worker(outfile, { execArgv: [], workerData: { shrinks } })),
+        playOn(
+          new Worker(outfile, {
+            execArgv: [],
+            workerData: { shrinks },
+            resourceLimits: { maxYoungGenerationSizeMb: 192 },
+          }),
+        ),
       ),
     );
   } finally {

@@ -26,7 +26,11 @@ export async function advance(
   const edited = new Set(before ? await touchedStacks(before, after, index) : after.stacks);
   // When the operator adds a cluster, its stacks are new here although no commit touched them.
   const known = new Set(pushes.flatMap(namesIn));
-  const changed = after.stacks.filter((stack) => edited.has(stack) || !known.has(stack.name));
+  // A commit has one check. If a force-push brings the commit back, that check must go on covering the stacks that it did.
+  const covered = new Set(pushes.filter(({ commit }) => commit === tip).flatMap(namesIn));
+  const changed = after.stacks.filter(
+    (stack) => edited.has(stack) || !known.has(stack.name) || covered.has(stack.name),
+  );
   const touched = await withOldOwners(store, after.stacks, changed);
   const reachesFurther =
     touched.some(({ name }) => !known.has(name)) ||

@@ -129,6 +129,6 @@ function supersededBy(progress: StackProgress, { sequence, commit }: PushRef): S
 function hasChanged({ sequence }: PushRef, before: StackProgress, after: StackProgress): boolean {
   const [was, is] = [statusAt(before, sequence), statusAt(after, sequence)];
   // What an earlier run applied keeps that run's report, whatever later runs do.
-  const isPast = was.status === 'applied' && is.status === 'applied' && !is.target;
+  const isPast = was.status === 'applied' && isFinished(was.run) && is.status === 'applied' && !is.target;
   return !isPast && !isDeepStrictEqual(was, is);
 }
