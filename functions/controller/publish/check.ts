@@ -1,5 +1,5 @@
 import { timings } from '../../config/timings.ts';
-import { showableCause } from '../../model/errors.ts';
+import { showableCause, TransientError } from '../../model/errors.ts';
 import type { NewCheck } from '../../ports/forge.ts';
 import { checkName, delayedCheck } from '../../report/check.ts';
 import type { JobContext, Next, Using } from '../context.ts';
@@ -16,7 +16,8 @@ export function beginCheck(
     await store.schedule.add({ kind: 'suite', commit: check.commit }, { at, since: at, failures: 0 });
   };
   return repo.startCheck({ ...check, name: checkName(config.name) }, rerunLater).catch(async (error) => {
-    await rerunLater();
+    // A request that met a rate limit was refused, so it cannot land.
+    if (!(error instanceof TransientError && error.retryAt)) await rerunLater();
     throw error;
   });
 }
