@@ -1,4 +1,3 @@
-import { stackKeys } from '../../model/job-key.ts';
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import type { PullRequest } from '../../ports/forge.ts';
 import {
@@ -16,8 +15,8 @@ import type { Store } from '../../store/store.ts';
 import type { Next, Using } from '../context.ts';
 import { pendingApprovalsIn } from '../stack/approvals.ts';
 import type { Scope } from '../stack/status.ts';
-import { retriable, statusesOf } from '../stack/status.ts';
-import { lastPublication, nextPublication, throttle } from './throttle.ts';
+import { statusesToPublish } from './statuses.ts';
+import { nextPublication } from './throttle.ts';
 
 type Context = Using<'repo' | 'store' | 'config'>;
 
@@ -52,19 +51,17 @@ export async function publishPlan(
   return { commentId: posted.id, namedAt, shown: { head: pull.head, destructiveChanges } };
 }
 
-/** Shows the apply in a merged pull request's comment. With `rerun`, a person has asked to retry what failed. */
+/** Shows the apply in a merged pull request's comment. */
 export async function publishApply(
-  { repo, store, config, attempt, requeue }: Context & Using<'attempt' | 'requeue'>,
+  context: Context & Using<'attempt' | 'requeue'>,
   { pull, record, scope }: { pull: PullRequest; record: Versioned<PullRecord>; scope: Scope },
   rerun?: true,
 ): Promise<Next> {
+  const { repo, store, config } = context;
   const { plan, commentId, pendingApprovals } = record.content;
-  const last = rerun ? undefined : await lastPublication(record, attempt);
-  const later = await throttle(store, scope, last);
-  if (later) return later;
-  const statuses = await statusesOf(store, scope);
-  if (statuses.length === 0) return undefined;
-  if (rerun) await requeue(stackKeys(retriable(statuses)));
+  const found = await statusesToPublish(context, { scope, record }, rerun);
+  if ('instead' in found) return found.instead;
+  const { statuses, last } = found;
 
   const input = {
     plan: plan?.head === pull.head ? plan : undefined,

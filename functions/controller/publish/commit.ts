@@ -1,30 +1,27 @@
-import { stackKeys } from '../../model/job-key.ts';
 import type { StackStatus } from '../../model/run.ts';
 import { applyCheck } from '../../report/check.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { CommitRecord, Publication } from '../../store/reports.ts';
 import type { JobContext, Next, Using } from '../context.ts';
 import { approve, pendingApprovalsIn } from '../stack/approvals.ts';
-import { pushReportedOn, retriable, statusesOf } from '../stack/status.ts';
+import { pushReportedOn } from '../stack/status.ts';
 import { beginCheck } from './check.ts';
 import { publishDeployments } from './deployment.ts';
-import { lastPublication, nextPublication, throttle } from './throttle.ts';
+import { statusesToPublish } from './statuses.ts';
+import { nextPublication } from './throttle.ts';
 
 const applyButton = { label: 'Apply', description: 'Approve what this check shows as held', identifier: 'apply' };
 
 /** Reports the apply of a commit of the branch, on its check and in a deployment for each cluster. */
 export async function reportCommit(context: JobContext, commit: string, rerun?: true): Promise<Next> {
-  const { repo, store, attempt, requeue } = context;
+  const { repo, store, attempt } = context;
   const push = pushReportedOn(await store.branch.read(), commit);
   if (!push) return undefined;
   const scope = { push, stacks: push.stacks };
   const record = await store.commits.edit(commit, {});
-  const last = rerun ? undefined : await lastPublication(record, attempt);
-  const later = await throttle(store, scope, last);
-  if (later) return later;
-  const statuses = await statusesOf(store, scope);
-  if (statuses.length === 0) return undefined;
-  if (rerun) await requeue(stackKeys(retriable(statuses)));
+  const found = await statusesToPublish(context, { scope, record }, rerun);
+  if ('instead' in found) return found.instead;
+  const { statuses, last } = found;
 
   // GitHub shows only the newest check, which a late request may have started. So a rerun starts another.
   if (rerun) await record.save({ check: undefined, pendingApprovals: undefined });

@@ -1,10 +1,9 @@
 import { hash } from 'node:crypto';
 import type { StackStatus } from '../../model/run.ts';
 import { outcomeOf } from '../../report/status.ts';
-import type { Versioned } from '../../store/collection.ts';
 import type { Publication } from '../../store/reports.ts';
 import type { Store } from '../../store/store.ts';
-import type { JobAttempt, Next } from '../context.ts';
+import type { Next } from '../context.ts';
 import type { Scope } from '../stack/status.ts';
 import { statusesOf } from '../stack/status.ts';
 
@@ -13,16 +12,6 @@ import { statusesOf } from '../stack/status.ts';
 const freePublications = 4;
 const gap = { stepMs: 30_000, longestMs: 120_000 };
 const fewStacks = 4;
-
-/** What a report is known to show. After a failed attempt that is unknown, since a write may have landed unrecorded. */
-export async function lastPublication(
-  record: Versioned<{ lastPublished?: Publication }>,
-  { isRepeat }: JobAttempt,
-): Promise<Publication | undefined> {
-  const { lastPublished } = record.content;
-  if (isRepeat && lastPublished?.digest) await record.save({ lastPublished: { ...lastPublished, digest: '' } });
-  return record.content.lastPublished;
-}
 
 /** Gives the publication to write now, or when to come back for it. Undefined if the report would not change. */
 export function nextPublication(

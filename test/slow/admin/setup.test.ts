@@ -2,12 +2,12 @@ import { stat } from 'node:fs/promises';
 import { expect, onTestFinished } from 'vitest';
 import { rotateWebhookSecret, storePrivateKey } from '../../../cli/admin/setup.ts';
 import { appNeeds } from '../../../functions/adapters/github/app.ts';
+import { startSetup, test } from '../../e2e/admin/fixtures.ts';
 import { cli } from '../../sandbox/cli.ts';
 import { startFaultProxy } from '../../sandbox/fault-proxy.ts';
 import { refuse } from '../../sandbox/faults.ts';
 import { newPrivateKey } from '../../sandbox/github/apps.ts';
 import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
-import { startSetup, test } from './fixtures.ts';
 
 test('setup makes an App that gets a first plan, and shows no secret', async ({ deployed, github, repo, cluster }) => {
   const before = await deployed.run('doctor');

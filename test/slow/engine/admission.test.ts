@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { annotated, kubectlWith, test } from '../e2e/engine/stack.ts';
-import { configMap, namespaceNamed, stacksFile, widget, widgetDefinition, yaml } from '../sandbox/manifests.ts';
+import { annotated, kubectlWith, test } from '../../e2e/engine/stack.ts';
+import { configMap, namespaceNamed, stacksFile, widget, widgetDefinition, yaml } from '../../sandbox/manifests.ts';
 
 const apiVersion = 'admissionregistration.k8s.io/v1';
 const rules = [{ apiGroups: [''], apiVersions: ['v1'], operations: ['*'], resources: ['configmaps'] }];

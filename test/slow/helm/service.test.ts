@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
+import { shop, stackOf, test } from '../../e2e/helm/support.ts';
 import { startLockstep } from '../../sandbox/service.ts';
-import { shop, stackOf, test } from './support.ts';
 
 test("a chart's bump shows what it renders, is applied on merge, and comes only from an allowed host", async ({
   github,

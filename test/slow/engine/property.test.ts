@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
+import { test } from '../../e2e/engine/stack.ts';
 import { configMap, deployment, service, widget, widgetDefinition } from '../../sandbox/manifests.ts';
-import { test } from './stack.ts';
 
 const some = (fields) => fc.record(fields, { requiredKeys: [], noNullPrototype: true });
 const word = fc.constantFrom('a', 'b', 'c');

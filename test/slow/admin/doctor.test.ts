@@ -8,10 +8,10 @@ import { silentLog } from '../../../functions/adapters/log.ts';
 import { Renewing } from '../../../functions/adapters/renewing.ts';
 import { operatorConfig } from '../../../functions/config/operator.ts';
 import { inspectClusters } from '../../../functions/wiring/inspect.ts';
+import { createStack, test } from '../../e2e/admin/fixtures.ts';
 import { cli } from '../../sandbox/cli.ts';
 import { loopback, reservePort } from '../../sandbox/loopback.ts';
 import { freshName } from '../../sandbox/names.ts';
-import { createStack, test } from './fixtures.ts';
 
 const troubles = (findings) =>
   findings

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { annotated, kubectlWith, test } from '../e2e/engine/stack.ts';
-import { configMap, job, namespaceNamed, widget, widgetDefinition } from '../sandbox/manifests.ts';
+import { annotated, kubectlWith, test } from '../../e2e/engine/stack.ts';
+import { configMap, job, namespaceNamed, widget, widgetDefinition } from '../../sandbox/manifests.ts';
 
 const prunable = annotated({ 'lockstep.dev/prune': 'allow' });
 

@@ -1,7 +1,7 @@
 import { expect, vi } from 'vitest';
+import { test } from '../../e2e/engine/stack.ts';
 import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
 import { ageKey, encrypted, onlySecretValues } from '../../sandbox/sops.ts';
-import { test } from '../engine/stack.ts';
 
 test.for([
   ['moves to another stack', ['shop', 'other']],

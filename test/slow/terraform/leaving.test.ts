@@ -1,9 +1,9 @@
 import { expect } from 'vitest';
-import { cli } from '../sandbox/cli.ts';
-import { test } from '../sandbox/fixtures.ts';
-import { Folder } from '../sandbox/folder.ts';
-import { configMap, deployment, secret, service, widget, widgetDefinition } from '../sandbox/manifests.ts';
-import { openTofu } from '../sandbox/terraform.ts';
+import { cli } from '../../sandbox/cli.ts';
+import { test } from '../../sandbox/fixtures.ts';
+import { Folder } from '../../sandbox/folder.ts';
+import { configMap, deployment, secret, service, widget, widgetDefinition } from '../../sandbox/manifests.ts';
+import { openTofu } from '../../sandbox/terraform.ts';
 
 const providers = `terraform {
   required_providers {

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { actions, stackOf, test } from '../e2e/helm/support.ts';
-import { chart, inFolder } from '../sandbox/charts.ts';
-import { configMap, secret, yaml } from '../sandbox/manifests.ts';
+import { actions, stackOf, test } from '../../e2e/helm/support.ts';
+import { chart, inFolder } from '../../sandbox/charts.ts';
+import { configMap, secret, yaml } from '../../sandbox/manifests.ts';
 
 const password = 'plum-and-walnut';
 const found = '(lookup "v1" "Secret" .Release.Namespace "db")';

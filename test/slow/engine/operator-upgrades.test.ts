@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
+import { kubectlWith, test } from '../../e2e/engine/stack.ts';
 import { widget, widgetDefinition } from '../../sandbox/manifests.ts';
-import { kubectlWith, test } from './stack.ts';
 
 const [text, count] = [{ type: 'string' }, { type: 'integer' }];
 const specOf = async (cluster, group) => (await cluster.get(`widgets.${group}/one`)).spec;

@@ -1,10 +1,10 @@
 import { expect } from 'vitest';
+import { actions, stackOf, test } from '../../e2e/helm/support.ts';
 import { chart, inFolder } from '../../sandbox/charts.ts';
 import { configMap, secret, stacksFile, yaml } from '../../sandbox/manifests.ts';
 import { startLockstep } from '../../sandbox/service.ts';
 import { everyStoredVersion } from '../../sandbox/stored.ts';
 import { commentOn, teamOf } from '../../sandbox/team.ts';
-import { actions, stackOf, test } from './support.ts';
 
 const password = 'hunter-planted-word';
 const fromSecret = `{{ dig "data" "word" "" (lookup "v1" "Secret" .Release.Namespace "cache") | b64dec }}`;

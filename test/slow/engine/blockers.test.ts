@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
+import { annotated, test } from '../../e2e/engine/stack.ts';
 import { configMap, namespaceNamed } from '../../sandbox/manifests.ts';
-import { annotated, test } from './stack.ts';
 
 const admission = 'admissionregistration.k8s.io/v1';
 const onConfigMaps = [
