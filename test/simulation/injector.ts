@@ -70,7 +70,7 @@ export class Injector {
     const chance = this.#chance;
     if (!chance || this.left === 0) return undefined;
     const kind = this.#lastingKind(call) ?? this.#newKind(call, chance);
-    if (kind) return this.#strike(kind, call.name, faultKinds[kind].make(chance, this.#world));
+    if (kind) return this.#strike(kind, call.name, () => faultKinds[kind].strike(call, chance, this.#world));
     return call.port === 'forge' ? (this.#overQuota(call) ?? this.#stale(call, chance)) : undefined;
   }
 

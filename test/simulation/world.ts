@@ -26,14 +26,13 @@ export class World {
 
   async pass(ms: number): Promise<void> {
     const { clock, lockstep } = this;
-    for (
-      const end = clock.now() + ms;
-      clock.now() < end;
-      await lockstep.pass(Math.min(end, this.#resyncAt) - clock.now())
-    ) {
-      if (clock.now() < this.#resyncAt) continue;
-      this.#resyncAt = clock.now() + timings.resyncEvery;
-      void lockstep.invoke('resync', resync);
+    const end = clock.now() + ms;
+    while (clock.now() < end) {
+      if (clock.now() >= this.#resyncAt) {
+        this.#resyncAt = clock.now() + timings.resyncEvery;
+        void lockstep.invoke('resync', resync);
+      }
+      await lockstep.pass(Math.min(end, this.#resyncAt) - clock.now());
     }
   }
 

@@ -14,7 +14,7 @@ export function* judgeStacks(evidence: Evidence): Iterable<Breach> {
   }
 }
 
-export function isInSync({ world, timeline }: Evidence, stack: string): boolean {
+function isInSync({ world, timeline }: Evidence, stack: string): boolean {
   const { last, finished, next } = world.stored(`progress/${stack}`) ?? {};
   const isSettled = finished && last.serial === finished.serial && last.run.status === 'applied' && !next;
   const newest = declaredBy(timeline.newest(), stack);
