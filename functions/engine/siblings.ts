@@ -68,6 +68,8 @@ export interface Siblings {
   planned(): Promise<Declarations>;
   /** Those whose declarations may not be applied yet. An object may be moving to one of them. */
   outOfSync(): Promise<Declarations>;
+  /** A later commit than the one being applied has changed this stack. */
+  isBehind?: boolean;
   /** What one stack declares now, which is nothing if its entry is gone. In the service, "now" is the branch's tip. */
   declaredBy(stack: string): Promise<Declarations>;
   /** Undefined unless the owner's state is kept beside this stack's. */

@@ -28,16 +28,11 @@ export function pullRequestComment(input: CommentInput): string {
 }
 
 /** For a merged pull request whose commit Lockstep has not seen on the branch. */
-export function unseenMergeComment({
-  plan,
-  deployment,
-  showCommand,
-}: CommentInput & { plan: PullRequestPlan }): string {
+export function unseenMergeComment({ plan, deployment, showCommand }: CommentInput): string {
   const parts = [
     headingOf('Merge not found on the branch', deployment),
     "Lockstep cannot tell what was applied of this pull request. A force-push may have dropped or rewritten its commit. The checks on the branch's newest commits say what is applied.",
-    '---',
-    { section: folded(plan), rank: 0, floor: 0 },
+    ...(plan ? ['---', { section: folded(plan), rank: 0, floor: 0 }] : []),
   ];
   return page(share(parts), showCommand).text;
 }

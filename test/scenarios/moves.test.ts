@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { resync } from '../../functions/controller/runtime/resync.ts';
 import { delay, on, once, refuse } from '../memory/faults.ts';
 import { configMap, stacksFile, yaml } from '../sandbox/manifests.ts';
 import { checkOn, commentOn, sectionOf, settings } from '../sandbox/team.ts';
@@ -108,4 +109,24 @@ test('the old owner lets go once the new one has the object, even if its late wr
   await lockstep.runFor({ minutes: 2 });
   expect([await team.dataOf('x'), ownerOfX(cluster)]).toEqual([{ v: 'new' }, 'b@example/shop']);
   expect([await namesIn(lockstep, 'a'), await lockstep.store.handovers.names()]).toEqual([['a'], []]);
+});
+
+test('an old commit does not write an object that its new owner is about to adopt', async ({
+  cluster,
+  lockstep,
+  team,
+}) => {
+  const manual = (name) => ({ name, apply: 'manual' });
+  const first = await team.land({ ...entries(manual('a'), manual('b')), ...both, 'a/x.yaml': x('old') });
+  await team.say(first, '/lockstep apply');
+  lockstep.rule = on('cluster write x', refuse(403));
+  await team.say(await team.land({ 'a/x.yaml': x('edited') }), '/lockstep apply a');
+  const move = await team.land({ 'a/x.yaml': null, 'b/x.yaml': x('new') });
+
+  lockstep.rule = once('cluster write x', delay(minute / 2));
+  await lockstep.store.schedule.makeDue({ kind: 'stack', stack: 'a' });
+  void lockstep.invoke('resync', resync);
+  await lockstep.pass(5000);
+  await team.say(move, '/lockstep apply b');
+  expect([await team.dataOf('x'), ownerOfX(cluster)]).toEqual([{ v: 'new' }, 'b@example/shop']);
 });

@@ -130,3 +130,37 @@ test("a commit's check still covers all its stacks after a reset to that commit"
   await team.settled(repo.pressButton(checkOn(repo), 'apply'));
   expect(checkOn(repo).title).toBe('Applied and healthy in 2 stacks');
 });
+
+test("a pull request's comment is still kept up to date after a reset to its merge", async ({
+  repo,
+  lockstep,
+  team,
+}) => {
+  const pull = await team.land({ ...shop('1'), ...entries({ name: 'shop', apply: 'manual' }) });
+  const commit = repo.tip();
+  await team.push({ 'README.md': 'Another text\n' });
+  await team.settled(repo.forcePush(commit));
+  await lockstep.runFor({ minutes: 2 });
+  await team.say(pull, '/lockstep apply');
+  expect(commentOn(pull)).toContain('Applied and healthy');
+});
+
+test('a plan of an earlier commit does not outlast a merge that touches no stack', async ({ lockstep, team }) => {
+  await team.push(shop('old'));
+  const pull = await team.open(shop('new'));
+  await pull.push({ ...shop('old'), 'README.md': 'Another text\n' });
+  await team.merge(pull);
+  await lockstep.resync();
+  expect(commentOn(pull)).toContain('Lockstep: Nothing to apply');
+});
+
+test('a merge whose stack was removed is not applied by a later stack of that name', async ({ team }) => {
+  await team.push({ ...entries('other'), ...settings('other', {}) });
+  const pull = await team.land({
+    ...settings('shop', { v: '1' }),
+    ...entries('other', { name: 'shop', apply: 'manual' }),
+  });
+  await team.push(entries('other'));
+  await team.push({ ...settings('shop', { v: '2' }), ...entries('other', 'shop') });
+  expect(commentOn(pull)).toContain('Lockstep: Superseded');
+});

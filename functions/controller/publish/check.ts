@@ -22,6 +22,17 @@ export function beginCheck(
   });
 }
 
+/** The unfinished check to go on with. GitHub shows only the newest, which an attempt that failed may have started. */
+export async function unfinishedCheck(
+  { repo, config, attempt }: Using<'repo' | 'config' | 'attempt'>,
+  commit: string,
+  recordedId: number | undefined,
+): Promise<number | undefined> {
+  if (!attempt.isRepeat) return recordedId;
+  const [newest] = await repo.checksOn(commit, checkName(config.name));
+  return newest?.completed ? undefined : newest?.id;
+}
+
 /** Makes a plan. If that fails, the check stays in progress and says why, because the failure is not the commit's. */
 export async function showingDelay<Plan>(
   { repo, attempt }: Using<'repo' | 'attempt'>,

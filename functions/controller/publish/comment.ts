@@ -60,8 +60,10 @@ export async function publishApply(
   const { repo, store, config } = context;
   const { plan, commentId, pendingApprovals } = record.content;
   const found = await statusesToPublish(context, { scope, record }, rerun);
-  if ('instead' in found) return found.instead;
+  if ('requeueAt' in found) return found;
   const { statuses, last } = found;
+  // With nothing to apply, only a comment that shows the plan of an earlier commit has something to correct.
+  if (statuses.length === 0 && plan?.head === pull.head) return undefined;
 
   const input = {
     plan: plan?.head === pull.head ? plan : undefined,
@@ -77,6 +79,7 @@ export async function publishApply(
     marker: commentMarker(config.name),
     body,
     knownId: commentId,
+    create: statuses.length > 0,
   });
   const named = new Set(shownHolds(input).map(({ held }) => held));
   await record.save({
@@ -93,7 +96,7 @@ export async function publishUnseenMerge(
   { number }: PullRequest,
   { plan, commentId, lastPublished }: PullRecord,
 ): Promise<Next> {
-  if (!plan || lastPublished) return undefined;
+  if (lastPublished) return undefined;
   const body = unseenMergeComment({ plan, deployment: config.name, showCommand: showCommand(store, number) });
   await repo.upsertComment(number, { marker: commentMarker(config.name), body, knownId: commentId, create: false });
   return undefined;

@@ -5,7 +5,7 @@ import type { CommitRecord, Publication } from '../../store/reports.ts';
 import type { JobContext, Next, Using } from '../context.ts';
 import { approve, pendingApprovalsIn } from '../stack/approvals.ts';
 import { pushReportedOn } from '../stack/status.ts';
-import { beginCheck } from './check.ts';
+import { beginCheck, unfinishedCheck } from './check.ts';
 import { publishDeployments } from './deployment.ts';
 import { statusesToPublish } from './statuses.ts';
 import { nextPublication } from './throttle.ts';
@@ -20,7 +20,7 @@ export async function reportCommit(context: JobContext, commit: string, rerun?: 
   const scope = { push, stacks: push.stacks };
   const record = await store.commits.edit(commit, {});
   const found = await statusesToPublish(context, { scope, record }, rerun);
-  if ('instead' in found) return found.instead;
+  if ('requeueAt' in found) return found;
   const { statuses, last } = found;
 
   // GitHub shows only the newest check, which a late request may have started. So a rerun starts another.
@@ -32,7 +32,7 @@ export async function reportCommit(context: JobContext, commit: string, rerun?: 
 }
 
 async function publishCheck(
-  context: Using<'repo' | 'store' | 'config'>,
+  context: Using<'repo' | 'store' | 'config' | 'attempt'>,
   commit: string,
   record: Versioned<CommitRecord>,
   statuses: StackStatus[],
@@ -46,8 +46,10 @@ async function publishCheck(
   // A concluded check is never changed. So its button stands for what it shows, and its annotations do not double.
   const { check } = record.content;
   const start = { commit, rerun: { kind: 'commit', commit, rerun: true } as const, title: output.title };
-  const id = check && !check.concluded ? check.id : await beginCheck(context, start);
-  if (id !== check?.id) await record.save({ check: { id, concluded: false }, pendingApprovals: undefined });
+  const unfinished = await unfinishedCheck(context, commit, check?.concluded ? undefined : check?.id);
+  const id = unfinished ?? (await beginCheck(context, start));
+  if (id !== check?.id || check.concluded)
+    await record.save({ check: { id, concluded: false }, pendingApprovals: undefined });
 
   const concluded = output.conclusion !== undefined;
   const pendingApprovals = concluded

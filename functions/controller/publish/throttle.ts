@@ -3,7 +3,6 @@ import type { StackStatus } from '../../model/run.ts';
 import { outcomeOf } from '../../report/status.ts';
 import type { Publication } from '../../store/reports.ts';
 import type { Store } from '../../store/store.ts';
-import type { Next } from '../context.ts';
 import type { Scope } from '../stack/status.ts';
 import { statusesOf } from '../stack/status.ts';
 
@@ -28,7 +27,11 @@ export function nextPublication(
 }
 
 /** Delays a large report without reading every stack, if it is not due and the stack queued last is not done. */
-export async function throttle(store: Store, { push, stacks }: Scope, last: Publication | undefined): Promise<Next> {
+export async function throttle(
+  store: Store,
+  { push, stacks }: Scope,
+  last: Publication | undefined,
+): Promise<{ requeueAt: number } | undefined> {
   if (!last || stacks.length <= fewStacks || dueAfter(last) <= store.clock.now()) return undefined;
   const sample = await statusesOf(store, { push, stacks: stacks.slice(-1) });
   return outcomeOf(sample) ? undefined : { requeueAt: dueAfter(last) };

@@ -10,7 +10,7 @@ import type { PullRecord } from '../../store/reports.ts';
 import { findLateMerge } from '../branch/late-merge.ts';
 import type { JobContext, Next, Using } from '../context.ts';
 import { retryIfTransient } from '../planning.ts';
-import { beginCheck, showingDelay } from '../publish/check.ts';
+import { beginCheck, showingDelay, unfinishedCheck } from '../publish/check.ts';
 import { publishApply, publishPlan, publishUnseenMerge } from '../publish/comment.ts';
 import { scopeOfPull } from '../stack/status.ts';
 import { checkOf, planFork, planMerge } from './plan.ts';
@@ -54,10 +54,11 @@ async function planPullRequest(
     return (!pull.fromFork || permitted === head ? planMerge : planFork)(context, { base: await tipOf(context), head });
   };
   const openCheck = async () => {
-    if (record.content.openCheck) return record.content.openCheck.id;
+    const recordedId = record.content.openCheck?.id;
     const rerun = { kind: 'pull', number, replan: true } as const;
-    const id = await beginCheck(context, { commit: head, rerun, title: 'Planning' });
-    await record.save({ openCheck: { id, head } });
+    const unfinished = await unfinishedCheck(context, head, recordedId);
+    const id = unfinished ?? (await beginCheck(context, { commit: head, rerun, title: 'Planning' }));
+    if (id !== recordedId) await record.save({ openCheck: { id, head } });
     return id;
   };
 

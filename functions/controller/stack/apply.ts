@@ -97,7 +97,7 @@ async function runClaimed(context: Context, stored: StoredStack, target: Candida
   const stopAt = limit.deadline - timings.windDown;
   const outcome = await runStack(workspace, stack, {
     claim,
-    siblings: workspace.siblings([], source)(stack.cluster),
+    siblings: { ...workspace.siblings([], source)(stack.cluster), isBehind: target.sequence < seen },
     killedAt: limit.enforced ? limit.deadline : undefined,
     stopAt,
     signal: limit.signal,

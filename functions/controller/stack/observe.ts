@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import type { Stack } from '../../config/stacks.ts';
 import { InputError } from '../../model/errors.ts';
 import type { PushRef } from '../../model/run.ts';
@@ -5,7 +6,7 @@ import type { Repository } from '../../ports/forge.ts';
 import { errorsInDependsOn } from '../../stacks/depends-on.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
 import type { Branch, Merge, Push } from '../../store/branch.ts';
-import { pushesOf } from '../../store/branch.ts';
+import { namesIn, pushesOf } from '../../store/branch.ts';
 import type { Approval, StackProgress } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
@@ -15,7 +16,7 @@ import type { GateFacts } from './gates/gate.ts';
 import { isLastSuperseded, ProgressRecord } from './progress.ts';
 
 // Each costs a call to GitHub, and a manual stack can be far behind.
-const mostPushesChecked = 10;
+const mostPushesChecked = 50;
 
 /** What the store says about one stack. */
 export interface StoredStack {
@@ -113,12 +114,16 @@ export function openMerges({ name, branch, progress }: StoredStack, upTo: PushRe
     .flatMap(({ merges }) => merges.filter(({ stacks }) => stacks.includes(name)));
 }
 
-/** The stack's latest pushes before a commit that it never started, and that a force-push has dropped. */
+/** The stack's latest pushes before a commit that it never started, and that a force-push or its removal has dropped. */
 export async function droppedPushes(repo: Repository, stored: StoredStack, target: PushRef): Promise<PushRef[]> {
-  const startedUpTo = stored.progress.current.last?.sequence ?? 0;
-  const skipped = pushesOf(stored.branch, stored.name)
+  const { name, branch, progress } = stored;
+  const startedUpTo = progress.current.last?.sequence ?? 0;
+  const skipped = (branch?.pushes ?? [])
+    .filter(({ stacks }) => stacks.some((stack) => stack.name === name))
     .filter(({ sequence }) => startedUpTo < sequence && sequence < target.sequence)
     .slice(-mostPushesChecked);
-  const isKept = await Promise.all(skipped.map(({ commit }) => repo.descends({ from: commit, to: target.commit })));
-  return skipped.filter((_, index) => !isKept[index]);
+  const isKept = (push: Push) =>
+    namesIn(push).includes(name) && repo.descends({ from: push.commit, to: target.commit });
+  const kept = await pMap(skipped, isKept, { concurrency: 8 });
+  return skipped.filter((_, index) => !kept[index]);
 }

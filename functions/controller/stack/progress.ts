@@ -8,6 +8,7 @@ import type { JobContext } from '../context.ts';
 import { reportsOf, statusAt } from './status.ts';
 
 const mostRunsKept = 20;
+const mostSupersededKept = 100;
 const mostReportsRepeated = 10;
 
 /** Records how far one stack has come, and requeues each report that this changes. */
@@ -60,7 +61,7 @@ export class ProgressRecord {
       last: { sequence, commit, after: last?.sequence ?? 0, run },
       next,
       beforeNext: undefined,
-      superseded: superseded.slice(-mostRunsKept),
+      superseded: superseded.slice(-mostSupersededKept),
       earlier: [...earlier, ...done].slice(-mostRunsKept),
     });
   }
@@ -123,7 +124,7 @@ function supersededBy(progress: StackProgress, { sequence, commit }: PushRef): S
   const { last, finished, superseded = [] } = progress;
   if (!last || last.sequence >= sequence || last.sequence === finished?.sequence || isLastSuperseded(progress))
     return superseded;
-  return [...superseded, { after: last.after, upTo: last.sequence, by: commit }].slice(-mostRunsKept);
+  return [...superseded, { after: last.after, upTo: last.sequence, by: commit }].slice(-mostSupersededKept);
 }
 
 function hasChanged({ sequence }: PushRef, before: StackProgress, after: StackProgress): boolean {

@@ -87,7 +87,9 @@ export function retriable(statuses: StackStatus[]): string[] {
 /** Undefined until the branch's job has seen the merge. That job then requeues the pull request. */
 export function scopeOfPull(branch: Branch | undefined, pull: PullRequest, { plan }: PullRecord): Scope | undefined {
   const isIt = (merge: Merge) => merge.pull?.number === pull.number;
-  const push = branch?.pushes.findLast(({ merges }) => merges.some(isIt));
+  // A force-push can bring a merge back, in a push that has nothing to report.
+  const pushes = branch?.pushes.filter(({ merges }) => merges.some(isIt)) ?? [];
+  const push = pushes.findLast(({ merges }) => merges.find(isIt)?.stacks.length) ?? pushes.at(-1);
   if (!push) return undefined;
   const touched = new Set(push.merges.find(isIt)?.stacks);
   const planned = plan?.outcome === 'planned' && plan.head === pull.head ? plan.stacks : [];
@@ -95,7 +97,8 @@ export function scopeOfPull(branch: Branch | undefined, pull: PullRequest, { pla
     push,
     stacks: [
       ...push.stacks.filter(({ name }) => touched.has(name)),
-      ...planned.filter(({ name }) => !touched.has(name)),
+      // A stack's job requeues only the merges that it is attributed to, so any other would show a stale status.
+      ...planned.filter(({ name }) => push.stacks.every((stack) => stack.name !== name)),
     ],
   };
 }

@@ -1,6 +1,6 @@
 import { annotationOf } from '../../model/annotations.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
-import type { KubeObject } from '../../model/object.ts';
+import type { KubeObject, ObjectId } from '../../model/object.ts';
 import type { Declared } from '../declared.ts';
 import { managersOf } from '../fields/managers.ts';
 import type { Owner } from '../owner-labels.ts';
@@ -20,7 +20,9 @@ export async function rivalClaim(
   });
   const rival = (await siblings.planned()).stackOf(id, stack.name);
   if (rival) return declaredTwice(rival);
-  if (observed.found !== 'theirs') return undefined;
+  if (observed.found === 'nothing') return undefined;
+  // The new owner may adopt it at any moment, and a write of this stack would then take it back.
+  if (observed.found !== 'theirs') return laterMove({ stack, siblings }, id);
 
   const { owner } = observed;
   if (!(await siblings.stateOf(owner))) return { conflict: ownedElsewhere(owner, stack.name) };
@@ -31,6 +33,14 @@ export async function rivalClaim(
   return {
     conflict: `it belongs to the stack ${owner.stack}, which has errors and may still declare it. Fix that stack first.`,
   };
+}
+
+async function laterMove({ stack, siblings }: Pick<Planning, 'stack' | 'siblings'>, id: ObjectId) {
+  if (!siblings.isBehind) return undefined;
+  const atTip = await siblings.declaredBy(stack.name);
+  if (atTip.stackOf(id, '') || atTip.siblings.some(({ broken }) => broken)) return undefined;
+  const movedTo = (await siblings.outOfSync()).stackOf(id, stack.name);
+  return movedTo ? { movedTo } : undefined;
 }
 
 function ownedElsewhere(owner: Owner, stack: string): string {

@@ -91,10 +91,14 @@ function* judgeFinish(
   commit: string,
   job: Job,
 ): Iterable<Breach> {
-  const hadHook = finished.get(stack)?.some((each) => hook in declaredBy(timeline.contentAt(each), stack));
+  const declaredAt = (each: string) => declaredBy(timeline.contentAt(each), stack);
+  const hadHook = finished
+    .get(stack)
+    ?.map(declaredAt)
+    .some((each) => hook in each && !isDeepStrictEqual(each, declaredAt(commit)));
   finished.set(stack, [...(finished.get(stack) ?? []), commit]);
   const later = timeline.contentsSince(started.get(stack));
-  for (const [name, value] of Object.entries(declaredBy(timeline.contentAt(commit), stack))) {
+  for (const [name, value] of Object.entries(declaredAt(commit))) {
     if (later.some((content) => !stacksDeclaring(content, name).includes(stack))) continue;
     // A take-over runs no hook, and a stack's first hook may come with one.
     if (name === hook && !hadHook) continue;

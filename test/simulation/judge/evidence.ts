@@ -31,6 +31,8 @@ export interface Evidence {
   finished: Map<string, string[]>;
   /** By stack, when its present pause was stored. */
   pausedAt: Map<string, number>;
+  /** The pull requests that Lockstep has asked about since they were merged. */
+  seenMerged: Set<number>;
 }
 
 export const short = (commit: string) => commit.slice(0, 7);

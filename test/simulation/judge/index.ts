@@ -28,7 +28,15 @@ export class Judge {
   constructor(world: World, tell: (text: string) => void) {
     const timeline = new Timeline(world);
     const approvals = new Approvals(world, timeline);
-    this.evidence = { world, timeline, approvals, started: new Map(), finished: new Map(), pausedAt: new Map() };
+    this.evidence = {
+      world,
+      timeline,
+      approvals,
+      started: new Map(),
+      finished: new Map(),
+      pausedAt: new Map(),
+      seenMerged: new Set(),
+    };
     this.#tell = tell;
     world.cluster.server.objects.onChange = (change) => this.#seeObject(change);
     world.lockstep.blobs.onPut = (key, text) => this.#seeDocument(key, text);
@@ -40,10 +48,16 @@ export class Judge {
 
   /** Judges what the call does, whenever it reaches its port. */
   watch(call: Call): void {
-    const [job, send] = [this.evidence.timeline.jobOf(call), call.send];
+    const { world, timeline, seenMerged } = this.evidence;
+    const [job, send] = [timeline.jobOf(call), call.send];
     call.send = () => {
       this.#job = job;
       const answer = send();
+      if (
+        call.name === 'pull job: forge pullRequest' &&
+        world.repo.pulls.some(({ number, merged }) => merged && number === call.args[0])
+      )
+        seenMerged.add(call.args[0]);
       if (forgeWrite.test(call.name)) this.#seeReport(call, job);
       if (call.name.includes('blobs delete pauses/')) this.#seeResume(/(\w+).json/.exec(call.name)[1]);
       return answer;

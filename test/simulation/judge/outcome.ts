@@ -36,9 +36,7 @@ function whyHoldIsWrong(evidence: Evidence, { name, apply, dependsOn }: Entry): 
     off: apply === 'off',
     manual: apply === 'manual',
     paused: world.stored(`pauses/${name}`),
-    rewritten:
-      timeline.tips.some((tip) => !world.repo.history.ancestors(world.repo.tip()).includes(tip.commit)) ||
-      (last && !world.repo.history.ancestors(commit).includes(last.commit)),
+    rewritten: timeline.wasForcePushed(),
     waiting: dependsOn.some((other) => !isInSync(evidence, other)),
     held: run?.held.length > 0,
     failed: hasOwnCause,
@@ -73,8 +71,10 @@ export function* judgeCluster(evidence: Evidence, touchedByHand: Set<string>): I
       } else if (!state.objects.some(({ uid }) => uid === live.metadata.uid))
         yield { promise: 'orphans', message: `The state of ${stack} lacks ${name}.` };
     }
+    // A hook that has moved stays with its old owner until the new one runs it.
+    const mayKeep = (name: string) => stacksDeclaring(content, name).some((each) => each === stack || name === hook);
     for (const live of world.cluster.server.objects.all())
-      if (ownerIdOf(live) === state.owner && !stacksDeclaring(content, live.metadata.name).includes(stack))
+      if (ownerIdOf(live) === state.owner && !mayKeep(live.metadata.name))
         yield { promise: 'orphans', message: `${live.metadata.name} has left ${stack}, and is still its own.` };
   }
   for (const job of world.scheduled().filter(isUnexpected))

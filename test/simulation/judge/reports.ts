@@ -32,17 +32,23 @@ export function* judgeFinalReports(evidence: Evidence, isAllApplied: boolean): I
   const outdated = isAllApplied
     ? /^(Queued|Applying|Planning|Apply failed|Applied but|Held|Ready to|Paused|Waiting)/
     : /^(Queued|Applying|Planning)/;
+  // A merge queue's finished plan tells of the time before the merge.
+  const isQueuePlan = ({ rerun, output }) => rerun.kind === 'merge-group' && /^Plan failed/.test(output.title);
   function* judge(where: string, title: string, text: string) {
     if (outdated.test(title) && !text.includes('`lockstep.yaml`')) yield breach(`${where} still says "${title}".`);
     else if (transientCause.test(text))
-      yield breach(`${where} still blames a fault: ${text.match(RegExp(`.*(${transientCause.source}).*`, 'i'))[0]}`);
+      yield breach(
+        `${where} says "${title}", and still blames a fault: ${text.match(RegExp(`.*(${transientCause.source}).*`, 'i'))[0]}`,
+      );
   }
 
   for (const pull of repo.pulls) {
     const comments = pull.comments().filter(({ body }) => body.startsWith('<!-- lockstep:comment'));
     const title = /Lockstep: (.*)/.exec(comments[0]?.body)?.[1];
     if (comments.length > 1) yield breach(`#${pull.number} has ${comments.length} comments with a plan.`);
-    if (title && pull.state !== 'closed')
+    // Lockstep cannot learn of a merge whose webhook is lost, once a force-push has rewritten the branch.
+    const isUnknowable = pull.merged && !evidence.seenMerged.has(pull.number) && evidence.timeline.wasForcePushed();
+    if (title && pull.state !== 'closed' && !isUnknowable)
       yield* judge(`The comment on #${pull.number}`, title, comments[0].body.split('The plan as it was reviewed')[0]);
     if (pull.state !== 'open') continue;
     const [check] = pull.checks();
@@ -51,7 +57,7 @@ export function* judgeFinalReports(evidence: Evidence, isAllApplied: boolean): I
     else yield* judge(`The check of #${pull.number}`, check.output.title, check.output.summary);
   }
   for (const { commit } of evidence.timeline.tips)
-    for (const { output } of repo.checks(commit))
+    for (const { output } of repo.checks(commit).filter((check) => !isQueuePlan(check)))
       yield* judge(`The check of ${short(commit)}`, output.title, output.summary ?? '');
   for (const { sha, statuses } of repo.records.deployments) {
     const state = statuses.at(-1)?.state;

@@ -79,6 +79,13 @@ export class Timeline {
     return this.#contents.get(commit);
   }
 
+  wasForcePushed(): boolean {
+    const { commits } = this.#world.repo.history;
+    return this.tips.some(
+      ({ commit }, place) => place > 0 && commits.get(commit).parent !== this.tips[place - 1].commit,
+    );
+  }
+
   /** What should be applied. While lockstep.yaml is invalid, that is the last valid commit that Lockstep has seen. */
   newest(): Content {
     const atTip = this.contentAt(this.#world.repo.tip());
