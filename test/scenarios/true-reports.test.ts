@@ -164,3 +164,14 @@ test('a merge whose stack was removed is not applied by a later stack of that na
   await team.push({ ...settings('shop', { v: '2' }), ...entries('other', 'shop') });
   expect(commentOn(pull)).toContain('Lockstep: Superseded');
 });
+
+test('a plan that lands late does not stay over the newer one', async ({ lockstep, team }) => {
+  lockstep.rule = once('forge upsertComment', landAfter(9000));
+  const pull = await team.open(shop('first'));
+  await team.settled(pull.push(shop('second')));
+  await lockstep.pass(10_000);
+  expect(commentOn(pull)).toContain('v: first');
+  await lockstep.runFor({ minutes: 3 });
+  expect(commentOn(pull)).toContain('v: second');
+  expect(pull.checks({ all: true })).toMatchObject([{ conclusion: 'success' }]);
+});

@@ -3,6 +3,7 @@ import { describeProblem, TransientError } from '../../model/errors.ts';
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { plannedStacks } from '../../model/pull-request-plan.ts';
 import type { PullRequest, Repository } from '../../ports/forge.ts';
+import { checkName } from '../../report/check.ts';
 import { needsRetry } from '../../report/markdown/plan.ts';
 import type { Push } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
@@ -35,9 +36,23 @@ export async function reconcilePullRequest(context: JobContext, number: number, 
     return (await findLateMerge(context, pull)) ?? publishUnseenMerge(context, pull, record.content);
   }
   const pushes = branch?.pushes ?? [];
-  const facts = { head: pull.head, pushes, now: store.clock.now(), isRepeat: attempt.isRepeat };
-  const reason = replan ? 'new' : whyPlan(record.content, facts);
-  return reason ? planPullRequest(context, { pull, record, pushes }, reason) : nextFor(record.content);
+  const reason = replan ? 'new' : whyPlan(record.content, { head: pull.head, pushes, now: store.clock.now() });
+  if (reason) return planPullRequest(context, { pull, record, pushes }, reason);
+  if (attempt.isRepeat) await publishAgain(context, pull, record);
+  return nextFor(record.content);
+}
+
+/** A write of the attempt that failed may have landed over the stored plan's comment or check. */
+async function publishAgain(context: JobContext, pull: PullRequest, record: Versioned<PullRecord>): Promise<void> {
+  const { repo, config } = context;
+  const { plan } = record.content;
+  if (!plan) return;
+  await record.save(await publishPlan(context, pull, record.content, plan));
+  const [newest] = await repo.checksOn(pull.head, checkName(config.name));
+  if (!newest) return;
+  const check = await checkOf(context, plan, pull.number);
+  // GitHub adds annotations to those that a check has.
+  await repo.updateCheck(newest.id, newest.completed ? { ...check, annotations: [] } : check);
 }
 
 async function planPullRequest(

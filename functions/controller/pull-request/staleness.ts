@@ -12,15 +12,13 @@ export type PlanReason = 'new' | 'stale' | 'expired' | 'retry';
 /** Why an open pull request must be planned now, if it must. */
 export function whyPlan(
   record: PullRecord,
-  facts: { head: string; pushes: Push[]; now: number; isRepeat: boolean },
+  facts: { head: string; pushes: Push[]; now: number },
 ): PlanReason | undefined {
   const { plan, openCheck, replanAt } = record;
   if (openCheck || plan?.head !== facts.head) return 'new';
   if (isStale(record, facts.pushes)) return 'stale';
   if (replanAt && replanAt <= facts.now) return 'expired';
-  if (plannedStacks(plan).some(needsRetry) && !isOutOfDate(plan)) return 'retry';
-  // A write of the attempt that failed may have landed over this plan.
-  return facts.isRepeat ? 'expired' : undefined;
+  return plannedStacks(plan).some(needsRetry) && !isOutOfDate(plan) ? 'retry' : undefined;
 }
 
 /** Whether a merge has changed the inputs of the plan's stacks, or let a stack use more files, since it was made. */

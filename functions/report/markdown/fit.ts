@@ -72,9 +72,10 @@ export function list<T>(
 /** Divides the room by rank, and keeps the order given. A string is always kept. */
 export function share(parts: readonly (Claim | string)[]): Section {
   return (room) => {
-    // Most reports fit whole, and are then rendered only once.
-    const whole = join(parts.map((part) => (typeof part === 'string' ? part : part.section(room))));
-    if (!whole.shortened && sizeOf(whole) <= room) return whole;
+    // A section that shares its room with nothing else is rendered only once.
+    const texts = parts.filter((part) => typeof part === 'string');
+    if (texts.length === parts.length - 1)
+      return join(parts.map((part) => (typeof part === 'string' ? part : part.section(room - sizeOf(join(texts))))));
     const blocks = parts.map((part): Block => {
       return typeof part === 'string' ? { text: part } : part.section(Math.min(part.floor, room / parts.length));
     });

@@ -2,10 +2,10 @@ import { fileURLToPath } from 'node:url';
 import { expect } from 'vitest';
 import { jsonLog } from '../../../functions/adapters/log.ts';
 import { openFolder } from '../../../functions/wiring/local.ts';
+import { actions, shop, stackOf, test } from '../../e2e/helm/support.ts';
 import { chart, inFolder } from '../../sandbox/charts.ts';
 import { cli } from '../../sandbox/cli.ts';
 import { run as runProgram } from '../../sandbox/processes.ts';
-import { actions, shop, stackOf, test } from './support.ts';
 
 const uids = async (cluster) => {
   const { items } = JSON.parse(await cluster.kubectl(['get', 'jobs,deployments,configmaps', '--output=json']));

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { expect } from 'vitest';
+import { test } from '../../e2e/admin/fixtures.ts';
 import { cli } from '../../sandbox/cli.ts';
 import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
-import { test } from './fixtures.ts';
 
 const greeting = (text) => ({ 'shop/greeting.yaml': yaml(configMap('greeting', { text })) });
 const byName = ({ json }) => Object.fromEntries(json().stacks.map((stack) => [stack.name, stack]));

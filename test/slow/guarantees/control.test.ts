@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
+import { namesOf, projectIn } from '../../e2e/guarantees/project.ts';
 import { configMap, deployment, stacksFile, yaml } from '../../sandbox/manifests.ts';
 import { test } from '../../sandbox/service-fixtures.ts';
-import { namesOf, projectIn } from './project.ts';
 
 const web = (image) => deployment('web', { image });
 const shop = (cluster, ...objects) => ({
