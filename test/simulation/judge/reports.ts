@@ -32,9 +32,9 @@ export function* judgeFinalReports(evidence: Evidence, isAllApplied: boolean): I
   const outdated = isAllApplied
     ? /^(Queued|Applying|Planning|Apply failed|Applied but|Held|Ready to|Paused|Waiting)/
     : /^(Queued|Applying|Planning)/;
-  // A merge queue's finished plan tells of the time before the merge.
-  const isQueuePlan = ({ rerun, output }) => rerun.kind === 'merge-group' && /^Plan failed/.test(output.title);
-  function* judge(where: string, title: string, text: string) {
+  function* judge(where: string, title: string, whole: string) {
+    // A 403 on an object's dry run is for a person to mend, so it stays in a plan until someone asks for another.
+    const text = title.startsWith('Plan failed') ? whole.replaceAll('`: An injected fault gave 403', '') : whole;
     if (outdated.test(title) && !text.includes('`lockstep.yaml`')) yield breach(`${where} still says "${title}".`);
     else if (transientCause.test(text))
       yield breach(
@@ -57,7 +57,7 @@ export function* judgeFinalReports(evidence: Evidence, isAllApplied: boolean): I
     else yield* judge(`The check of #${pull.number}`, check.output.title, check.output.summary);
   }
   for (const { commit } of evidence.timeline.tips)
-    for (const { output } of repo.checks(commit).filter((check) => !isQueuePlan(check)))
+    for (const { output } of repo.checks(commit))
       yield* judge(`The check of ${short(commit)}`, output.title, output.summary ?? '');
   for (const { sha, statuses } of repo.records.deployments) {
     const state = statuses.at(-1)?.state;
