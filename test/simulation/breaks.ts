@@ -24,6 +24,7 @@ export const breaks: Record<string, { file: string; sound: string; broken: strin
     file: 'functions/engine/apply/write.ts',
     sound: 'const confirmed = await (task.type',
     broken: `if (task.live) inventory.remark(change, { digests: { manifest: declared.digest, live: liveDigestOf(declared, task.live.object) } });
+        await context.save();
         const confirmed = await (task.type`,
   },
   'no-conditional-write': { file: 'functions/store/collection.ts', sound: '{ ifTag, expires }', broken: '{ expires }' },
