@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { parseFieldPattern } from '../model/field-pattern.ts';
 import { healthKeys } from './health.ts';
+import { kustomize } from './kustomize.ts';
 
 export const stacksFileName = 'lockstep.yaml';
 
@@ -19,6 +20,10 @@ const fieldRule = z.strictObject({
 });
 export type FieldRule = z.infer<typeof fieldRule>;
 
+const objectPattern = z
+  .string()
+  .regex(/^[^/\s]+(\/[^/\s]+){1,2}$/, 'write Kind/namespace/name, or Kind/name for a cluster-scoped kind');
+
 const helm = z.strictObject({
   chart: z
     .string()
@@ -34,11 +39,7 @@ const helm = z.strictObject({
     .describe("Paths from the stack's folder. A later file overrides an earlier one. By default, values.yaml."),
   values: z.record(z.string(), z.unknown()).optional().describe('Values that override those of the files.'),
   lookup: z
-    .array(
-      z
-        .string()
-        .regex(/^[^/\s]+(\/[^/\s]+){1,2}$/, 'write Kind/namespace/name, or Kind/name for a cluster-scoped kind'),
-    )
+    .array(objectPattern)
     .optional()
     .describe("The objects that the chart's lookup may read, as Kind/namespace/name or Kind/name. * matches anything."),
 });
@@ -75,6 +76,21 @@ export const stack = z.strictObject({
       'Files of variables, from the root of the repository. A later one overrides, and substitute overrides all.',
     ),
   helm: helm.optional().describe('Which chart to render, and with what values.'),
+  kustomize: kustomize.optional().describe('Changes that kustomize makes to the folder, or to what the chart renders.'),
+  omit: z
+    .array(objectPattern)
+    .optional()
+    .describe(
+      'Objects that Lockstep never applies or deletes, and forgets if it applied them, as Kind/namespace/name or Kind/name. * matches anything.',
+    ),
+  createNamespace: z
+    .boolean()
+    .optional()
+    .describe("Creates the stack's namespace if it is missing. Lockstep never owns, changes or deletes it."),
+  unresolved: z
+    .array(z.string().min(1))
+    .optional()
+    .describe('What a person must still settle. While it lists anything, the stack fails validate, plan and apply.'),
 });
 export type Stack = z.infer<typeof stack>;
 
