@@ -39,7 +39,7 @@ export function grantData({ webhook, plan, apply, render, sweep }: Functions, da
     actions: ['dynamodb:GetItem', 'dynamodb:PutItem', 'dynamodb:DeleteItem'],
     resources: [table.tableArn],
   });
-  allow(plan, { actions: write, resources: below('pulls', 'commits', 'pauses', 'releases', 'due', 'drift') });
+  allow(plan, { actions: write, resources: below('pulls', 'commits', 'pauses', 'releases', 'due', 'drift', 'live') });
   allow(sweep, { actions: write, resources: below('due', 'sweep') });
   // A * spans slashes, so repositories/*/due/* alone would cover the history of a stack that is named "due".
   for (const lambda of [plan, sweep]) {

@@ -50,6 +50,10 @@ export const stack = z.strictObject({
   cluster: z.string().min(1).describe("One of the operator's clusters. In the CLI, a kubeconfig context."),
   namespace: z.string().min(1).default('default').describe('For namespaced objects that name none.'),
   apply: z.enum(['auto', 'manual', 'off']).default('auto').describe('Apply on merge, on command, or never.'),
+  drift: z
+    .enum(['report', 'correct'])
+    .default('report')
+    .describe('Whether the drift check only reports what changed outside Git, or also reverts it.'),
   dependsOn: z.array(stackName).default([]),
   required: z.boolean().default(true).describe('Whether an unreachable cluster fails the check.'),
   allowEmpty: z.boolean().default(false).describe('Lets a stack that renders nothing remove all its objects.'),

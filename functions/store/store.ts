@@ -6,6 +6,7 @@ import type { Codec } from './codec.ts';
 import { Collection } from './collection.ts';
 import { declaredObjectsCodec } from './declared-objects.ts';
 import { Lease } from './lease.ts';
+import { liveCodec } from './live.ts';
 import { approvalCodec, historyCodec, pauseCodec, progressCodec } from './progress.ts';
 import { commitCodec, driftCodec, pullCodec, resyncCodec } from './reports.ts';
 import { Schedule } from './schedule.ts';
@@ -38,6 +39,7 @@ export class Store {
   readonly pulls;
   readonly commits;
   readonly drift;
+  readonly live;
   readonly branch;
   readonly inputPaths;
   readonly resync;
@@ -61,6 +63,7 @@ export class Store {
     this.pulls = collection('pulls', pullCodec, true);
     this.commits = collection('commits', commitCodec, true);
     this.drift = collection('drift', driftCodec);
+    this.live = collection('live', liveCodec);
     this.branch = collection('branch', branchCodec).only('branch');
     this.inputPaths = collection('branch', inputPathsCodec).only('footprints');
     this.resync = collection('sweep', resyncCodec).only('pulls');

@@ -111,7 +111,7 @@ describe('rights', () => {
     ['history/shop/1.json', 'apply'],
     ['history/due/1.json', 'apply'],
     ['history/pulls/1.json', 'apply'],
-    ...['pulls', 'commits', 'pauses', 'releases', 'drift'].map((folder) => [`${folder}/1.json`, 'plan apply']),
+    ...['pulls', 'commits', 'pauses', 'releases', 'drift', 'live'].map((folder) => [`${folder}/1.json`, 'plan apply']),
     ['due/v1/a/1', 'plan apply sweep'],
     ['sweep/pulls.json', 'apply sweep'],
   ])('%s is written by: %s', async ([key, writers]) => {
