@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { parseFieldPattern } from '../model/field-pattern.ts';
 import { healthKeys } from './health.ts';
 import { kustomize } from './kustomize.ts';
+import { type Policy, policy } from './policies.ts';
 
 export const stacksFileName = 'lockstep.yaml';
 
@@ -49,6 +50,18 @@ export const stack = z.strictObject({
   path: z.string(),
   cluster: z.string().min(1).describe("One of the operator's clusters. In the CLI, a kubeconfig context."),
   namespace: z.string().min(1).default('default').describe('For namespaced objects that name none.'),
+  serviceAccount: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("Impersonated for every request of the stack: NAME in the stack's namespace, or NAMESPACE/NAME."),
+  namespaces: z
+    .array(z.string().min(1))
+    .min(1)
+    .optional()
+    .describe(
+      'The only namespaces that the stack may reach, and nothing else that is cluster-scoped. * matches anything.',
+    ),
   apply: z.enum(['auto', 'manual', 'off']).default('auto').describe('Apply on merge, on command, or never.'),
   drift: z
     .enum(['report', 'correct'])
@@ -96,7 +109,15 @@ export const stack = z.strictObject({
     .optional()
     .describe('What a person must still settle. While it lists anything, the stack fails validate, plan and apply.'),
 });
-export type Stack = z.infer<typeof stack>;
+export type Stack = z.infer<typeof stack> & {
+  /** Those at the top of lockstep.yaml that cover this stack. */
+  policies?: Policy[];
+};
+
+/** As NAMESPACE/NAME. */
+export function serviceAccountOf({ serviceAccount, namespace }: Stack): string | undefined {
+  return !serviceAccount || serviceAccount.includes('/') ? serviceAccount : `${namespace}/${serviceAccount}`;
+}
 
 /** A stack as it is written, where one entry can stand for many folders. */
 export const stackEntry = stack.extend({
@@ -113,5 +134,6 @@ export const stackEntry = stack.extend({
 
 export const stacksFile = z.strictObject({
   stacks: z.array(stackEntry).describe('Each a folder applied to one cluster.'),
+  policies: z.array(policy).optional().describe('Rules that each change of a plan must meet.'),
   ...healthKeys,
 });

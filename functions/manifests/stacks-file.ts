@@ -1,3 +1,4 @@
+import type { Policy } from '../config/policies.ts';
 import { type Stack, stackEntry, stackName, stacksFile, stacksFileName } from '../config/stacks.ts';
 import type { Checkout } from '../model/checkout.ts';
 import { describeProblem, InputError, type Problem } from '../model/errors.ts';
@@ -6,21 +7,33 @@ import { limits } from './limits.ts';
 import { type Declared, resolveDependencies } from './stack-dependencies.ts';
 import { checkHealthRules } from './stack-health.ts';
 import { settleHelm } from './stack-helm.ts';
+import { settleIdentity } from './stack-identity.ts';
 import { fillIn, matchFolders } from './stack-patterns.ts';
+import { checkPolicies, withPolicies } from './stack-policies.ts';
 import { pathFrom, Tree } from './tree.ts';
 import { type Document, readDocuments } from './yaml/documents.ts';
 import { valuesDialect } from './yaml/scalars.ts';
 import { checkSettings, readSettings } from './yaml-file.ts';
 
+export interface StacksFile {
+  stacks: Stack[];
+  /** Also those that cover no stack yet. */
+  policies: Policy[];
+}
+
 /** The stacks that lockstep.yaml declares, with patterns expanded. Undefined if there is no such file. */
 export async function readStacks(checkout: Checkout): Promise<Stack[] | undefined> {
+  return (await readStacksFile(checkout))?.stacks;
+}
+
+export async function readStacksFile(checkout: Checkout): Promise<StacksFile | undefined> {
   const tree = new Tree(checkout);
-  const bytes = await readStacksFile(tree);
+  const bytes = await readBytes(tree);
   if (!bytes) return undefined;
   const { value, placeOf } = readSettings(bytes, stacksFileName);
   const checked = checkSettings({ value, placeOf }, stacksFile);
   const problems = 'problems' in checked ? checked.problems : [];
-  problems.push(...(await checkHealthRules({ value, placeOf })));
+  problems.push(...(await checkHealthRules({ value, placeOf })), ...(await checkPolicies({ value, placeOf })));
 
   // No schema says which of a chart's values are numbers, and a null there removes a default.
   const hasValues = listAt(value, 'stacks').some((entry) => objectAt(entry, 'helm', 'values'));
@@ -37,7 +50,11 @@ export async function readStacks(checkout: Checkout): Promise<Stack[] | undefine
     }
   }
   const all = [...problems, ...findDuplicates(declared), ...resolveDependencies(declared)];
-  if (all.length === 0 && 'data' in checked) return declared.map(({ stack }) => withSharedHealth(stack, checked.data));
+  if (all.length === 0 && 'data' in checked) {
+    const { policies = [] } = checked.data;
+    const stacks = declared.map(({ stack }) => withPolicies(withSharedHealth(stack, checked.data), policies));
+    return { stacks, policies };
+  }
   const distinct = new Map(all.map((problem) => [describeProblem(problem), problem]));
   throw new InputError([...distinct.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));
 }
@@ -51,7 +68,7 @@ function withSharedHealth(stack: Stack, { health, healthScripts }: Pick<Stack, '
   };
 }
 
-async function readStacksFile(tree: Tree): Promise<Uint8Array | undefined> {
+async function readBytes(tree: Tree): Promise<Uint8Array | undefined> {
   const found = await tree.follow(stacksFileName);
   if (found.type === 'file') return tree.read(found.path);
   if (found.type === 'refused') throw new InputError(found.problem);
@@ -82,7 +99,7 @@ async function expand(
   if (pattern === undefined) complain('path', 'write a relative path that stays inside the repository.');
   if (pattern?.includes('**')) complain('path', '** is not supported. Write one * for each level of folders.');
   const stars = entry.path.split('*').length - 1;
-  for (const key of ['name', 'namespace', 'cluster', 'dependsOn'] as const) {
+  for (const key of ['name', 'namespace', 'cluster', 'dependsOn', 'serviceAccount', 'namespaces'] as const) {
     const unfilled = /\{\d+\}/.exec(fillIn(String(entry[key]), Array(stars).fill('')));
     if (unfilled) complain(key, `${unfilled[0]} stands for a * in path, which has ${stars}. They count from {1}.`);
   }
@@ -97,6 +114,7 @@ async function expand(
       namespace: fill(namespace),
       cluster: fill(cluster),
       dependsOn: dependsOn.map(fill),
+      ...settleIdentity(entry, fill, complain),
       ...(substitute && {
         substitute: Object.fromEntries(Object.entries(substitute).map(([key, text]) => [key, fill(text)])),
       }),

@@ -10,16 +10,29 @@ export type Answer = { value: boolean } | { error: 'missing field' | 'bad value'
 /** Each top-level key of `variables` is a variable. Nothing else is in reach. */
 export type Predicate = (variables: JsonObject) => Answer;
 
-const environment = new Environment({
-  unlistedVariablesAreDyn: true,
-  enableOptionalTypes: true,
-  homogeneousAggregateLiterals: false,
-});
+const language = { enableOptionalTypes: true, homogeneousAggregateLiterals: false };
+
+const anyVariables = new Environment({ ...language, unlistedVariablesAreDyn: true });
+
+const policyVariables = new Environment(language)
+  .registerVariable('object', 'dyn')
+  .registerVariable('oldObject', 'dyn')
+  .registerVariable('action', 'string')
+  .registerVariable('stack', 'dyn');
 
 const missingCodes = ['no_such_key', 'unknown_variable', 'index_out_of_bounds', 'optional_value_missing'];
 
 /** Compiles a CEL expression that gives true or false. Throws an `InputError` with no place if it is none. */
 export function compilePredicate(source: string): Predicate {
+  return compile(anyVariables, source);
+}
+
+/** Like `compilePredicate`, but a variable that a policy does not get is a mistake. */
+export function compilePolicy(source: string): Predicate {
+  return compile(policyVariables, source);
+}
+
+function compile(environment: Environment, source: string): Predicate {
   const { valid, type, error } = environment.check(source);
   if (!valid) {
     const where = error?.range ? ` at character ${error.range.start + 1}` : '';
