@@ -3,7 +3,7 @@ import { mkdtemp } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { AppCredentials } from '../../functions/adapters/github/app.ts';
-import { manifestForm, Registration, redeemCode } from '../../functions/adapters/github/registration.ts';
+import { isPerson, manifestForm, Registration, redeemCode } from '../../functions/adapters/github/registration.ts';
 import { systemClock } from '../../functions/adapters/local/clock.ts';
 import type { OperatorConfig } from '../../functions/config/operator.ts';
 import { InputError, messageOf } from '../../functions/model/errors.ts';
@@ -18,7 +18,7 @@ export interface Site {
 }
 
 interface Wishes {
-  webhookUrl: string;
+  webhookUrl?: string;
   organization?: string;
   personal?: boolean;
   replace?: boolean;
@@ -35,10 +35,13 @@ export async function createApp(site: Site, { webhookUrl, personal, replace, ...
   }
 
   const owners = config.repositories.map(({ name }) => name.replace(/\/.*/, ''));
-  const owner = wishes.organization ?? owners[0];
-  const isPublic = owners.some((each) => each.toLowerCase() !== owner?.toLowerCase());
-  if (isPublic) tell("The App will be public, as not all repositories are its owner's. Lockstep ignores any others.");
   const { webUrl, apiUrl } = config.github;
+  const owner = wishes.organization ?? owners[0] ?? '';
+  // A private App can be installed only on its owner's account, and a person's account is never an organization.
+  const isPublic =
+    owners.some((each) => each.toLowerCase() !== owner.toLowerCase()) ||
+    (personal === true && !(await isPerson(apiUrl, owner)));
+  if (isPublic) tell("The App will be public, as not all repositories are its owner's. Lockstep ignores any others.");
   const name = ['Lockstep', config.name, owner].filter(Boolean).join(' ');
   const app = { name, homepage: `${webUrl.replace(/\/$/, '')}/${owner}`, webhookUrl, isPublic };
   const organization = personal ? undefined : owner;
@@ -54,7 +57,7 @@ export async function createApp(site: Site, { webhookUrl, personal, replace, ...
       try {
         // The key goes last, so that a vault with this key is one that is complete.
         if (webhookSecret) await vault.writeWebhookSecret(webhookSecret);
-        else await renewWebhookSecret(site, new Registration(apiUrl, credentials));
+        else if (webhookUrl) await renewWebhookSecret(site, new Registration(apiUrl, credentials));
         await vault.writeApp(credentials);
       } catch (error) {
         throw await rescue(credentials, error);

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { TransientError } from '../model/errors.ts';
 import type { GitObjects, GitTree, Leaf } from '../ports/git-objects.ts';
 import { gitId } from './tree.ts';
 
@@ -46,8 +47,14 @@ export class BlobCache {
   }
 
   #startArchive(commit: string): Promise<Map<string, Buffer>> {
-    const archive = this.#treeOf(commit).then((tree) => this.#repo.archive(commit, tree));
+    const archive = this.#treeOf(commit).then((tree) => this.#repo.archive(commit, tree).catch(noneIfTransient));
     this.#archives.set(commit, archive);
     return archive;
   }
+}
+
+/** Tarballs come from another host, which can be down or blocked. The files then cost a call each. */
+function noneIfTransient(error: unknown): Map<string, Buffer> {
+  if (error instanceof TransientError && !error.retryAt) return new Map();
+  throw error;
 }

@@ -3,12 +3,12 @@ import * as z from 'zod';
 import { TransientError } from '../../model/errors.ts';
 import type { Forge } from '../../ports/forge.ts';
 import type { Log } from '../../ports/log.ts';
-import { Renewing } from '../renewing.ts';
-import { Client, type Token } from './client.ts';
+import { Client } from './client.ts';
 import { GitHubError, unless } from './errors.ts';
-import { time, withId } from './fields.ts';
+import { time } from './fields.ts';
 import type { GitHubRepository } from './repository.ts';
 import { repositoryOf } from './repository.ts';
+import { type Token, Tokens } from './tokens.ts';
 
 /** What the App must be granted and subscribed to. */
 export const appNeeds = {
@@ -34,21 +34,29 @@ interface AppOptions {
   log: Log;
 }
 
-const minted = z
-  .object({ token: z.string(), expires_at: time })
-  .transform(({ token, expires_at }) => ({ token, expiresAt: Date.parse(expires_at) }));
+const newForMs = 10_000;
+
+const minted = z.object({ token: z.string(), expires_at: time }).transform(({ token, expires_at }) => ({
+  token,
+  expiresAt: Date.parse(expires_at),
+  newUntil: Date.now() + newForMs,
+}));
+const installed = z.object({ id: z.number(), app_slug: z.string() });
+const described = z.object({ id: z.number(), html_url: z.string() });
 
 export class GitHubApp implements Forge {
   readonly #apiUrl: string;
   readonly #log: Log;
-  readonly #jwts: Renewing<Token & { appId: number }>;
+  readonly #jwts: Tokens<Token & { appId: number }>;
   readonly #client: Client;
   readonly #repositories = new Map<string, Promise<GitHubRepository>>();
+  /** Known once a token has been minted. */
+  #botLogin = '';
 
   constructor({ apiUrl, credentials, log }: AppOptions) {
     this.#apiUrl = apiUrl.replace(/\/$/, '');
     this.#log = log;
-    this.#jwts = new Renewing(async () => signAsApp(await credentials()));
+    this.#jwts = new Tokens(async (skewMs) => signAsApp(await credentials(), skewMs), log);
     this.#client = new Client(this.#apiUrl, this.#jwts, log);
   }
 
@@ -61,26 +69,37 @@ export class GitHubApp implements Forge {
   async #connect(name: string): Promise<GitHubRepository> {
     // A token cannot be narrowed to a name that only redirects, so one that reads only metadata finds the id first.
     const finder = this.#clientFor(() => this.#mint(name, { permissions: { metadata: 'read' } }), '');
-    const { id } = await finder.call(`GET /repos/${name}`, {}, withId);
+    const { id, html_url: webUrl } = await finder.call(`GET /repos/${name}`, {}, described);
     // If minting fails, the name may belong to a new repository by now.
     const mint = () => this.#mint(name, { repository_ids: [id] }).catch((error) => this.#forget(name, error));
     const { appId } = await this.#jwts.current();
-    return repositoryOf({ id, appId, client: this.#clientFor(mint, `/repositories/${id}`) });
+    return repositoryOf({
+      id,
+      appId,
+      botLogin: this.#botLogin,
+      webUrl,
+      client: this.#clientFor(mint, `/repositories/${id}`),
+    });
   }
 
   #clientFor(mint: () => Promise<Token>, path: string): Client {
-    return new Client(this.#apiUrl + path, new Renewing(mint), this.#log);
+    return new Client(this.#apiUrl + path, new Tokens(mint, this.#log), this.#log);
   }
 
   /** Looks the installation up each time, because installing the App again gives it a new id. */
   async #mint(name: string, narrowing: Record<string, unknown>): Promise<Token> {
-    const installation = await unless([404], this.#client.call(`GET /repos/${name}/installation`, {}, withId)).catch(
+    const installation = await unless([404], this.#client.call(`GET /repos/${name}/installation`, {}, installed)).catch(
       explainRefusal,
     );
     if (!installation) {
       throw new TransientError(`The GitHub App is not installed on ${name}. Install it there, or correct the name.`);
     }
-    return this.#client.call('POST /app/installations/{id}/access_tokens', { ...installation, ...narrowing }, minted);
+    this.#botLogin = `${installation.app_slug}[bot]`;
+    return this.#client.call(
+      'POST /app/installations/{id}/access_tokens',
+      { id: installation.id, ...narrowing },
+      minted,
+    );
   }
 
   #forget(name: string, error: unknown): never {
@@ -92,14 +111,19 @@ export class GitHubApp implements Forge {
 function explainRefusal(error: unknown): never {
   if (!(error instanceof GitHubError && error.status === 401)) throw error;
   throw new TransientError(
-    "GitHub refuses the App's credentials (401). Check that the App id and the private key belong together, and this machine's clock.",
+    "GitHub refuses the App's credentials (401). Check that the App id and the private key belong together.",
   );
 }
 
-export async function signAsApp({ appId, privateKey }: AppCredentials) {
+/** GitHub refuses a JWT from a clock that is over 30 seconds fast, so it is dated by GitHub's own. */
+export async function signAsApp({ appId, privateKey }: AppCredentials, skewMs: number) {
   try {
-    const { token, expiration } = await signJwt({ id: appId, privateKey });
-    return { appId, token, expiresAt: expiration * 1000 };
+    const { token, expiration } = await signJwt({
+      id: appId,
+      privateKey,
+      now: Math.floor((Date.now() + skewMs) / 1000),
+    });
+    return { appId, token, expiresAt: expiration * 1000 - skewMs };
   } catch {
     throw new TransientError(
       "The GitHub App's private key cannot be read. Give the whole .pem file from GitHub, as with lockstep setup --private-key-file.",

@@ -22,7 +22,16 @@ export async function startCheck(
   onRepeat?: () => Promise<void>,
 ): Promise<number> {
   const output = { title: clip(title, titleBytes), summary: '' };
-  const values = { name, head_sha: commit, external_id: externalIdOf(rerun), status: 'in_progress', output };
+  // Without it, GitHub links to the App's homepage.
+  const details_url = `${repo.webUrl}/${rerun.kind === 'pull' ? `pull/${rerun.number}` : `commit/${commit}`}`;
+  const values = {
+    name,
+    head_sha: commit,
+    external_id: externalIdOf(rerun),
+    details_url,
+    status: 'in_progress',
+    output,
+  };
   const findStarted = async () => {
     const [newest] = await checksOn(repo, commit, name);
     if (newest?.rerun && externalIdOf(newest.rerun) === values.external_id && !newest.completed) return newest;

@@ -2,26 +2,19 @@ import { request } from '@octokit/request';
 import * as z from 'zod';
 import { InputError, messageOf } from '../../model/errors.ts';
 import type { Log } from '../../ports/log.ts';
-import type { Attempt } from '../../ports/retry.ts';
 import { backoffMs, retry } from '../../ports/retry.ts';
 import { systemClock } from '../local/clock.ts';
 import { proxiedFetch } from '../network/fetch.ts';
-import type { Renewing } from '../renewing.ts';
-import { GitHubError, RateLimited } from './errors.ts';
+import { GitHubError, isServerFailure, RateLimited } from './errors.ts';
 import { clip } from './fields.ts';
+import type { Token, Tokens } from './tokens.ts';
 
 export const apiVersion = '2022-11-28';
 const callTimeoutMs = 20_000;
 const downloadTimeoutMs = 120_000;
 const longestWaitMs = 10_000;
 const maxTries = 5;
-const maxRefusals = 2;
 export const pageSize = 100;
-
-export interface Token {
-  token: string;
-  expiresAt: number;
-}
 
 /** A path in Octokit's template form. Values that it does not name go into the query or the body. */
 type Route = `${'GET' | 'POST' | 'PATCH' | 'DELETE'} /${string}`;
@@ -31,6 +24,10 @@ type Values = Record<string, unknown>;
 export interface Installation {
   id: number;
   appId: number;
+  /** The account that the App writes as. */
+  botLogin: string;
+  /** The repository's page. */
+  webUrl: string;
   /** Its routes start below the repository. It goes by id, because a name can pass to someone else. */
   client: Client;
 }
@@ -52,10 +49,10 @@ const refusal = z.object({
 /** Calls GitHub with a fresh token, and tries again after a 401, a 5xx, a lost answer or a short rate limit. */
 export class Client {
   readonly #baseUrl: string;
-  readonly #tokens: Renewing<Token>;
+  readonly #tokens: Tokens;
   readonly #log: Log;
 
-  constructor(baseUrl: string, tokens: Renewing<Token>, log: Log) {
+  constructor(baseUrl: string, tokens: Tokens, log: Log) {
     this.#baseUrl = baseUrl;
     this.#tokens = tokens;
     this.#log = log;
@@ -69,6 +66,12 @@ export class Client {
   /** For a call that does no harm when it lands twice. */
   call<T>(route: Route, values: Values, answer: z.ZodType<T>): Promise<T> {
     return this.#persist(route, async (token) => read(answer, (await this.#send(route, values, token)).data));
+  }
+
+  /** For a call that has a fallback, which is better than waiting for GitHub to fail again. */
+  callOnce<T>(route: Route, values: Values, answer: z.ZodType<T>): Promise<T> {
+    const attempt = async (token: Token) => read(answer, (await this.#send(route, values, token)).data);
+    return this.#persist(route, attempt, (error) => !isServerFailure(error));
   }
 
   /** A create that failed may have landed all the same, so `find` looks for it before each further try. */
@@ -118,17 +121,20 @@ export class Client {
     }
   }
 
-  #persist<T>(route: Route, attempt: (token: Token, isRetry: boolean) => Promise<T>): Promise<T> {
-    let refusals = 0;
+  #persist<T>(
+    route: Route,
+    attempt: (token: Token, isRetry: boolean) => Promise<T>,
+    mayRetry = (_error: unknown) => true,
+  ): Promise<T> {
+    const afterRefusal = this.#tokens.refusals();
+    let failures = 0;
     /** Undefined while a token is being fetched, which has retries of its own. */
     let token: Token | undefined;
-    const when = (error: unknown, { retries }: Attempt) => {
-      if (!token) return false;
+    const when = (error: unknown) => {
+      if (!token || !mayRetry(error)) return false;
       const isRefused = error instanceof GitHubError && error.status === 401;
-      if (isRefused && this.#tokens.refuse(token)) this.#log.measure('Refreshes', 1);
-      // GitHub can refuse a token in its first moments, so the second refusal earns a pause.
-      const pause = isRefused ? refusals++ * 1000 : pauseAfter(error, retries);
-      if (pause === false || retries + 1 === maxTries || refusals > maxRefusals) return false;
+      const pause = isRefused ? afterRefusal(token, error.serverTime) : pauseAfter(error, failures++);
+      if (pause === false || failures === maxTries) return false;
       this.#log.info('Calling GitHub again', { route, cause: messageOf(error) });
       this.#log.measure('Retries', 1);
       return pause;
@@ -136,7 +142,9 @@ export class Client {
     return retry(systemClock, { when }, async ({ retries }) => {
       token = undefined;
       token = await this.#tokens.current();
-      return attempt(token, retries > 0);
+      const answer = await attempt(token, retries > 0);
+      token.wasAccepted = true;
+      return answer;
     });
   }
 }
@@ -158,7 +166,11 @@ function explain(route: Route, error: unknown): GitHubError | RateLimited {
     if (headers['x-ratelimit-remaining'] === '0') return new RateLimited(Number(headers['x-ratelimit-reset']) * 1000);
     if (status === 429 || /rate limit/i.test(data.message)) return new RateLimited(Date.now() + 60_000);
   }
-  return new GitHubError(`GitHub answered ${route} with ${status}: ${clip(data.message, 500)}`, status);
+  return new GitHubError(
+    `GitHub answered ${route} with ${status}: ${clip(data.message, 500)}`,
+    status,
+    Date.parse(headers.date ?? '') || undefined,
+  );
 }
 
 /** False if trying again here is no use. */
@@ -168,5 +180,5 @@ function pauseAfter(error: unknown, retries: number): number | false {
     const wait = error.retryAt - Date.now();
     return wait <= longestWaitMs && Math.max(wait, backoff);
   }
-  return error instanceof GitHubError && (error.status === undefined || error.status >= 500) && backoff;
+  return isServerFailure(error) && backoff;
 }

@@ -20,7 +20,9 @@ export async function upsertComment(
   { marker, body: text, knownId, create = true }: OwnComment,
 ): Promise<{ id: number; updatedAt: string } | undefined> {
   const body = marked(marker, text);
-  const isOurs = (found: RawComment) => found.performed_via_github_app === repo.appId && found.body.startsWith(marker);
+  const isOurs = (found: RawComment) =>
+    (found.performed_via_github_app === repo.appId || found.user?.login === repo.botLogin) &&
+    found.body.startsWith(marker);
   const search = async () => {
     const all = await repo.client.list('GET /issues/{number}/comments', { number }, z.array(comment));
     const [first, ...doubles] = all.filter(isOurs);

@@ -2,31 +2,11 @@ import pMap from 'p-map';
 import * as z from 'zod';
 import type { MergedChange } from '../../ports/forge.ts';
 import type { Installation } from './client.ts';
-import { pageSize } from './client.ts';
 import { unless } from './errors.ts';
-import { login, time } from './fields.ts';
+import { login, time, withSha } from './fields.ts';
+import { type Commit, firstParents, listCommits } from './history.ts';
 
-const maxPages = 10;
 const maxCommits = 250;
-
-const withSha = z.object({ sha: z.string() });
-
-const commit = z
-  .object({
-    sha: z.string(),
-    parents: z.array(withSha),
-    author: z.object({ login: z.string().optional() }).nullable(),
-    commit: z.object({ author: z.object({ name: z.string() }), committer: z.object({ date: time }) }),
-  })
-  .transform(({ sha, parents, author, commit }) => ({
-    sha,
-    parent: parents[0]?.sha,
-    author: author?.login ?? commit.author.name,
-    at: commit.committer.date,
-  }));
-type Commit = z.infer<typeof commit>;
-
-const comparison = z.object({ merge_base_commit: withSha, total_commits: z.number(), commits: z.array(commit) });
 
 const associatedPulls = z.array(
   z.object({ number: z.number(), merged_at: time.nullable(), head: withSha, base: z.object({ ref: z.string() }) }),
@@ -38,19 +18,6 @@ export async function branchTip(repo: Installation, branch: string): Promise<str
   return (await unless([404, 409], call))?.object.sha;
 }
 
-/** Undefined if a commit is gone, or the two share no history. */
-function compare(repo: Installation, from: string, to: string, paging: { per_page: number; page?: number }) {
-  return unless([404], repo.client.call('GET /compare/{range}', { range: `${from}...${to}`, ...paging }, comparison));
-}
-
-export async function descends(repo: Installation, { from, to }: { from: string; to: string }): Promise<boolean> {
-  return from === to || (await compare(repo, from, to, { per_page: 1 }))?.merge_base_commit.sha === from;
-}
-
-export async function mergeBase(repo: Installation, base: string, head: string): Promise<string | undefined> {
-  return (await compare(repo, base, head, { per_page: 1 }))?.merge_base_commit.sha;
-}
-
 /** Only the newest 250 commits are looked at. */
 export async function mergesBetween(
   repo: Installation,
@@ -60,7 +27,7 @@ export async function mergesBetween(
 ): Promise<MergedChange[]> {
   if (from === to) return [];
   const range = from === undefined ? undefined : await firstParents(repo, from, to);
-  const commits = range ?? [await repo.client.call('GET /commits/{to}', { to, per_page: 1 }, commit)];
+  const commits = range?.slice(0, maxCommits).reverse() ?? (await listCommits(repo, to, { per_page: 1 }));
   const pulls = await pullsThatBrought(repo, branch, commits);
   const lastOfEach = commits.filter(({ sha }, index) => {
     const next = commits[index + 1];
@@ -72,24 +39,6 @@ export async function mergesBetween(
     return { commit: sha, author, at: pull.mergedAt, pull: { ...pull, mergedBy: await mergerOf(repo, pull.number) } };
   };
   return pMap(lastOfEach, describe, { concurrency: 8 });
-}
-
-/** Oldest first. Undefined unless `to` descends from `from`. */
-async function firstParents(repo: Installation, from: string, to: string): Promise<Commit[] | undefined> {
-  const first = await compare(repo, from, to, { per_page: pageSize });
-  if (first?.merge_base_commit.sha !== from) return undefined;
-  const inRange = new Map(first.commits.map((commit) => [commit.sha, commit]));
-  // A server may give fewer a page than it is asked for.
-  const lastPage = Math.ceil(first.total_commits / Math.max(1, first.commits.length));
-  for (let page = lastPage; page > Math.max(1, lastPage - maxPages); page--) {
-    const more = await compare(repo, from, to, { per_page: pageSize, page });
-    for (const commit of more?.commits ?? []) inRange.set(commit.sha, commit);
-  }
-  const line: Commit[] = [];
-  for (let next = inRange.get(to); next && line.length < maxCommits; next = inRange.get(next.parent ?? '')) {
-    line.unshift(next);
-  }
-  return line;
 }
 
 async function pullsThatBrought(repo: Installation, branch: string, commits: Commit[]) {

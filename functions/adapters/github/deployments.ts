@@ -22,7 +22,8 @@ export async function setDeploymentStatus(
 ): Promise<void> {
   await repo.client.call(
     'POST /deployments/{id}/statuses',
-    { id, state, description: clip(description, 140) },
+    // By default a success would mark the environment's earlier deployments inactive, other tools' too.
+    { id, state, description: clip(description, 140), auto_inactive: false },
     ignored,
   );
 }

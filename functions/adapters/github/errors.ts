@@ -4,10 +4,13 @@ export class GitHubError extends TransientError {
   override readonly name = 'GitHubError';
   /** Undefined when no whole answer came. */
   readonly status: number | undefined;
+  /** GitHub's clock when it answered, in milliseconds since 1970. */
+  readonly serverTime: number | undefined;
 
-  constructor(message: string, status?: number) {
+  constructor(message: string, status?: number, serverTime?: number) {
     super(message);
     this.status = status;
+    this.serverTime = serverTime;
   }
 }
 
@@ -29,4 +32,9 @@ export async function unless<T>(statuses: number[], call: Promise<T>): Promise<T
     if (error instanceof GitHubError && statuses.some((status) => status === error.status)) return undefined;
     throw error;
   }
+}
+
+/** A 5xx, or no whole answer. */
+export function isServerFailure(error: unknown): boolean {
+  return error instanceof GitHubError && (error.status === undefined || error.status >= 500);
 }

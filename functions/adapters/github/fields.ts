@@ -15,6 +15,7 @@ export const appId = z
   .transform((app) => app?.id);
 
 export const withId = z.object({ id: z.number() });
+export const withSha = z.object({ sha: z.string() });
 export const ignored = z.unknown();
 
 export const longTextBytes = 65_535;

@@ -17,10 +17,17 @@ const listing = z.object({
 
 export function gitObjectsOf(repo: Reader): GitObjects {
   return {
-    tree: (commit) => unless([404, 422], fetchTree(repo, commit)),
+    tree: async (commit) => (await unless([404, 422], fetchTree(repo, commit))) ?? treeIfEmpty(repo, commit),
     blob: (id) => fetchBlob(repo, id),
     archive: (commit, tree) => fetchArchive(repo, commit, tree),
   };
+}
+
+/** GitHub answers 404 for the tree of a commit that has no files, as it does for a commit that is gone. */
+async function treeIfEmpty(repo: Reader, commit: string): Promise<GitTree | undefined> {
+  const withTree = z.object({ tree: z.object({ sha: z.string() }) });
+  const found = await unless([404, 422], repo.client.call('GET /git/commits/{commit}', { commit }, withTree));
+  return found?.tree.sha === gitId('tree', new Uint8Array()) ? new Map() : undefined;
 }
 
 function fetchBlob(repo: Reader, id: string): Promise<Buffer> {

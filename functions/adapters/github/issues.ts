@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { OwnIssue } from '../../ports/forge.ts';
 import type { Installation } from './client.ts';
 import { unless } from './errors.ts';
-import { appId, clip, ignored, marked } from './fields.ts';
+import { appId, clip, ignored, login, marked } from './fields.ts';
 
 /** GitHub's answer where issues are turned off, and for a deleted issue. */
 const gone = 410;
@@ -12,6 +12,7 @@ const issue = z.object({
   state: z.string(),
   title: z.string(),
   body: z.string().nullish(),
+  user: login,
   performed_via_github_app: appId,
 });
 type Issue = z.infer<typeof issue>;
@@ -37,8 +38,9 @@ export async function closeIssue(repo: Installation, which: OwnIssue): Promise<v
 }
 
 async function findOpen(repo: Installation, { marker, knownNumber }: OwnIssue): Promise<Issue | undefined> {
-  const isOurs = ({ state, body, performed_via_github_app }: Issue) =>
-    state === 'open' && performed_via_github_app === repo.appId && body?.startsWith(marker);
+  // GitHub can leave the App out of an issue that it opened.
+  const isOurs = ({ state, body, user, performed_via_github_app: app }: Issue) =>
+    state === 'open' && (app === repo.appId || user === repo.botLogin) && body?.startsWith(marker);
   if (knownNumber !== undefined) {
     const known = await unless([404, gone], repo.client.call('GET /issues/{knownNumber}', { knownNumber }, issue));
     if (known && isOurs(known)) return known;

@@ -3,10 +3,10 @@ import * as z from 'zod';
 import { InputError, messageOf } from '../../model/errors.ts';
 import { silentLog } from '../log.ts';
 import { proxiedFetch } from '../network/fetch.ts';
-import { Renewing } from '../renewing.ts';
 import { type AppCredentials, appNeeds, signAsApp } from './app.ts';
 import { apiVersion, Client } from './client.ts';
 import { unless } from './errors.ts';
+import { Tokens } from './tokens.ts';
 
 const longestName = 34;
 
@@ -25,7 +25,8 @@ const hook = z.object({ url: z.string().optional(), content_type: z.string().opt
 interface NewApp {
   name: string;
   homepage: string;
-  webhookUrl: string;
+  /** Without one, the App gets no webhooks. */
+  webhookUrl?: string;
   /** A private App can be installed on its owner's repositories only. */
   isPublic: boolean;
 }
@@ -41,11 +42,10 @@ export function manifestForm(
     manifest: JSON.stringify({
       name: app.name.slice(0, longestName),
       url: app.homepage,
-      hook_attributes: { url: app.webhookUrl },
       redirect_url: flow.redirectUrl,
       public: app.isPublic,
       default_permissions: appNeeds.permissions,
-      default_events: appNeeds.events,
+      ...(app.webhookUrl && { hook_attributes: { url: app.webhookUrl }, default_events: appNeeds.events }),
     }),
   };
 }
@@ -53,12 +53,7 @@ export function manifestForm(
 /** Ends the manifest flow. GitHub gives the secrets out this once. */
 export async function redeemCode(apiUrl: string, code: string) {
   try {
-    const { data } = await request('POST /app-manifests/{code}/conversions', {
-      baseUrl: withoutSlash(apiUrl),
-      code,
-      headers: { 'user-agent': 'lockstep', 'x-github-api-version': apiVersion },
-      request: { fetch: proxiedFetch, signal: AbortSignal.timeout(60_000) },
-    });
+    const { data } = await request('POST /app-manifests/{code}/conversions', { ...anonymous(apiUrl), code });
     const { id, pem, webhook_secret, html_url } = created.parse(data);
     return { credentials: { appId: id, privateKey: pem }, webhookSecret: webhook_secret, url: html_url };
   } catch (error) {
@@ -68,12 +63,29 @@ export async function redeemCode(apiUrl: string, code: string) {
   }
 }
 
+/** False for an organization, and where GitHub does not tell a stranger. */
+export function isPerson(apiUrl: string, username: string): Promise<boolean> {
+  return request('GET /users/{username}', { ...anonymous(apiUrl), username }).then(
+    ({ data }) => data.type === 'User',
+    () => false,
+  );
+}
+
+function anonymous(apiUrl: string) {
+  return {
+    baseUrl: withoutSlash(apiUrl),
+    headers: { 'user-agent': 'lockstep', 'x-github-api-version': apiVersion },
+    request: { fetch: proxiedFetch, signal: AbortSignal.timeout(60_000) },
+  };
+}
+
 /** An App's own settings on GitHub. */
 export class Registration {
   readonly #client: Client;
 
   constructor(apiUrl: string, credentials: AppCredentials) {
-    this.#client = new Client(withoutSlash(apiUrl), new Renewing(() => signAsApp(credentials)), silentLog);
+    const jwts = new Tokens((skewMs) => signAsApp(credentials, skewMs), silentLog);
+    this.#client = new Client(withoutSlash(apiUrl), jwts, silentLog);
   }
 
   /** Undefined if GitHub does not accept the key for this App. */

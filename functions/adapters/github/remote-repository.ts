@@ -30,14 +30,30 @@ const commit = z.object({ sha: z.string().regex(/^[\da-f]{40}$/) });
 export async function openRepository(fetcher: Fetcher, access: GitHubAccess, name: string): Promise<RemoteRepository> {
   const base = `${access.apiUrl.replace(/\/$/, '')}/repos/${name}`;
 
-  async function get(url: URL): Promise<Fetched> {
-    fetcher.check(url);
-    const authorization = await access.authorization(name);
+  let isTokenRefused = false;
+
+  async function ask(url: URL, authorization?: string): Promise<Fetched> {
     const headers = { 'user-agent': 'lockstep', 'x-github-api-version': apiVersion };
     const answer = await fetcher.get(url, { accept: 'application/vnd.github+json', authorization, headers });
     if (answer.status !== 403 || answer.headers.get('x-ratelimit-remaining') !== '0') return answer;
-    const remedy = authorization ? '' : ' In the CLI, set GITHUB_TOKEN for a higher limit.';
-    throw new TransientError(`GitHub's rate limit is used up, so ${name} was not read. Try again later.${remedy}`);
+    const remedy = authorization || isTokenRefused ? '' : ' In the CLI, set GITHUB_TOKEN for a higher limit.';
+    const limited = new TransientError(
+      `GitHub's rate limit is used up, so ${name} was not read. Try again later.${remedy}`,
+    );
+    throw Object.assign(limited, { retryAt: Number(answer.headers.get('x-ratelimit-reset')) * 1000 || undefined });
+  }
+
+  async function get(url: URL): Promise<Fetched> {
+    fetcher.check(url);
+    const authorization = isTokenRefused ? undefined : await access.authorization(name);
+    const answer = await ask(url, authorization);
+    if (!authorization || ![401, 403].includes(answer.status)) return answer;
+    // An organization with an IP allow list refuses a token even for a repository that anyone may read without one.
+    const anonymous = await ask(url);
+    isTokenRefused = anonymous.status === 200;
+    if (isTokenRefused) return anonymous;
+    if (answer.status === 403) return answer;
+    throw new TransientError(`GitHub refused the token for ${name} (401). A new token can take some seconds to work.`);
   }
 
   async function find<T>(url: URL, schema: z.ZodType<T>): Promise<T | undefined> {
@@ -75,8 +91,9 @@ export async function openRepository(fetcher: Fetcher, access: GitHubAccess, nam
     defaultBranch: about.default_branch,
     commitOf: (ref) =>
       remember(commits, ref, async () => {
-        const url = urlOf(base, 'GET /commits/{ref}', { ref, per_page: 1 });
-        return (await find(url, commit))?.sha;
+        // A call for the one commit would fail if its diff is too large.
+        const url = urlOf(base, 'GET /commits', { sha: ref, per_page: 1 });
+        return (await find(url, z.array(commit)))?.[0]?.sha;
       }),
     at: (id) => remember(checkouts, id, () => checkoutAt(gitObjectsOf({ client }), id)),
   };

@@ -2,9 +2,10 @@ import type { Repository } from '../../ports/forge.ts';
 import { checksOn, startCheck, updateCheck } from './checks.ts';
 import type { Installation } from './client.ts';
 import { react, readComment, reply, upsertComment } from './comments.ts';
-import { branchTip, descends, mergeBase, mergesBetween } from './commits.ts';
+import { branchTip, mergesBetween } from './commits.ts';
 import { findOrCreateDeployment, setDeploymentStatus } from './deployments.ts';
 import { gitObjectsOf } from './git-objects.ts';
+import { descends, mergeBase } from './history.ts';
 import { closeIssue, upsertIssue } from './issues.ts';
 import { canWrite, openPullRequests, pullRequest } from './pulls.ts';
 

@@ -81,6 +81,9 @@ function admit(world: World, { method, url }: Incoming, { needs }: Route, caller
   const isAsked = (name: string) => name.toLowerCase() === `${params.owner}/${params.repo}`.toLowerCase();
   const current = world.repos.find(({ fullName }) => isAsked(fullName));
   const isRead = ['metadata:read', 'contents:read'].includes(needs);
+  if (current?.hasIpAllowList && caller.kind !== 'anonymous') {
+    throw new Refusal(403, 'The organization has an IP allow list enabled, and your IP address is not permitted.');
+  }
   if (current?.isUpstream && isRead) return current;
   if (current?.isPrivate && isRead && caller.kind === 'anonymous') throw new Refusal(404, 'Not Found');
   if (needs !== 'jwt' && !caller.login) throw new Refusal(401, 'Bad credentials');

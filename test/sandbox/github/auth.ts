@@ -1,6 +1,6 @@
 import { verify } from 'node:crypto';
 import { permissionOf } from './people.ts';
-import { type App, type Permissions, Refusal, type Repo, type Token, type World } from './world.ts';
+import { type App, type Permissions, Refusal, type Repo, serverTime, type Token, type World } from './world.ts';
 
 const LEVELS = ['none', 'read', 'write', 'admin'];
 const LONGEST_JWT_SECONDS = 600;
@@ -12,7 +12,7 @@ export function identify(world: World, authorization = ''): Caller {
   if (!credential) return { kind: 'anonymous' };
   if (world.userTokens.has(credential)) return { kind: 'user', login: world.userTokens.get(credential) };
   const token = world.tokens.get(credential);
-  if (token && token.expiresAt > Date.now()) {
+  if (token && token.usableAt <= Date.now() && token.expiresAt > Date.now()) {
     const { app } = token.installation;
     return { kind: 'installation', login: `${app.slug}[bot]`, app, token };
   }
@@ -28,7 +28,7 @@ function signerOf(world: World, jwt: string) {
   if (!app || decode(header).alg !== 'RS256' || !verify('sha256', signed, app.privateKey, fromBase64(signature))) {
     throw new Refusal(401, 'A JSON web token could not be decoded');
   }
-  const now = Date.now() / 1000;
+  const now = serverTime(world) / 1000;
   if (!Number.isInteger(iat) || iat > now) throw new Refusal(401, "The 'iat' claim must be a time in the past");
   if (!Number.isInteger(exp) || exp <= now) throw new Refusal(401, "The 'exp' claim must be a time in the future");
   if (exp > now + LONGEST_JWT_SECONDS) throw new Refusal(401, "The 'exp' claim is too far in the future");

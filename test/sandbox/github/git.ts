@@ -9,6 +9,7 @@ export type Files = Record<string, Content | null>;
 export type Commit = { sha: string; tree: string; parents: string[]; author: string; date: string; message: string };
 
 export const NO_COMMIT = '0'.repeat(40);
+export const EMPTY_TREE = '4b825dc642cb6eb9a060e54bf8d69288fbee4904';
 
 const COMMIT_FORMAT = '--format=%H%n%T%n%P%n%an%n%ct%n%B';
 const emailOf = (login: string) => `${login}@example.com`;
@@ -68,6 +69,11 @@ export class Git {
   /** Oldest first. */
   commitsBetween(base: string, head: string) {
     return this.#log(['--reverse', '--topo-order', `${base}..${head}`]);
+  }
+
+  /** Newest first, by date. */
+  history(head: string) {
+    return this.#log([head]);
   }
 
   mergeBase(one: string, other: string) {

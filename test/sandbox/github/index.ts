@@ -96,7 +96,14 @@ async function createWorld(): Promise<World> {
     manifestCodes: new Map(),
     downloads: new Map(),
     repos: [],
-    limits: { pageSize: 100, treeEntries: 100_000 },
+    limits: {
+      pageSize: 100,
+      treeEntries: 100_000,
+      diffFiles: 100_000,
+      diffStatus: 422,
+      tokenLagMs: 0,
+      clockBehindMs: 0,
+    },
     webhooks: new Webhooks(violations),
     violations,
   };

@@ -8,6 +8,7 @@ const PEOPLE = {
   reader: { permission: 'read', association: 'MEMBER' },
 };
 
+export const isPerson = (login: string) => login in PEOPLE;
 export const isBot = (login: string) => login.endsWith('[bot]');
 export const associationOf = (login: string) => PEOPLE[login]?.association ?? 'NONE';
 

@@ -5,7 +5,7 @@ import { API_PREFIX, answerApi } from './api.ts';
 import type { Reply } from './route.ts';
 import type { Traffic } from './traffic.ts';
 import { answerWeb } from './web.ts';
-import { Refusal, type World } from './world.ts';
+import { Refusal, serverTime, type World } from './world.ts';
 
 /** Listens on a free loopback port, and writes its addresses into the world. */
 export async function serve(world: World, traffic: Traffic) {
@@ -14,7 +14,8 @@ export async function serve(world: World, traffic: Traffic) {
     if (body === undefined) return;
     const { status = 200, headers, json, bytes } = await answer(world, traffic, request, body);
     const contentType = json === undefined ? {} : { 'content-type': 'application/json; charset=utf-8' };
-    response.writeHead(status, { ...contentType, ...headers }).end(bytes ?? JSON.stringify(json, null, 2));
+    const date = new Date(serverTime(world)).toUTCString();
+    response.writeHead(status, { date, ...contentType, ...headers }).end(bytes ?? JSON.stringify(json, null, 2));
   });
   // Closing an idle connection would race with a client that reuses it.
   server.keepAliveTimeout = 0;

@@ -96,7 +96,8 @@ export const pullJson = (repo: Repo, pull: Pull) => ({
 export const issueJson = (repo: Repo, issue: Issue) => ({
   ...threadJson(repo, issue),
   url: apiOf(repo, `issues/${issue.number}`),
-  performed_via_github_app: appById(repo, issue.appId),
+  // GitHub is reported to leave this null on an issue that an App opened.
+  performed_via_github_app: null,
   ...(isPull(issue) && {
     pull_request: { url: apiOf(repo, `pulls/${issue.number}`), merged_at: issue.merged ? issue.closedAt : null },
   }),

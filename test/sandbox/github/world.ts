@@ -14,7 +14,13 @@ export type App = {
   events: string[];
 };
 export type Installation = { id: number; app: App; owner: string; repositories: Set<Repo> };
-export type Token = { installation: Installation; permissions: Permissions; only?: Repo[]; expiresAt: number };
+export type Token = {
+  installation: Installation;
+  permissions: Permissions;
+  only?: Repo[];
+  usableAt: number;
+  expiresAt: number;
+};
 
 export type Comment = {
   id: number;
@@ -94,6 +100,8 @@ export type Repo = {
   defaultBranch: string;
   isPrivate: boolean;
   hasIssues: boolean;
+  /** Its organization has an IP allow list, which refuses every caller who has a token. */
+  hasIpAllowList: boolean;
   git: Git;
   branches: Map<string, string>;
   tags: Map<string, string>;
@@ -121,7 +129,17 @@ export type World = {
   manifestCodes: Map<string, App>;
   downloads: Map<string, { repo: Repo; sha: string }>;
   repos: Repo[];
-  limits: { pageSize: number; treeEntries: number };
+  limits: {
+    pageSize: number;
+    treeEntries: number;
+    /** A commit or a comparison with more changed files fails with `diffStatus`. */
+    diffFiles: number;
+    diffStatus: 422 | 500;
+    /** How long a new installation token is refused. */
+    tokenLagMs: number;
+    /** How far GitHub's clock is behind the caller's, as far as a JWT is concerned. */
+    clockBehindMs: number;
+  };
   webhooks: Webhooks;
   violations: string[];
 };
@@ -130,6 +148,7 @@ let lastId = 1000;
 export const nextId = () => ++lastId;
 
 export const timestamp = (time = Date.now()) => new Date(time).toISOString().replace(/\.\d+/, '');
+export const serverTime = (world: World) => Date.now() - world.limits.clockBehindMs;
 export const ownerOf = (repo: Repo) => repo.fullName.split('/')[0];
 export const nextNumber = (repo: Repo) => repo.pulls.length + repo.issues.length + 1;
 export const isPull = (issue: Issue): issue is Pull => 'head' in issue;

@@ -98,6 +98,19 @@ test('GitHub learns of a new webhook secret only once it is stored, and no webho
   for (const number of [1, 2]) expect(repo.checks(repo.pullRequest(number).head)).toHaveLength(1);
 });
 
+test.for([
+  ['example/shop', true],
+  ['writer/shop', false],
+])('a personal App for %s is public: %s', async ([name, isPublic], { github: { apiUrl, webUrl }, folder }) => {
+  const repositories = [{ name, clusters: [{ name: 'staging' }] }];
+  const config = { repositories, clusters: { staging: { context: 'sandbox' } }, github: { apiUrl, webUrl } };
+  await folder.write({ 'config.yaml': yaml(config) });
+  const args = ['--folder', folder.file('app'), '--config', folder.file('config.yaml'), '--personal'];
+  const setup = await startSetup([...args, '--webhook-url', `${webUrl}/hook`]);
+  expect(setup.manifest.public).toBe(isPublic);
+  await setup.submit();
+});
+
 test('for lockstep serve, the secrets go into a folder and are rotated there', async ({ github, folder }) => {
   const repositories = ['writer/shop', 'example/shop'].map((name) => ({ name, clusters: [{ name: 'staging' }] }));
   const { apiUrl, webUrl } = github;

@@ -26,6 +26,10 @@ describe.each([
     expect(await repo.tree('f'.repeat(40))).toBeUndefined();
   });
 
+  test('has an empty tree for a commit with no files', async ({ hosted, repo }) => {
+    expect(await repo.tree(await hosted.push({ 'README.md': null }))).toEqual(new Map());
+  });
+
   test('knows how commits descend', async ({ hosted, repo }) => {
     const first = hosted.tip();
     const second = await hosted.push({ a: '1' });

@@ -1,6 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
 import { appNeeds } from '../../../functions/adapters/github/app.ts';
 import { RateLimited } from '../../../functions/adapters/github/errors.ts';
+import { Registration } from '../../../functions/adapters/github/registration.ts';
 import { TransientError } from '../../../functions/model/errors.ts';
 import { startFaultProxy } from '../../sandbox/fault-proxy.ts';
 import { reset } from '../../sandbox/faults.ts';
@@ -65,6 +66,22 @@ test('a hundred calls that meet an expired token share one refresh', async ({ gi
   expect(new Set(tips)).toEqual(new Set([hosted.tip()]));
   expect([count('access_tokens'), count(tipCall)]).toEqual([1 + 1, 1 + 200]);
 });
+
+test('a new token that GitHub does not know yet is kept until it works', async ({ github, hosted, repo, count }) => {
+  github.limits.tokenLagMs = 1500;
+  expect(await repo.branchTip('main')).toBe(hosted.tip());
+  expect(count('access_tokens')).toBe(1);
+});
+
+test.for([5, -15])(
+  'a clock that is %i minutes fast is not taken for a bad key',
+  async (minutes, { github, hosted }) => {
+    github.limits.clockBehindMs = minutes * 60_000;
+    expect((await appOn(github).repository(hosted.fullName)).id).toBe(hosted.id);
+    const credentials = { appId: github.app.id, privateKey: github.app.privateKey };
+    expect(await new Registration(github.apiUrl, credentials).describe()).toMatchObject({ id: github.app.id });
+  },
+);
 
 test('a key that is refused is read again', async ({ github, hosted }) => {
   const keys = [github.createApp('other').privateKey, github.app.privateKey];

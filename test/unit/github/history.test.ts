@@ -36,6 +36,25 @@ test('with no start, or after a force-push, only the tip counts', async ({ hoste
   }
 });
 
+test.for([422, 500])(
+  'commits whose diff fails with %i are followed all the same',
+  async (status, { github, hosted, repo }) => {
+    const root = hosted.tip();
+    const early = await hosted.openPullRequest({ early: '1' });
+    await hosted.push({ a: '1' });
+    const from = await hosted.push({ a: '2' });
+    const aside = await hosted.push({ aside: '1' }, { branch: 'aside' });
+    const merged = await early.merge();
+    const to = await hosted.push({ b: '1' });
+
+    Object.assign(github.limits, { diffFiles: 0, diffStatus: status, pageSize: 2 });
+    expect(await repo.mergesBetween('main', from, to)).toMatchObject([{ commit: merged, pull: {} }, { commit: to }]);
+    expect(await repo.mergesBetween('main', aside, to)).toMatchObject([{ commit: to }]);
+    expect([await repo.mergeBase(to, aside), await repo.mergeBase(aside, early.head)]).toEqual([from, root]);
+    expect([await repo.descends({ from: root, to }), await repo.descends({ from: aside, to })]).toEqual([true, false]);
+  },
+);
+
 test('a huge range costs a bounded number of calls, and keeps its newest merges', async ({ hosted, repo, count }) => {
   const from = hosted.tip();
   const commit = 'commit refs/imported\ncommitter writer <writer@example.com> 1000000000 +0000\ndata 0\n';

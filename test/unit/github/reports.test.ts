@@ -174,3 +174,24 @@ describe('the issue', () => {
     await expect(repo.closeIssue({ marker, knownNumber: 1 })).resolves.toBeUndefined();
   });
 });
+
+test("a check links to its pull request or commit, and not to the App's homepage", async ({ github, hosted, repo }) => {
+  const commit = hosted.tip();
+  for (const rerun of [
+    { kind: 'pull', number: 7 },
+    { kind: 'commit', commit },
+  ])
+    await repo.startCheck({ name: rerun.kind, commit, title: 'Planning', rerun });
+  const page = `${github.webUrl}/${hosted.fullName}`;
+  expect(hosted.checks().map(({ details_url }) => details_url)).toEqual([`${page}/pull/7`, `${page}/commit/${commit}`]);
+});
+
+test("a success leaves another tool's deployment to the same environment active", async ({ github, hosted, repo }) => {
+  const other = github.createApp('other-deployer');
+  await hosted.install(other);
+  for (const tool of [await appOn(github, { app: other }).repository(hosted.fullName), repo]) {
+    const id = await tool.findOrCreateDeployment({ commit: hosted.tip(), environment: 'staging' });
+    await tool.setDeploymentStatus(id, { state: 'success', description: 'Done' });
+  }
+  expect(hosted.deployments().map(({ statuses }) => statuses.at(-1).state)).toEqual(['success', 'success']);
+});

@@ -65,6 +65,13 @@ test('many files come in one tarball, but for those that it drops or rewrites', 
   expect([count('/git/blobs/'), count('/tarball/')]).toEqual([24 + 3 + 1, 1]);
 });
 
+test('without the tarball, the files cost a call each', async ({ github, hosted, repo, count }) => {
+  github.failNext({ match: '/tarball/', status: 404 });
+  const checkout = await new GitReader(repo).at(await hosted.push(manifests(30)));
+  expect(await readAll(checkout, Object.keys(manifests(30)))).toEqual(manifests(30));
+  expect([count('/git/blobs/'), count('/tarball/')]).toEqual([30, 1]);
+});
+
 test('what cannot be read is refused by name', async ({ hosted, repo, count }) => {
   const commit = await hosted.push({
     'lfs.yaml': `version https://git-lfs.github.com/spec/v1\noid sha256:${'a'.repeat(64)}\nsize 12\n`,

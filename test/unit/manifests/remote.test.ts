@@ -128,6 +128,13 @@ test('files are fetched for any field, and only GitHub gets the token', async ()
   expect(site.requests.filter(({ authorization }) => authorization)).toEqual([]);
 });
 
+test('a public repository whose organization has an IP allow list is read without the token', async () => {
+  const files = { 'kustomization.yaml': listing('a.yaml'), 'a.yaml': configMap('guarded') };
+  (await github.createRepository('example/guarded', files, { isUpstream: true, hasIpAllowList: true })).tag('v1');
+  expect((await renderWith(listing('github.com/example/guarded?ref=v1'))).names).toEqual(['shop-guarded']);
+  expect(github.calls.filter(({ status }) => status === 403)).toHaveLength(1);
+});
+
 test('a private repository is read only if that is allowed, and none of it is stored', async () => {
   const cache = await newCache();
   const base = listing('github.com/example/internal?ref=v1');

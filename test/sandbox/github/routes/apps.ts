@@ -29,7 +29,13 @@ export const appRoutes = [
       const only = narrowedRepositories(installation, body);
       const token = `ghs_${app.id}_${randomSecret()}.${randomSecret()}.${randomSecret()}`;
       const expiresAt = Date.now() + TOKEN_LIFE_MS;
-      world.tokens.set(token, { installation, permissions, only, expiresAt });
+      world.tokens.set(token, {
+        installation,
+        permissions,
+        only,
+        usableAt: Date.now() + world.limits.tokenLagMs,
+        expiresAt,
+      });
       const scope = { permissions, repository_selection: 'selected', repositories: only?.map(repoJson) };
       return { status: 201, json: { token, expires_at: timestamp(expiresAt), ...scope } };
     },

@@ -1,7 +1,8 @@
 import { randomSecret } from '../apps.ts';
+import { EMPTY_TREE } from '../git.ts';
 import { paginate, type Request, route } from '../route.ts';
 import { commitJson, gitCommitJson } from '../shapes.ts';
-import { demandCommit, found, Refusal, resolveCommit } from '../world.ts';
+import { demandCommit, found, Refusal, type Repo, resolveCommit } from '../world.ts';
 
 const MOST_COMPARED_FILES = 300;
 const MOST_UNPAGED_COMMITS = 250;
@@ -19,15 +20,23 @@ export const contentRoutes = [
     json: gitCommitJson(repo, found(repo.git.commit(params.commit_sha))),
   })),
 
-  route('GET /repos/{owner}/{repo}/commits/{ref}', 'contents:read', ({ repo, params }) => ({
-    json: commitJson(repo, repo.git.commit(demandCommit(repo, params.ref))),
-  })),
+  route('GET /repos/{owner}/{repo}/commits', 'contents:read', (request) => {
+    const { repo, query } = request;
+    const head = found(resolveCommit(repo, query.sha ?? repo.defaultBranch));
+    return paginate(request, repo.git.history(head), (commit) => commitJson(repo, commit));
+  }),
+
+  route('GET /repos/{owner}/{repo}/commits/{ref}', 'contents:read', ({ repo, params }) => {
+    const commit = repo.git.commit(demandCommit(repo, params.ref));
+    return { json: { ...commitJson(repo, commit), files: diff(repo, commit.parents[0] ?? EMPTY_TREE, commit.sha) } };
+  }),
 
   route('GET /repos/{owner}/{repo}/git/trees/{tree_sha}', 'contents:read', ({ world, repo, params, query }) => {
     const sha = repo.branches.get(params.tree_sha) ?? objectId(params.tree_sha);
     // Any value recurses, even `false`.
     const recursive = 'recursive' in query;
     const entries = found(repo.git.treeEntries(sha, recursive));
+    if (entries.length === 0) throw new Refusal(404, 'Not Found');
     const tree = recursive ? entries.slice(0, world.limits.treeEntries) : entries;
     return { json: { sha, tree, truncated: tree.length < entries.length } };
   }),
@@ -59,6 +68,7 @@ function compare(request: Request) {
   const show = (commit) => commitJson(repo, commit);
   const isPaged = query.page || query.per_page;
   const page = isPaged ? paginate(request, ahead, show) : { json: ahead.slice(-MOST_UNPAGED_COMMITS).map(show) };
+  const files = diff(repo, mergeBase, head);
   const isFirstPage = Number(query.page ?? 1) === 1;
   const json = {
     status: statusOf(ahead.length, behind.length),
@@ -68,9 +78,15 @@ function compare(request: Request) {
     base_commit: show(repo.git.commit(base)),
     merge_base_commit: show(repo.git.commit(mergeBase)),
     commits: page.json,
-    files: isFirstPage ? repo.git.changedFiles(mergeBase, head).slice(0, MOST_COMPARED_FILES) : undefined,
+    files: isFirstPage ? files : undefined,
   };
   return { ...page, json };
+}
+
+function diff({ git, world: { limits } }: Repo, base: string, head: string) {
+  const files = git.changedFiles(base, head);
+  if (files.length <= limits.diffFiles) return files.slice(0, MOST_COMPARED_FILES);
+  throw new Refusal(limits.diffStatus, 'Server Error: Sorry, this diff is taking too long to generate.');
 }
 
 function statusOf(ahead: number, behind: number) {

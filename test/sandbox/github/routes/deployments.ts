@@ -48,7 +48,7 @@ export const deploymentRoutes = [
 
   route(`POST ${DEPLOYMENTS}/{deployment_id}/statuses`, 'deployments:write', (request) => {
     const deployment = deploymentOf(request);
-    const { state, description = '', log_url } = request.body;
+    const { state, description = '', log_url, auto_inactive = true } = request.body;
     if ([...description].length > LONGEST_DESCRIPTION) {
       throw new Refusal(
         422,
@@ -57,9 +57,18 @@ export const deploymentRoutes = [
     }
     const status = { id: nextId(), state, description, log_url, created_at: timestamp() };
     deployment.statuses.push(status);
+    if (state === 'success' && auto_inactive) endEarlier(request.repo, deployment);
     return { status: 201, json: statusJson(deployment, status) };
   }),
 ];
+
+/** Ends the environment's earlier deployments, whoever made them. */
+function endEarlier({ deployments }: Repo, { id, environment }: Deployment) {
+  for (const { statuses } of deployments.filter((each) => each.id < id && each.environment === environment)) {
+    if (statuses.at(-1)?.state !== 'success') continue;
+    statuses.push({ id: nextId(), state: 'inactive', description: '', created_at: timestamp() });
+  }
+}
 
 /** Merges the default branch into a ref that is behind it, and makes no deployment. */
 function autoMerge(repo: Repo, ref: string, sha: string, sender: string) {

@@ -1,9 +1,13 @@
-import { permissionOf, userJson } from '../people.ts';
+import { isPerson, permissionOf, userJson } from '../people.ts';
 import { route } from '../route.ts';
 import { repoJson } from '../shapes.ts';
 import { Refusal } from '../world.ts';
 
 export const repositoryRoutes = [
+  route('GET /users/{username}', 'nothing', ({ params: { username } }) => ({
+    json: { ...userJson(username), type: isPerson(username) ? 'User' : 'Organization' },
+  })),
+
   route('GET /repos/{owner}/{repo}', 'metadata:read', ({ repo }) => ({ json: repoJson(repo) })),
 
   route('GET /repos/{owner}/{repo}/collaborators/{username}/permission', 'metadata:read', ({ world, repo, params }) => {

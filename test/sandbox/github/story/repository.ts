@@ -8,7 +8,12 @@ import { pushHook } from '../web.ts';
 import { type App, nextId, nextNumber, type Repo, type World } from '../world.ts';
 import { PullRequest } from './pull-request.ts';
 
-export type RepositoryOptions = { defaultBranch?: string; isPrivate?: boolean; isUpstream?: boolean };
+export type RepositoryOptions = {
+  defaultBranch?: string;
+  isPrivate?: boolean;
+  isUpstream?: boolean;
+  hasIpAllowList?: boolean;
+};
 
 type PushOptions = {
   branch?: string;
@@ -27,13 +32,23 @@ export class Repository {
   readonly #repo: Repo;
 
   constructor(world: World, fullName: string, files: Files, options: RepositoryOptions) {
-    const { defaultBranch = 'main', isPrivate = false, isUpstream = false } = options;
+    const { defaultBranch = 'main', isPrivate = false, isUpstream = false, hasIpAllowList = false } = options;
     const id = nextId();
     const git = new Git(world.folder.file(`${fullName.replace('/', '-')}-${id}.git`), defaultBranch);
     git.afterPush(pushHook(world, id));
     const settings = { fullName, formerNames: [], defaultBranch, isPrivate, hasIssues: true, emptyPullLookups: 0 };
     const records = { pulls: [], issues: [], comments: [], checks: [], suites: [], deployments: [] };
-    this.#repo = { world, id, git, branches: new Map(), tags: new Map(), isUpstream, ...settings, ...records };
+    this.#repo = {
+      world,
+      id,
+      git,
+      branches: new Map(),
+      tags: new Map(),
+      isUpstream,
+      hasIpAllowList,
+      ...settings,
+      ...records,
+    };
     world.repos.push(this.#repo);
     moveBranch(this.#repo, defaultBranch, git.commitFiles(undefined, files, `Start ${fullName}`, 'admin'), 'admin');
   }
