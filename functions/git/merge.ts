@@ -2,6 +2,7 @@ import { diff3Merge } from 'node-diff3';
 import pMap from 'p-map';
 import type { GitTree, Leaf } from '../ports/git-objects.ts';
 import { type BlobCache, maxFileBytes } from './blobs.ts';
+import { findRenames } from './renames.ts';
 import { parentOf, typeOf } from './tree.ts';
 
 interface Sides<T> {
@@ -10,13 +11,16 @@ interface Sides<T> {
   head: T;
 }
 
-/** Merges as Git would. Where Git would guess, as with a file both moved and edited on one side, it is a conflict. */
+/** Merges as Git would. Where Git's choice is not certain, it is a conflict, and the tree lacks that path. */
 export async function mergeTrees(
   trees: Sides<GitTree>,
   blobs: BlobCache,
 ): Promise<{ tree: GitTree; conflicts: string[] }> {
   const [ancestor, base, head] = [new Map(trees.ancestor), new Map(trees.base), new Map(trees.head)];
-  const conflicts = new Set([...followRenames(ancestor, base, head), ...followRenames(ancestor, head, base)]);
+  const conflicts = new Set([
+    ...(await followRenames(ancestor, base, head, blobs)),
+    ...(await followRenames(ancestor, head, base, blobs)),
+  ]);
   const tree: GitTree = new Map();
   const contested: [string, Sides<Leaf>][] = [];
 
@@ -47,13 +51,12 @@ function same(a: Leaf | undefined, b: Leaf | undefined): boolean {
   return a?.id === b?.id && a?.mode === b?.mode;
 }
 
-/** Repeats one side's exact renames in the other two trees, so that edits follow the file. Gives those that clash. */
-function followRenames(ancestor: GitTree, renamer: GitTree, other: GitTree): string[] {
-  const arrivals = onlyIn(renamer, ancestor);
+/** Repeats one side's renames in the other two trees, so that edits follow the file. Gives those that clash. */
+async function followRenames(ancestor: GitTree, side: GitTree, other: GitTree, blobs: BlobCache): Promise<string[]> {
+  const isEdited = (path: string) => other.has(path) && !same(ancestor.get(path), other.get(path));
   const clashes: string[] = [];
-  for (const [id, from] of onlyIn(ancestor, renamer)) {
-    const to = arrivals.get(id);
-    if (!from || !to || other.has(to)) continue;
+  for (const [from, to] of await findRenames({ ancestor, side }, isEdited, blobs)) {
+    if (other.has(to)) continue;
     const [was, now] = [ancestor.get(from), other.get(from)];
     if (!was || !now) {
       clashes.push(from);
@@ -63,16 +66,6 @@ function followRenames(ancestor: GitTree, renamer: GitTree, other: GitTree): str
     other.set(to, now).delete(from);
   }
   return clashes;
-}
-
-/** Paths by id, or null where several share one. Like Git, it never takes an empty file for a renamed one. */
-function onlyIn(tree: GitTree, other: GitTree): Map<string, string | null> {
-  const paths = new Map<string, string | null>();
-  for (const [path, leaf] of tree) {
-    if (other.has(path) || leaf.size === 0 || typeOf(leaf) !== 'file') continue;
-    paths.set(leaf.id, paths.has(leaf.id) ? null : path);
-  }
-  return paths;
 }
 
 async function mergeFile({ ancestor, base, head }: Sides<Leaf>, blobs: BlobCache): Promise<Leaf | undefined> {
