@@ -61,8 +61,14 @@ export interface RepositoryProps {
    * @default main
    */
   readonly branch?: string;
-  /** With `namespaces` (patterns), the repository reaches only those, and nothing else that is cluster-scoped. */
-  readonly clusters: readonly { readonly name: string; readonly namespaces?: readonly string[] }[];
+  /** The clusters that the repository may reach. */
+  readonly clusters: readonly {
+    readonly name: string;
+    /** With these patterns, the repository reaches only those namespaces, and nothing else that is cluster-scoped. */
+    readonly namespaces?: readonly string[];
+    /** Logins and `org/team`. Nothing is applied to the cluster until one of them has approved it. */
+    readonly approvers?: readonly string[];
+  }[];
 }
 
 interface ClusterProps {

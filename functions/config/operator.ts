@@ -4,11 +4,21 @@ const repositoryName = z.string().regex(/^[\w.-]+\/[\w.-]+$/, 'write owner/name'
 
 const address = z.url({ protocol: /^https?$/, error: 'write an address that starts with https://' });
 
+const approver = z.string().regex(/^[\w.-]+(\[bot\]|\/[\w.-]+)?$/, 'write a login or org/team, without @');
+
+/** A repository's access to one cluster. */
+const grant = z.strictObject({
+  name: z.string(),
+  /** With these patterns, the repository reaches only those namespaces, and nothing else that is cluster-scoped. */
+  namespaces: z.array(z.string()).min(1).optional(),
+  /** Logins and `org/team`. Nothing is applied to the cluster until one of them has approved it. */
+  approvers: z.array(approver).min(1).optional(),
+});
+
 const repository = z.strictObject({
   name: repositoryName,
   branch: z.string().min(1).default('main'),
-  /** With `namespaces` (patterns), the repository reaches only those, and nothing else that is cluster-scoped. */
-  clusters: z.array(z.strictObject({ name: z.string(), namespaces: z.array(z.string()).min(1).optional() })).min(1),
+  clusters: z.array(grant).min(1),
 });
 export type RepositoryConfig = z.infer<typeof repository>;
 
@@ -101,4 +111,13 @@ export function findRepository(
   name: string,
 ): RepositoryConfig | undefined {
   return config.repositories.find((repository) => repository.name.toLowerCase() === name.toLowerCase());
+}
+
+/** Whether a team is among the approvers. To see who is in one, the App needs a further permission. */
+export function listsTeams({ repositories }: { repositories: RepositoryConfig[] }): boolean {
+  return repositories.some(({ clusters }) => clusters.some(({ approvers }) => approvers?.some(isTeam)));
+}
+
+export function isTeam(approver: string): boolean {
+  return approver.includes('/');
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { parseFieldPattern } from '../model/field-pattern.ts';
+import { type Freeze, freeze } from './freezes.ts';
 import { healthKeys } from './health.ts';
 import { kustomize } from './kustomize.ts';
 import { type Policy, policy } from './policies.ts';
@@ -67,6 +68,12 @@ export const stack = z.strictObject({
     .enum(['report', 'correct'])
     .default('report')
     .describe('Whether the drift check only reports what changed outside Git, or also reverts it.'),
+  onFailure: z
+    .enum(['stay', 'rollback'])
+    .optional()
+    .describe(
+      'With rollback, the service goes back to the last healthy commit when a rollout fails. By default, stay.',
+    ),
   dependsOn: z.array(stackName).default([]),
   required: z.boolean().default(true).describe('Whether an unreachable cluster fails the check.'),
   allowEmpty: z.boolean().default(false).describe('Lets a stack that renders nothing remove all its objects.'),
@@ -112,6 +119,10 @@ export const stack = z.strictObject({
 export type Stack = z.infer<typeof stack> & {
   /** Those at the top of lockstep.yaml that cover this stack. */
   policies?: Policy[];
+  /** All that cover its cluster, because a freeze on another stack keeps this one from adopting that stack's objects. */
+  freezes?: Freeze[];
+  /** It is listed under `retired`, and so declares nothing. */
+  retired?: true;
 };
 
 /** As NAMESPACE/NAME. */
@@ -134,6 +145,11 @@ export const stackEntry = stack.extend({
 
 export const stacksFile = z.strictObject({
   stacks: z.array(stackEntry).describe('Each a folder applied to one cluster.'),
+  retired: z
+    .array(stack.pick({ name: true, cluster: true, namespace: true, serviceAccount: true }))
+    .optional()
+    .describe('Former stacks whose objects Lockstep deletes. An item does nothing once they are gone, so it can stay.'),
+  freezes: z.array(freeze).optional().describe('Times in which nothing is applied, unless a person overrides that.'),
   policies: z.array(policy).optional().describe('Rules that each change of a plan must meet.'),
   ...healthKeys,
 });

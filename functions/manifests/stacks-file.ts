@@ -4,6 +4,7 @@ import type { Checkout } from '../model/checkout.ts';
 import { describeProblem, InputError, type Problem } from '../model/errors.ts';
 import { type JsonObject, listAt, objectAt, type Path, textAt } from '../model/json.ts';
 import { limits } from './limits.ts';
+import { retiredStacks, withFreezes } from './stack-controls.ts';
 import { type Declared, resolveDependencies } from './stack-dependencies.ts';
 import { checkHealthRules } from './stack-health.ts';
 import { settleHelm } from './stack-helm.ts';
@@ -49,10 +50,13 @@ export async function readStacksFile(checkout: Checkout): Promise<StacksFile | u
       throw new InputError({ message: `This makes more than ${limits.stacks} stacks. Declare fewer.`, ...within() });
     }
   }
+  const retired = retiredStacks({ value, placeOf }, declared, problems);
   const all = [...problems, ...findDuplicates(declared), ...resolveDependencies(declared)];
   if (all.length === 0 && 'data' in checked) {
-    const { policies = [] } = checked.data;
-    const stacks = declared.map(({ stack }) => withPolicies(withSharedHealth(stack, checked.data), policies));
+    const { policies = [], freezes } = checked.data;
+    const stacks = [...declared.map(({ stack }) => withSharedHealth(stack, checked.data)), ...retired].map((stack) =>
+      withFreezes(withPolicies(stack, policies), freezes),
+    );
     return { stacks, policies };
   }
   const distinct = new Map(all.map((problem) => [describeProblem(problem), problem]));

@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Freeze } from '../config/freezes.ts';
 import type { Stack } from '../config/stacks.ts';
 import type { GitCheckout } from '../model/checkout.ts';
 import { InputError } from '../model/errors.ts';
+import { matchesAny } from '../model/field-pattern.ts';
 import { findSource } from './inputs.ts';
 import { Survey } from './survey.ts';
 import { isCovered, parentOf, Tree } from './tree.ts';
@@ -26,7 +28,7 @@ export interface InputIndex extends Revision {
 export async function touchedStacks(before: Revision, after: Revision, index?: InputIndex): Promise<Stack[]> {
   const differs = (path: string) => before.checkout.idOf(path) !== after.checkout.idOf(path);
   const entries = byName(before.stacks);
-  const entryDiffers = (stack: Stack) => !isDeepStrictEqual(entries.get(stack.name), stack);
+  const entryDiffers = (stack: Stack) => isEntryChanged(entries.get(stack.name), stack);
   if (!differs('')) return after.stacks.filter(entryDiffers);
 
   const [treeBefore, treeAfter] = [new Tree(before.checkout), new Tree(after.checkout)];
@@ -44,6 +46,14 @@ export async function touchedStacks(before: Revision, after: Revision, index?: I
     after.stacks.map((stack) => entryDiffers(stack) || inputsDiffer(stack).catch(ifUnreadable(true))),
   );
   return after.stacks.filter((_, index) => touched[index]);
+}
+
+/** A new freeze changes nothing that is applied. To lift one lets changes out, so that is planned and approved. */
+function isEntryChanged(before: Stack | undefined, after: Stack): boolean {
+  if (!before) return true;
+  const isLifted = (freeze: Freeze) =>
+    matchesAny(freeze.stacks, before.name) && !after.freezes?.some((kept) => isDeepStrictEqual(kept, freeze));
+  return before.freezes?.some(isLifted) || !isDeepStrictEqual({ ...before, freezes: [] }, { ...after, freezes: [] });
 }
 
 /** A stack with a file that cannot be read gets none, and so is never ruled out. */

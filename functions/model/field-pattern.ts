@@ -48,3 +48,8 @@ export function findFields(value: Json | undefined, steps: readonly string[]): P
   const keys = Object.keys(value).filter((key) => matchesWildcard(first, key));
   return keys.flatMap((key) => below(key, value[key]));
 }
+
+/** Without patterns, anything matches. */
+export function matchesAny(patterns: readonly string[] | undefined, text: string): boolean {
+  return patterns?.some((pattern) => matchesWildcard(pattern, text)) ?? true;
+}
