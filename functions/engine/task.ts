@@ -2,7 +2,7 @@ import type { Confirmed } from '../kubernetes/cluster.ts';
 import type { Resource } from '../kubernetes/discovery.ts';
 import { prunePolicyOf } from '../model/annotations.ts';
 import type { Path } from '../model/json.ts';
-import type { ObjectId } from '../model/object.ts';
+import type { KubeObject, ObjectId } from '../model/object.ts';
 import type { Change } from '../model/plan.ts';
 import type { Declared } from './declared.ts';
 import { type Hook, type Phase, runsToCompletion } from './hooks.ts';
@@ -18,6 +18,8 @@ export type Put = {
   change: Change;
   declared: Declared;
   live?: Confirmed;
+  /** What the live object would become. */
+  after?: KubeObject;
   adopting: boolean;
   /** Its manifest is as last applied, so if it fails, that holds nothing else back. */
   onlyRepairs: boolean;
@@ -25,7 +27,15 @@ export type Put = {
   displaces?: Path;
 };
 
-export type Replace = { type: 'replace'; change: Change; declared: Declared; live: Confirmed; hasDependents?: boolean };
+export type Replace = {
+  type: 'replace';
+  change: Change;
+  declared: Declared;
+  live: Confirmed;
+  after: KubeObject;
+  hasDependents?: boolean;
+};
+
 export type Delete = { type: 'delete'; change: Change; resource: Resource; live: Confirmed; hasDependents?: boolean };
 
 export type HookForm = Declared & { hook: Hook };

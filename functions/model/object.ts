@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Place } from './errors.ts';
-import type { JsonObject, Path } from './json.ts';
+import { type JsonObject, objectAt, type Path } from './json.ts';
 
 /** What makes an object the same object, whichever file, API version or stack declares it. */
 export const objectId = z.object({
@@ -67,4 +67,10 @@ const builtInGroup =
 /** Served by Kubernetes itself, and not through a CRD. */
 export function isBuiltIn({ group }: Pick<ObjectId, 'group'>): boolean {
   return builtInGroup.test(group);
+}
+
+/** The metadata and spec of the pods that an object runs. A custom workload keeps them where a Deployment does. */
+export function podTemplateOf(object: KubeObject): JsonObject | undefined {
+  if (typeOf(object) === 'Pod') return object;
+  return objectAt(object, 'spec', 'template') ?? objectAt(object, 'spec', 'jobTemplate', 'spec', 'template');
 }

@@ -14,6 +14,12 @@ const json = z.custom<Json>();
 const pathStep = z.union([z.string(), z.number(), z.object({ item: z.string() })]);
 export type PathStep = z.infer<typeof pathStep>;
 
+/**
+ * `edit`: the change under review. `drift`: the cluster moved away from what was applied.
+ * `backlog`: an earlier merge that is not applied yet.
+ */
+const cause = z.enum(['edit', 'drift', 'backlog']);
+
 const fieldChange = z.object({
   path: z.array(pathStep),
   /** Absent when the field is added. */
@@ -24,6 +30,8 @@ const fieldChange = z.object({
   reordered: z.literal(true).optional(),
   /** Another field manager set the value that is now overwritten or removed. */
   takenFrom: z.object({ manager: z.string(), at: z.string().optional() }).optional(),
+  /** Present where a pull request edits the object, and this field would change without it. */
+  cause: cause.optional(),
 });
 export type FieldChange = z.infer<typeof fieldChange>;
 
@@ -36,11 +44,8 @@ export const change = z.object({
   action,
   /** Of the live object, if there is one. */
   uid: z.string().optional(),
-  /**
-   * `edit`: the change under review. `drift`: the cluster moved away from what was applied.
-   * `backlog`: an earlier merge that is not applied yet. Absent when unchanged.
-   */
-  cause: z.enum(['edit', 'drift', 'backlog']).optional(),
+  /** Absent when unchanged. */
+  cause: cause.optional(),
   /** A create holds the new object's top-level fields, and a delete the old one's. */
   fields: z.array(fieldChange),
   source: place.optional(),
@@ -48,6 +53,8 @@ export const change = z.object({
   notes: z.array(z.string()),
   /** Sentences that deserve attention: a deprecation, another tool's claim. */
   warnings: z.array(z.string()),
+  /** Sentences that say why it deserves a second look. Absent for a routine change. */
+  risks: z.array(z.string()).optional(),
   restartsPods: z.literal(true).optional(),
   /** A delete or replace that is held unless someone saw it. */
   needsApproval: z.literal(true).optional(),

@@ -36,12 +36,13 @@ function noteDocument({ group, kind, namespace, name, reason }: HealthNote) {
 }
 
 function changeDocument(change: Change & { result?: Result }) {
-  const { group, kind, namespace, name, action, result, cause, notes, warnings, takesAlong } = change;
-  const fields = change.fields.map(({ path, before, after, reordered }) => ({
+  const { group, kind, namespace, name, action, result, cause, notes, warnings, risks = [], takesAlong } = change;
+  const fields = change.fields.map(({ path, before, after, reordered, cause }) => ({
     path: pathText(path),
     before,
     after,
     reordered,
+    cause,
   }));
-  return { group, kind, namespace, name, action, result, cause, fields, notes, warnings, takesAlong };
+  return { group, kind, namespace, name, action, result, cause, risks, fields, notes, warnings, takesAlong };
 }

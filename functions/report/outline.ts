@@ -46,8 +46,28 @@ export function visibleChanges(stacks: readonly StackPlan[]): StackChange[] {
   });
 }
 
+/** An object whose fields change for several causes is listed under each, with the fields of that cause. */
 export function causedBy(cause: Cause, changes: readonly StackChange[]): StackChange[] {
-  return changes.filter(({ change }) => (change.cause ?? 'edit') === cause);
+  return changes.flatMap((one) => {
+    const { stack, change } = one;
+    const isMain = (change.cause ?? 'edit') === cause;
+    if (!change.fields.some((field) => field.cause)) return isMain ? one : [];
+    const fields = change.fields.filter((field) => (field.cause ? field.cause === cause : isMain));
+    if (fields.length === 0 && (!isMain || change.action === 'update')) return [];
+    const restartsPods = fields.some(({ path }) => path[1] === 'template') ? change.restartsPods : undefined;
+    const part = { ...change, fields, restartsPods };
+    return { stack, change: isMain ? part : { ...part, cause, action: 'update', notes: [] } };
+  });
+}
+
+/** Changes with the same risks, to objects that differ only in their stack and namespace. */
+export type RiskGroup = Group<StackChange>;
+
+export function groupRisks(changes: readonly StackChange[]): RiskGroup[] {
+  return groupsOf(
+    changes.filter(({ change }) => change.risks),
+    ({ change: { group, kind, name, cause, risks } }) => formatJson([group, kind, name, cause, risks]),
+  );
 }
 
 const readingOrder: Action[] = ['replace', 'update', 'adopt', 'create', 'forget', 'delete'];
@@ -60,7 +80,8 @@ const mostNamedApart = 3;
  * Deletes come last: they are named elsewhere, so their diffs are the first to go when room is short.
  */
 export function groupAlike(changes: readonly StackChange[]): Group<StackChange>[] {
-  const likeness = ({ change: { name, namespace, uid, source, warnings, ...rest } }: StackChange) => formatJson(rest);
+  const likeness = ({ change: { name, namespace, uid, source, warnings, risks, ...rest } }: StackChange) =>
+    formatJson(rest);
   const rank = ([{ change }]: Group<StackChange>) => readingOrder.indexOf(change.action);
   const groups = groupsOf(changes, likeness).flatMap((alike) => {
     const byName = groupsOf(alike, ({ change }) => change.name);

@@ -2,6 +2,7 @@ import { isJsonObject, type Json } from '../model/json.ts';
 import { nameOf } from '../model/object.ts';
 import { type Change, type FieldChange, hiddenValue, type PathStep } from '../model/plan.ts';
 import { describeSetter, inline } from './diff.ts';
+import type { RiskGroup } from './outline.ts';
 import { clip, count, few, number } from './text.ts';
 
 /** Marks text that came from a manifest, a user or the server, in the way that the medium needs. */
@@ -22,6 +23,21 @@ export function pathText(path: readonly PathStep[]): string {
 export function titleOf(change: Change): string {
   const { predecessor, name } = change;
   return predecessor ? `${nameOf({ ...change, name: predecessor })} → ${name}` : nameOf(change);
+}
+
+/** `*` stands for a namespace that varies. */
+export function sharedTitle([{ change }, ...others]: RiskGroup): string {
+  const varies = others.some((other) => other.change.namespace !== change.namespace);
+  return nameOf(varies ? { ...change, namespace: '*' } : change);
+}
+
+export function riskHeading(changes: number): string {
+  return `${count(changes, 'change deserves', 'changes deserve')} a second look`;
+}
+
+/** Marks a risk that the change under review does not bring. */
+export function riskOrigin({ cause = 'edit' }: Change): string {
+  return { edit: '', drift: ' (reverts drift)', backlog: ' (from an earlier merge)' }[cause];
 }
 
 /** What a change comes to, in a few short phrases. */

@@ -9,14 +9,16 @@ import {
   causedBy,
   causes,
   groupAlike,
+  groupRisks,
   isDangerous,
+  type RiskGroup,
   type StackChange,
   stacksOf,
   tally,
   tallyDone,
   visibleChanges,
 } from './outline.ts';
-import { describeTakenAlong, explain, summarize, titleOf } from './summary.ts';
+import { describeTakenAlong, explain, riskHeading, riskOrigin, sharedTitle, summarize, titleOf } from './summary.ts';
 import { count, harmless, number, time } from './text.ts';
 
 interface Options {
@@ -59,7 +61,7 @@ const unfinished: [Result, string][] = [
   ['skipped', ' (not tried)'],
 ];
 
-/** The whole plan. A terminal is read from the bottom, so danger, errors and the verdict come last. */
+/** The whole plan, led by its risks. A terminal is read from the bottom, so deletes, errors and the verdict come last. */
 export function planText(stacks: readonly StackPlan[], options: Options): string {
   const changes = visibleChanges(stacks);
   const diffs = causes.flatMap((cause) => {
@@ -67,7 +69,10 @@ export function planText(stacks: readonly StackPlan[], options: Options): string
     return groups.length > 0 ? [[['bold', causeHeadings[cause]] as const], ...groups.map(changeLines)] : [];
   });
   const dangerous = changes.filter(({ change }) => isDangerous(change));
+  const risks = groupRisks(changes);
+  const riskTitle = riskHeading(risks.flat().length);
   const paragraphs = [
+    titled(riskTitle, risks.flatMap(riskLines)),
     ...diffs,
     titled('Warnings', stacks.flatMap(warningLines)),
     titled('Deletes and replaces', dangerous.map(dangerLine)),
@@ -76,6 +81,7 @@ export function planText(stacks: readonly StackPlan[], options: Options): string
       stacks.flatMap(({ name, errors }) => errors.flatMap((error) => problemLines(error, `${name}: `))),
     ),
     stacks.flatMap(stackLines),
+    risks.length > 0 ? [['yellow', `${riskTitle}, as listed at the top.`] as const] : [],
     [verdict(stacks, changes)],
   ];
   return linesText(paragraphs, options);
@@ -115,6 +121,12 @@ function changeLines(group: Group<StackChange>): Line[] {
 export function fieldLines(fields: readonly FieldChange[]): Line[] {
   const signStyles = { '+': 'green', '-': 'red', ' ': 'dim' } as const;
   return diffLines(fields).map(({ sign, text }) => [signStyles[sign], `${sign} ${text}`]);
+}
+
+function riskLines(group: RiskGroup): Line[] {
+  const [{ change }] = group;
+  const title = `${sharedTitle(group)} in ${stacksOf(group).join(', ')}${riskOrigin(change)}`;
+  return [['yellow', title], ...(change.risks ?? []).map((risk) => indent(['plain', risk]))];
 }
 
 function dangerLine({ stack, change }: StackChange): Line {

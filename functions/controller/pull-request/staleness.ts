@@ -1,6 +1,7 @@
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { plannedStacks } from '../../model/pull-request-plan.ts';
 import { needsRetry } from '../../report/markdown/plan.ts';
+import { causedBy, visibleChanges } from '../../report/outline.ts';
 import type { Push } from '../../store/branch.ts';
 import type { PullRecord } from '../../store/reports.ts';
 
@@ -35,7 +36,7 @@ export function isStale({ plan, sequence = 0 }: PullRecord, pushes: Push[]): boo
 /** How long until a plan expires. One that shows earlier merges is made once more, since they are being applied just then. */
 export function lifetimeOf(plan: PullRequestPlan, reason: PlanReason): number | undefined {
   if (isOutOfDate(plan)) return replanAfterMs.outOfDate;
-  const showsBacklog = plannedStacks(plan).some(({ changes }) => changes.some(({ cause }) => cause === 'backlog'));
+  const showsBacklog = causedBy('backlog', visibleChanges(plannedStacks(plan))).length > 0;
   return showsBacklog && reason !== 'expired' ? replanAfterMs.backlog : undefined;
 }
 

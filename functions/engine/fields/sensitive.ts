@@ -129,6 +129,11 @@ export function hideTokens(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, child]) => [key, hideTokens(child)]));
 }
 
+/** For a sentence that was made from tokenized values. */
+export function hideTokensIn(sentence: string): string {
+  return sentence.replace(RegExp(`${tokenPrefix}\\d+`, 'g'), hiddenValue);
+}
+
 // Shorter values would blank out ordinary words and numbers.
 const shortestSecret = 6;
 

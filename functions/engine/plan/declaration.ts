@@ -6,16 +6,17 @@ import type { LiveObject, ObjectId } from '../../model/object.ts';
 import { idOf, nameOf } from '../../model/object.ts';
 import type { Change, FieldChange } from '../../model/plan.ts';
 import { type Declared, hasSecrets } from '../declared.ts';
-import { holdsSecretsOf, isAsLastWritten, liveDigestOf } from '../digests.ts';
+import { isAsLastWritten } from '../digests.ts';
 import { hasTtl, whyTerminating } from '../health/readiness.ts';
 import { holdsData } from '../prerequisites.ts';
 import type { ObjectProblem } from '../status-errors.ts';
 import { problemAt, sharedProblem, stepsOf } from '../status-errors.ts';
 import { changeOf, type Declaration } from '../task.ts';
+import { attributedFields, causeOf, isAsLastApplied } from './causes.ts';
 import { otherClaims, rivalClaim } from './claims.ts';
 import { whyNotReplaceable } from './contents.ts';
 import { describeChange, restartsPods, withUnknowns } from './describe.ts';
-import { isEdited, type ObservedObject } from './observe.ts';
+import type { ObservedObject } from './observe.ts';
 import { type Preview, previewCreate, previewUpdate } from './preview.ts';
 import type { Planning } from './request.ts';
 
@@ -80,7 +81,7 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
   const adopting = observed.found !== 'ours';
   const preview = await previewUpdate(planning, declared, live.object, adopting);
   const after = withUnknowns(preview.after, [declared.object, live.object]);
-  const fields = describeChange(live.object, after, observed.sensitivity);
+  const fields = await attributedFields(planning, observed, live.object, after);
   const notes = observed.found === 'theirs' ? [`It moves here from the stack ${observed.owner.stack}.`] : [];
   const edit = { ...change, fields, notes, warnings: [...warnings, ...(adopting ? otherClaims(live.object) : [])] };
 
@@ -102,7 +103,7 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
     notes.push(`${culprit} cannot change in place.`);
     if (holdsData(declared.id)) edit.warnings.push('All that it holds is lost.');
     return {
-      task: { type: 'replace', change: { ...edit, action: 'replace', needsApproval: true }, declared, live },
+      task: { type: 'replace', change: { ...edit, action: 'replace', needsApproval: true }, declared, live, after },
       statusError: preview.statusError,
     };
   }
@@ -111,7 +112,10 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
   const changed: Change = { ...edit, ...restarts, action: adopting ? 'adopt' : 'update' };
   // With nothing to show it is still written, which settles who owns its fields and renews its digests.
   const displaces = preview.verdict === 'accepted' ? preview.displaces : undefined;
-  return withPreview({ ...put, adopting, displaces, change: adopting || fields.length > 0 ? changed : base }, preview);
+  return withPreview(
+    { ...put, adopting, displaces, after, change: adopting || fields.length > 0 ? changed : base },
+    preview,
+  );
 }
 
 function whyCreatedLater(leaving: LiveObject, { goesWith }: ObservedObject): string {
@@ -128,22 +132,6 @@ function withPreview(task: Declaration, preview: Preview | undefined): Proposal 
     task.change.warnings.push(...preview.warnings.filter(isSafe));
   }
   return { task };
-}
-
-function causeOf({ baseline }: Planning, observed: ObservedObject, onlyRepairs: boolean): Change['cause'] {
-  if (baseline && isEdited(observed)) return 'edit';
-  if (onlyRepairs) return 'drift';
-  return baseline ? 'backlog' : 'edit';
-}
-
-/** Whether Git still says what was last applied. */
-function isAsLastApplied(declared: Declared, observed: ObservedObject): boolean {
-  const digests = observed.entry?.digests;
-  if (digests?.manifest !== declared.digest) return false;
-  if (observed.found !== 'ours') return true;
-  // No digest covers a secret value. One that differs was changed in Git, unless someone has touched the live object.
-  const live = observed.live.object;
-  return holdsSecretsOf(declared, live) || digests.live !== liveDigestOf(declared, live);
 }
 
 // These may change where the server only says that something in `spec` may not.

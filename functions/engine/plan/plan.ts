@@ -24,6 +24,7 @@ import { settleProposals } from './proposals.ts';
 import { releasesLeftBehind } from './releases.ts';
 import { checkEmptiness, planRemovals } from './removals.ts';
 import type { Planning, PlanRequest } from './request.ts';
+import { noteRisks } from './risks.ts';
 
 export interface Work {
   planning: Planning;
@@ -116,6 +117,7 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
   linkGenerations(declarations, removals, observedOf);
   const tasks = [...declarations, ...removals];
   await describeDependents(planning, observedObjects, tasks);
+  noteRisks(tasks, observedOf);
   const repairs = unreadable.flatMap((each) => repairsOf(each, declarations));
   plan.warnings.push(...unreadable.map(describeUnreadable));
   plan.changes = tasks.map(({ change }) => change);

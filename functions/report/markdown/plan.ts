@@ -6,6 +6,7 @@ import { changeList } from './changes.ts';
 import { destructiveChangeList } from './destructive-changes.ts';
 import { list, type Section, share } from './fit.ts';
 import { describePause, errorsOf, findingList, warningsOf } from './problems.ts';
+import { riskList } from './risks.ts';
 import { stackTable } from './table.ts';
 
 export type PlannedStack = StackPlan & { optional?: true; apply?: 'auto' | 'manual' | 'off' };
@@ -31,8 +32,8 @@ export function needsRetry(stack: PlannedStack): boolean {
   return hasFailed(stack) && stack.retryable === true;
 }
 
-/** The table, what is wrong, what is dangerous, and the diffs by cause. */
-export function planSection({ stacks, errors = [], warnings = [] }: Plan, occasion: Occasion): Section {
+/** The risks, the intro, the table, what is wrong, what is dangerous, and the diffs by cause. */
+export function planSection({ stacks, errors = [], warnings = [] }: Plan, occasion: Occasion, intro = ''): Section {
   const changes = visibleChanges(stacks);
   const failures = [...errors, ...errorsOf(stacks.filter(hasFailed))];
   const excused = errorsOf(stacks.filter(isExcused));
@@ -46,6 +47,8 @@ export function planSection({ stacks, errors = [], warnings = [] }: Plan, occasi
   const notReached =
     '#### Not reached\n\nOptional stacks whose cluster could not be reached. What would change there is unknown.';
   return share([
+    { section: riskList(changes), rank: 1, floor: 5000 },
+    intro,
     { section: planTable(stacks), rank: 2, floor: 2500 },
     { section: findingList('#### ❌ Errors', failures, 'error'), rank: 1, floor: 6000 },
     { section: dangerSection(changes, occasion), rank: 0, floor: 6000 },

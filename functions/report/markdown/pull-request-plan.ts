@@ -62,8 +62,7 @@ export function pullRequestPlanSection(plan: PullRequestPlan): Section {
     ]);
   }
   return share([
-    introOf(plan),
-    { section: planSection(plan, 'pull request'), rank: 0, floor: 0 },
+    { section: planSection(plan, 'pull request', introOf(plan)), rank: 0, floor: 0 },
     `<sub>Planned commit ${head} on top of the base branch at ${commit(plan.base)}.</sub>`,
   ]);
 }

@@ -231,3 +231,33 @@ test('an exported Job is no change, and can be created anew', async ({ stack, cl
   await cluster.kubectl(['delete', 'job/once']);
   expect((await stack.apply(exported)).actions).toEqual({ 'Job/once': 'create' });
 });
+
+test("risks are judged on the server's answer, so that its defaults are none", async ({ stack }) => {
+  const policy = (ingress) => ({
+    apiVersion: 'networking.k8s.io/v1',
+    kind: 'NetworkPolicy',
+    metadata: { name: 'web' },
+    spec: { podSelector: {}, ingress },
+  });
+  const selector = { app: 'web' };
+  const risks = async () => (await stack.plan()).stacks[0].changes.flatMap(({ risks = [] }) => risks);
+  await stack.apply(deployment('web'), service('web', { selector }), policy([{ ports: [{ port: 80 }, { port: 81 }] }]));
+
+  await stack.declare(
+    deployment('web', { replicas: 4 }),
+    service('web', { selector }),
+    policy([{ ports: [{ port: 80 }] }]),
+  );
+  expect(await risks()).toEqual([]);
+
+  await stack.declare(
+    deployment('web', { replicas: 0 }),
+    service('web', { type: 'LoadBalancer', selector: { app: 'wbe' } }),
+  );
+  expect(await risks()).toEqual([
+    'It scales to zero replicas, from 1, so all its pods stop.',
+    'It becomes public: a LoadBalancer that is not marked as internal serves port 80.',
+    'Its selector no longer matches Deployment web, or any other workload of this stack.',
+    'The NetworkPolicy goes, so its pods may be left open, or lose traffic that only it allowed.',
+  ]);
+});

@@ -76,6 +76,7 @@ export const mixedStacks = [
       fields: [{ path: ['data', 'password'], before: hiddenValue, after: hiddenValue }],
     }),
     change('create', 'Service/shop/metrics', {
+      risks: ['It becomes reachable from outside the cluster, at 192.0.2.7.'],
       fields: [
         { path: ['metadata', 'labels'], after: { app: 'web' } },
         { path: ['spec'], after: { selector: { app: 'web' }, ports: [{ name: 'metrics', port: 9090 }] } },

@@ -74,6 +74,7 @@ test('the JSON document has exactly the promised keys, and exact numbers', () =>
             result: 'applied',
             cause: 'edit',
             fields: [{ path: 'spec.template.spec.containers[web].size', before: null, after: 2n ** 63n }],
+            risks: [],
             notes: [],
             warnings: [],
           },
