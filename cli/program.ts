@@ -135,9 +135,17 @@ command(program, 'setup', 'create the GitHub App and store its secrets, or chang
   .option('--webhook-url <url>', 'where GitHub reaches it')
   .action(run(async () => (await import('./commands/setup.ts')).setup));
 
-command(program, 'doctor', 'check a deployment, and say how to fix what fails', [deployment, json]).action(
-  run(async () => (await import('./commands/doctor.ts')).doctor),
-);
+command(program, 'doctor', 'check a deployment, and say how to fix what fails', [deployment, json])
+  .optionsGroup('For lockstep serve, instead of --deployment. Run it where serve runs:')
+  .addOption(new Option('--config <file>', "serve's configuration").conflicts('deployment'))
+  .option('--folder <dir>', "where setup keeps the App's secrets, instead of the next three")
+  .option('--app-id <id>', "the GitHub App's id")
+  .option('--private-key-file <file>', "the App's .pem file")
+  .option('--webhook-secret-file <file>', "a file that holds the App's webhook secret")
+  .option('--webhook-url <url>', 'also check that webhooks go to this address, and that it accepts a ping')
+  .option('--state <url>', 'a folder or s3://BUCKET?table=TABLE (default: .lockstep)')
+  .addOption(kubeconfig)
+  .action(run(async () => (await import('./commands/doctor.ts')).doctor));
 
 await program.parseAsync().catch(async (usage: CommanderError) => {
   process.exitCode = usage.exitCode;

@@ -1,7 +1,8 @@
 import { ArnFormat, CfnOutput, Stack, Token } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { Construct } from 'constructs';
-import type { Functions } from './functions.ts';
+import { accessEntryCommands, clusterAdminPolicy } from '../functions/config/access-entries.ts';
+import { type Functions, roleOf } from './functions.ts';
 import { allow } from './permissions.ts';
 import type { EksClusterProps, LockstepProps } from './props.ts';
 
@@ -61,8 +62,8 @@ function grantEks(scope: Construct, workers: Workers, eks: Eks & { region: strin
   const stack = Stack.of(scope);
   const { name, region, roleArn } = eks;
   const clusterArn = stack.formatArn({ service: 'eks', region, resource: 'cluster', resourceName: name });
-  const policyArn = `arn:${stack.partition}:eks::aws:cluster-access-policy/AmazonEKSClusterAdminPolicy`;
-  const roles = [workers.plan, workers.apply].flatMap(({ role }) => role?.roleArn ?? []);
+  const policyArn = clusterAdminPolicy(stack.partition);
+  const roles = [workers.plan, workers.apply].map(roleOf);
 
   for (const lambda of [workers.plan, workers.apply]) {
     if (roleArn) allow(lambda, { actions: ['sts:AssumeRole'], resources: [roleArn] });
@@ -80,14 +81,8 @@ function grantEks(scope: Construct, workers: Workers, eks: Eks & { region: strin
   }
 
   // CloudFormation reaches neither another account nor another region.
-  const commands = (roleArn ? [roleArn] : roles).flatMap((principal) => {
-    const entry = `--region ${region} --cluster-name ${name} --principal-arn ${principal}`;
-    if (groups) return `aws eks create-access-entry ${entry} --kubernetes-groups ${groups.join(' ')}`;
-    return [
-      `aws eks create-access-entry ${entry}`,
-      `aws eks associate-access-policy ${entry} --policy-arn ${policyArn} --access-scope type=cluster`,
-    ];
-  });
+  const cluster = { name, region, partition: stack.partition };
+  const commands = (roleArn ? [roleArn] : roles).map((role) => accessEntryCommands(cluster, { role, groups }));
   const role = `Create ${roleArn}, trusting ${roles.join(' and ')} and allowing eks:DescribeCluster on ${name}. Then, in that account, run`;
   new CfnOutput(scope, 'ToDo', { value: `${roleArn ? role : 'Run'}: ${commands.join(' && ')}` });
 }

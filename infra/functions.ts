@@ -4,6 +4,7 @@ import { Duration, RemovalPolicy, Size, Stack, Validations } from 'aws-cdk-lib';
 import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import {
   Architecture,
+  type CfnFunction,
   Code,
   type FunctionProps,
   Function as Lambda,
@@ -94,4 +95,8 @@ export function createFunctions(scope: Construct, data: Data, config: object, re
     // The next resync is the retry.
     sweep: create('sweep', forSweep, { layers, retryAttempts: 0, maxEventAge: Duration.millis(timings.resyncEvery) }),
   };
+}
+
+export function roleOf(lambda: Lambda): string {
+  return (lambda.node.defaultChild as CfnFunction).role;
 }

@@ -9,7 +9,7 @@ import { timings } from '../functions/config/timings.ts';
 import { createAlarms } from './alarms.ts';
 import { grantClusters } from './clusters.ts';
 import { createData } from './data.ts';
-import { createFunctions } from './functions.ts';
+import { createFunctions, roleOf } from './functions.ts';
 import { share } from './limits.ts';
 import { placeInVpc } from './network.ts';
 import { grantData, grantKey, grantRegistries } from './permissions.ts';
@@ -64,7 +64,9 @@ export class Lockstep extends Construct {
       deadLetterQueues: { plan: deadLetterQueues.plan.queueUrl, apply: deadLetterQueues.apply.queueUrl },
       secrets,
       webhookUrl: url,
-      functions: { plan: plan.functionName, apply: apply.functionName },
+      functions: { plan: plan.functionName, apply: apply.functionName, sweep: sweep.functionName },
+      roles: { plan: roleOf(plan), apply: roleOf(apply) },
+      kubernetesGroups: props.kubernetesGroups,
       concurrency,
     };
     new CfnOutput(stack, deploymentOutput, { value: stack.toJsonString(deployment) });

@@ -3,16 +3,25 @@ import type { Finding } from '../../functions/model/finding.ts';
 import { groupBy } from '../../functions/model/group-by.ts';
 import { jsonText } from '../../functions/report/json.ts';
 import { count, harmless } from '../../functions/report/text.ts';
-import { diagnose } from '../admin/doctor.ts';
+import type { ServeSetup } from '../admin/doctor-serve.ts';
 import { type Output, print } from '../terminal.ts';
 
 const labels = { ok: 'ok     ', warning: 'WARNING', failed: 'FAILED ' };
 
-export async function doctor({ deployment, json }: Output & { deployment?: string }): Promise<number> {
-  if (!deployment) throw new InputError('Name the CloudFormation stack with --deployment or LOCKSTEP_DEPLOYMENT.');
-  const checks = await diagnose(deployment);
-  print(json ? jsonText({ checks }) : describe(checks));
+type Options = Output & Partial<ServeSetup> & { deployment?: string };
+
+export async function doctor(options: Options): Promise<number> {
+  const checks = await diagnose(options);
+  print(options.json ? jsonText({ checks }) : describe(checks));
   return checks.some(({ status }) => status === 'failed') ? 1 : 0;
+}
+
+async function diagnose({ deployment, config, ...options }: Options): Promise<Finding[]> {
+  if (config) return (await import('../admin/doctor-serve.ts')).diagnoseServe({ ...options, config });
+  if (deployment) return (await import('../admin/doctor.ts')).diagnoseDeployment(deployment);
+  throw new InputError(
+    'Name the CloudFormation stack with --deployment or LOCKSTEP_DEPLOYMENT. For lockstep serve, give --config.',
+  );
 }
 
 function describe(checks: Finding[]): string {

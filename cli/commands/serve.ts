@@ -1,6 +1,4 @@
-import { createPrivateKey } from 'node:crypto';
 import { isIPv6 } from 'node:net';
-import { fileSecrets } from '../../functions/adapters/local/secrets.ts';
 import { jsonLog } from '../../functions/adapters/log.ts';
 import type { RepositoryConfig } from '../../functions/config/operator.ts';
 import { timings } from '../../functions/config/timings.ts';
@@ -10,8 +8,8 @@ import type { Log } from '../../functions/ports/log.ts';
 import { count } from '../../functions/report/text.ts';
 import { prefixOfRepository, Store } from '../../functions/store/store.ts';
 import { startService } from '../../functions/wiring/embedded.ts';
-import { openStorage } from '../../functions/wiring/storage.ts';
 import { readConfigFile } from '../named-files.ts';
+import { appIdOf, privateKeyIn, secretIn, serviceStorage } from '../serve-options.ts';
 import { interruption, progressLog, tell } from '../terminal.ts';
 
 interface Options {
@@ -29,8 +27,7 @@ export async function serve(options: Options): Promise<number> {
   const { kubeconfig, host } = options;
   const config = await readConfigFile(options.config);
   const [appId, port] = [appIdOf(options.appId), portOf(options.port)];
-  const { storage, prefix } = await openStorage(options.state);
-  if (prefix) throw new InputError('--state: the service picks its own prefixes. Give s3://BUCKET?table=TABLE.');
+  const storage = await serviceStorage(options.state);
 
   // Both are read again when they are needed, so either can be rotated without a restart.
   const app = async () => ({ appId, privateKey: await privateKeyIn(options.privateKeyFile) });
@@ -76,27 +73,6 @@ async function tellWhatIsServed({ config, forge, storage, clusters }: Services):
 // Only CloudWatch reads them.
 function withoutMetrics(log: Log): Log {
   return { ...log, measure() {}, with: (facts) => withoutMetrics(log.with(facts)) };
-}
-
-async function secretIn(file: string, what: string) {
-  const secret = await fileSecrets().read(file);
-  if (!secret) throw new InputError({ file, message: `This file is missing or empty. Put ${what} in it.` });
-  return secret;
-}
-
-async function privateKeyIn(file: string): Promise<string> {
-  const { value } = await secretIn(file, "the App's private key");
-  try {
-    createPrivateKey(value);
-  } catch {
-    throw new InputError({ file, message: "This is not a private key. Use the .pem file from the App's settings." });
-  }
-  return value;
-}
-
-function appIdOf(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InputError(`--app-id ${text}: give the number that the App's settings call App ID.`);
 }
 
 function portOf(text: string): number {

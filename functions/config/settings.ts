@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { access } from './access-entries.ts';
 
 /** What a deployment made. The stack has it as one output of this name, from which the CLI learns where things are. */
 export const deploymentOutput = 'LockstepDeployment';
@@ -12,11 +13,19 @@ export const deployment = z.object({
   /** The first holds {"appId", "privateKey"} as JSON, the second plain text. Neither has a value until setup has run. */
   secrets: z.object({ app: z.string(), webhook: z.string() }),
   webhookUrl: z.string(),
-  functions: z.object({ plan: z.string(), apply: z.string() }),
+  /** The first release's output lacks `sweep` and `roles`. */
+  functions: z.object({ plan: z.string(), apply: z.string(), sweep: z.string().optional() }),
+  /** The ARNs that need an access entry in each EKS cluster, with these groups if there are any. */
+  roles: z.object({ plan: z.string(), apply: z.string() }).optional(),
+  kubernetesGroups: access.shape.groups,
   /** The most invocations that the functions can have under way together. */
   concurrency: z.number(),
 });
 export type Deployment = z.infer<typeof deployment>;
 
-/** Invokes the `plan` or `apply` function directly, to learn its configuration or what its role can reach. */
-export const inspection = z.object({ inspect: z.enum(['config', 'clusters']) });
+/** Invokes a function directly, to learn its configuration or what it can reach. `sweep` answers only `all`. */
+export const inspection = z.union([
+  z.object({ inspect: z.enum(['config', 'clusters']) }),
+  z.object({ inspect: z.literal('all'), webhookUrl: z.string(), access: access.optional() }),
+]);
+export type Inspection = z.infer<typeof inspection>;

@@ -1,16 +1,16 @@
 import type { Context, SQSEvent } from 'aws-lambda';
-import { inspection } from '../config/settings.ts';
+import { type Inspection, inspection } from '../config/settings.ts';
 import { runJob } from '../controller/runtime/worker.ts';
 import { messageOf } from '../model/errors.ts';
-import { inspectClusters } from '../wiring/inspect.ts';
 import type { workerServices } from '../wiring/lambda-worker.ts';
 
+type Services = ReturnType<typeof workerServices>;
+
 /** Takes a job from the queue, or a question from the CLI. */
-export function workerHandler(services: ReturnType<typeof workerServices>) {
+export function workerHandler(services: Services) {
   return async (event: SQSEvent, context: Context) => {
-    const question = inspection.safeParse(event).data?.inspect;
-    if (question === 'config') return services.config;
-    if (question === 'clusters') return inspectClusters(services);
+    const question = inspection.safeParse(event).data;
+    if (question) return answer(services, question);
 
     const limit = { deadline: Date.now() + context.getRemainingTimeInMillis(), enforced: true };
     for (const { body, receiptHandle, attributes } of event.Records) {
@@ -23,4 +23,11 @@ export function workerHandler(services: ReturnType<typeof workerServices>) {
     }
     return undefined;
   };
+}
+
+// The checks are loaded only now, so that a job does not pay for them.
+async function answer(services: Services, question: Inspection) {
+  if (question.inspect === 'config') return services.config;
+  const { inspectClusters, inspectWorker } = await import('../wiring/inspect/index.ts');
+  return question.inspect === 'all' ? inspectWorker(services, services.worker, question) : inspectClusters(services);
 }

@@ -14,6 +14,7 @@ export function resyncServices() {
   return {
     ...common,
     secrets,
+    app: credentials,
     storage: awsStorage(given.LOCKSTEP_BUCKET, given.LOCKSTEP_TABLE),
     forge: new GitHubApp({ apiUrl: common.config.github.apiUrl, credentials, log: common.log }),
   };

@@ -13,6 +13,7 @@ export function workerServices(queue: QueueName) {
   const services = resyncServices();
   return {
     ...services,
+    worker: queue,
     renderer: lambdaRenderer({
       functionName: given.LOCKSTEP_RENDER_FUNCTION,
       bucket: given.LOCKSTEP_BUCKET,

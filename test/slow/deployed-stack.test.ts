@@ -185,7 +185,7 @@ describe.runIf(process.platform === 'linux' && process.arch === 'x64')('the synt
 
   test('both workers tell their configuration, with tokens filled in, and what they can reach', async () => {
     const { aws, template } = world;
-    for (const name of Object.values(aws.output.functions)) {
+    for (const name of [aws.output.functions.plan, aws.output.functions.apply]) {
       const { clusters } = await aws.invoke(name, { inspect: 'config' });
       expect(clusters.edge.secret).toBe(template.resolve({ Ref: 'Edge' }));
       const findings = await aws.invoke(name, { inspect: 'clusters' });

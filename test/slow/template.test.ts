@@ -30,8 +30,10 @@ test.runIf(process.platform === 'linux' && process.arch === 'x64')(
     expect(deployed.log.filter((line) => line.includes('"level":"error"'))).toEqual([]);
 
     const { stdout } = await cli(['doctor'], { env });
+    for (const name of ['plan', 'apply', 'sweep'])
+      expect(deployed.calls()).toContainEqual(expect.stringMatching(`^${name} s3:PutObject .*/doctor/`));
     // moto's clusters have no authentication mode, which is the one warning.
-    expect(stdout).toContain('13 passed, 0 failed, 1 warning.');
+    expect(stdout).toContain('17 passed, 0 failed, 1 warning.');
     expect(await deployed.violations()).toEqual([]);
   },
 );

@@ -1,7 +1,7 @@
 import { CloudFormationClient, DescribeStacksCommand } from '@aws-sdk/client-cloudformation';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import * as z from 'zod';
-import { type Deployment, deployment, deploymentOutput, type inspection } from '../../config/settings.ts';
+import { type Deployment, deployment, deploymentOutput, type Inspection } from '../../config/settings.ts';
 import { InputError, TransientError } from '../../model/errors.ts';
 import { awsFailure, isAwsError, timeouts } from './client.ts';
 
@@ -32,7 +32,7 @@ export async function readDeployment(name: string): Promise<Deployment> {
 
 const crash = z.object({ errorMessage: z.string() });
 
-export async function askFunction<T>(name: string, question: z.infer<typeof inspection>, answer: z.ZodType<T>) {
+export async function askFunction<T>(name: string, question: Inspection, answer: z.ZodType<T>) {
   const command = new InvokeCommand({ FunctionName: name, Payload: JSON.stringify(question) });
   const { Payload, FunctionError } = await new LambdaClient(timeouts(inspectionMs)).send(command).catch((error) => {
     throw awsFailure(`invoke the function ${name}`, 'lambda:InvokeFunction', error);

@@ -15,12 +15,14 @@ interface EksCluster {
 const tokenLifeMs = 15 * 60_000;
 
 export function eksCredentials(cluster: EksCluster): Credentials {
-  let address: { server: string; ca: Buffer } | undefined;
+  let lastKnown: { server: string; ca: Buffer } | undefined;
 
   return async () => {
     // A token dies with the keys that signed it, so a new token starts from new keys.
     const { client, ...signing } = await signIn(cluster);
-    address ??= await addressOf(client, cluster.name);
+    // A recreated cluster has a new endpoint and authority. While EKS's own API is down, the last known ones serve.
+    const address = await addressOf(client, cluster.name).catch((error) => lastKnown ?? Promise.reject(error));
+    lastKnown = address;
 
     const signingDate = new Date();
     const hostname = `sts.${signing.region}.amazonaws.com${signing.region.startsWith('cn-') ? '.cn' : ''}`;
@@ -46,10 +48,16 @@ export function eksCredentials(cluster: EksCluster): Credentials {
   };
 }
 
-/** Access entries work in every mode but CONFIG_MAP. */
-export async function authenticationMode(cluster: EksCluster): Promise<string> {
-  const { client } = await signIn(cluster);
-  return (await describe(client, cluster.name))?.accessConfig?.authenticationMode ?? 'CONFIG_MAP';
+export async function eksSettings(cluster: EksCluster) {
+  const { client, region } = await signIn(cluster);
+  const { accessConfig, resourcesVpcConfig: network } = (await describe(client, cluster.name)) ?? {};
+  return {
+    region,
+    /** Access entries work in every mode but CONFIG_MAP. */
+    mode: accessConfig?.authenticationMode ?? 'CONFIG_MAP',
+    /** Who may reach the public endpoint. Empty if there is none. */
+    publicCidrs: network?.endpointPublicAccess === false ? [] : (network?.publicAccessCidrs ?? ['0.0.0.0/0']),
+  };
 }
 
 async function signIn({ name, region, roleArn }: EksCluster) {

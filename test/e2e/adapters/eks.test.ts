@@ -19,8 +19,7 @@ const test = base.extend({
 
 const authenticate = ({ headers }, name, secretKey) => checkToken(headers.authorization, name, region, () => secretKey);
 
-test('a token is signed for the cluster, by the newest keys, and lasts 15 minutes', async ({ eks, intercept }) => {
-  const proxy = await intercept('EKS');
+test('a token is signed for the cluster, by the newest keys, and lasts 15 minutes', async ({ eks }) => {
   const credentials = eksCredentials({ name: eks.name, region });
   const credential = await credentials();
   const signed = authenticate(credential, eks.name, awsCredentials.secretAccessKey);
@@ -30,7 +29,21 @@ test('a token is signed for the cluster, by the newest keys, and lasts 15 minute
 
   vi.stubEnv('AWS_SECRET_ACCESS_KEY', 'rotated');
   authenticate(await credentials(), eks.name, 'rotated');
-  expect(proxy.calls).toHaveLength(1);
+});
+
+test("each token goes to the cluster's present endpoint, or to the last known one while EKS is down", async ({
+  eks,
+  intercept,
+}) => {
+  const proxy = await intercept('EKS');
+  const credentials = eksCredentials({ name: eks.name, region });
+  await credentials();
+  const cluster = { endpoint: 'https://recreated.test', certificateAuthority: { data: btoa('new authority') } };
+  const recreated = { server: cluster.endpoint, tls: { ca: Buffer.from('new authority') } };
+  proxy.once(() => true, respond(200, JSON.stringify({ cluster })));
+  expect(await credentials()).toMatchObject(recreated);
+  proxy.rule = () => respond(503, '{}');
+  expect(await credentials()).toMatchObject(recreated);
 });
 
 test('a role is assumed for each token, which ends with its keys', async ({ eks, intercept }) => {

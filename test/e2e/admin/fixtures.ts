@@ -8,19 +8,20 @@ import { CreateQueueCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect, vi } from 'vitest';
 import { deploymentVault } from '../../../cli/admin/vault.ts';
 import { secretsManager } from '../../../functions/adapters/aws/secrets.ts';
+import { localRenderer } from '../../../functions/adapters/local/renderer.ts';
 import { silentLog } from '../../../functions/adapters/log.ts';
 import { operatorConfig } from '../../../functions/config/operator.ts';
 import { deploymentOutput } from '../../../functions/config/settings.ts';
 import { prefixOfRepository, Store } from '../../../functions/store/store.ts';
 import { awsStorage } from '../../../functions/wiring/aws-storage.ts';
-import { operatorClusters } from '../../../functions/wiring/credentials.ts';
-import { startService } from '../../../functions/wiring/embedded.ts';
-import { inspectClusters } from '../../../functions/wiring/inspect.ts';
+import { embeddedServices, startService } from '../../../functions/wiring/embedded.ts';
+import { inspectClusters, inspectSweep, inspectWorker } from '../../../functions/wiring/inspect/index.ts';
 import { cli, startCli } from '../../sandbox/cli.ts';
 import { listen, loopback } from '../../sandbox/loopback.ts';
 import { startMoto } from '../../sandbox/moto.ts';
 import { freshName } from '../../sandbox/names.ts';
 import { test as base } from '../../sandbox/service-fixtures.ts';
+import { tool } from '../../sandbox/tools.ts';
 
 /** Lambda's Invoke and GetAccountSettings. */
 export async function startLambda(invoke) {
@@ -86,9 +87,14 @@ export const test = base
       github: { apiUrl: github.apiUrl, webUrl: github.webUrl },
     });
     const kubeconfigs = { plan: cluster.kubeconfig, apply: cluster.kubeconfig };
-    const lambda = await startLambda((name, { inspect }) => {
-      const clusters = operatorClusters(config, secretsManager(), kubeconfigs[name]);
-      return inspect === 'config' ? config : inspectClusters({ config, clusters, log: silentLog });
+    const renderer = localRenderer({ kubectl: await tool('kubectl'), helm: await tool('helm') });
+    const lambda = await startLambda((name, question) => {
+      if (question.inspect === 'config') return config;
+      const app = async () => vault.readApp();
+      const options = { config, storage, app, kubeconfig: kubeconfigs[name], log: silentLog };
+      const services = { ...embeddedServices(options), app, renderer };
+      if (question.inspect === 'clusters') return inspectClusters(services);
+      return name === 'sweep' ? inspectSweep(services, question) : inspectWorker(services, name, question);
     });
     vi.stubEnv('AWS_ENDPOINT_URL_LAMBDA', `http://${lambda.host}`);
 
@@ -114,7 +120,8 @@ export const test = base
       deadLetterQueues: await createQueues(),
       secrets,
       webhookUrl: `http://${loopback}:${service.port}/`,
-      functions: { plan: 'plan', apply: 'apply' },
+      functions: { plan: 'plan', apply: 'apply', sweep: 'sweep' },
+      roles: { plan: 'arn:aws:iam::123456789012:role/plan', apply: 'arn:aws:iam::123456789012:role/apply' },
       concurrency: 50,
     };
     const vault = deploymentVault(output);
@@ -122,6 +129,7 @@ export const test = base
     return {
       ...output,
       name,
+      output,
       config,
       kubeconfigs,
       lambda,

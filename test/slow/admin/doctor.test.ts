@@ -1,5 +1,5 @@
 import { CreateClusterCommand, EKSClient } from '@aws-sdk/client-eks';
-import { ListObjectsV2Command, PutBucketVersioningCommand } from '@aws-sdk/client-s3';
+import { ListObjectsV2Command, PutBucketVersioningCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { SendMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { expect } from 'vitest';
 import { httpClusters } from '../../../functions/adapters/cluster/clusters.ts';
@@ -7,7 +7,8 @@ import { kubeconfigCredentials } from '../../../functions/adapters/local/kubecon
 import { silentLog } from '../../../functions/adapters/log.ts';
 import { Renewing } from '../../../functions/adapters/renewing.ts';
 import { operatorConfig } from '../../../functions/config/operator.ts';
-import { inspectClusters } from '../../../functions/wiring/inspect.ts';
+import { deploymentOutput } from '../../../functions/config/settings.ts';
+import { inspectClusters } from '../../../functions/wiring/inspect/clusters.ts';
 import { createStack, test } from '../../e2e/admin/fixtures.ts';
 import { cli } from '../../sandbox/cli.ts';
 import { loopback, reservePort } from '../../sandbox/loopback.ts';
@@ -21,7 +22,7 @@ const lines = (...patterns: RegExp[]) => patterns.map((pattern) => expect.string
 
 test('doctor passes a sound deployment, and leaves nothing behind', async ({ ready, aws }) => {
   const { status, stdout } = await ready.run('doctor');
-  expect(stdout).toContain('13 passed, 0 failed, 0 warnings.');
+  expect(stdout).toContain('17 passed, 0 failed, 0 warnings.');
   expect(status).toBe(0);
   expect((await aws.s3.send(new ListObjectsV2Command({ Bucket: aws.bucket }))).KeyCount).toBe(0);
 });
@@ -55,21 +56,40 @@ test('doctor reports all that is wrong at once, each with its remedy', async ({
       /^failed GitHub App: It lacks the permission checks: write, the event merge_group\. Add/,
       /^failed GitHub App: Its webhooks go to \S+elsewhere\. In its settings/,
       /^failed Repository example\/shop: The App is not installed.*installations\/new/,
+      /^failed Cluster staging: From the plan function: RBAC .* lacks create, patch, update, delete on deployments.*ClusterRoleBinding/,
       /^failed Bucket: Versioning is off.*put-bucket-versioning/,
       /^failed Queues: apply: 1 dead letter\..*redrive/,
       /^failed Concurrency: Lambda allows 10 .*Service Quotas/,
-      /^failed Cluster staging: From the plan function: RBAC .* lacks create, patch, update, delete on deployments.*ClusterRoleBinding/,
     ),
   );
+});
+
+test('doctor names a missing branch and unreadable state, and asks a deployment of the first release less', async ({
+  ready,
+  repo,
+  aws,
+}) => {
+  ready.config.repositories[0].branch = 'master';
+  const Key = `repositories/${repo.id}/state/shop.json`;
+  await aws.s3.send(new PutObjectCommand({ Bucket: aws.bucket, Key, Body: '{' }));
+  expect(troubles((await ready.run('doctor', '--json')).json().checks)).toEqual(
+    lines(/^failed Repository example\/shop: It has no branch master/, /^failed Repository .*state\/shop\.json/s),
+  );
+
+  const released = { ...ready.output, roles: undefined, functions: { plan: 'plan', apply: 'apply' } };
+  const name = await createStack({ [deploymentOutput]: { Value: JSON.stringify(released) } });
+  const { checks } = (await cli(['doctor', '--json', '--deployment', name])).json();
+  expect(troubles(checks)).toEqual(lines(/^warning Deployment: It is older than this CLI/));
+  expect(checks).toContainEqual(expect.objectContaining({ subject: 'Cluster staging', status: 'ok' }));
 });
 
 test('doctor goes on when the functions crash, and says when a stack is no deployment', async ({ ready }) => {
   ready.lambda.crashes = true;
   const { checks } = (await ready.run('doctor', '--json')).json();
   expect(troubles(checks)).toEqual(
-    lines(/Configuration: .*Out of memory/, /function plan failed/, /function apply failed/),
+    lines(/function plan failed: Out of memory/, /function apply failed/, /function sweep failed/),
   );
-  expect(checks).toContainEqual(expect.objectContaining({ subject: 'Table', status: 'ok' }));
+  expect(checks).toContainEqual(expect.objectContaining({ subject: 'Queues', status: 'ok' }));
 
   const [missing, other] = await Promise.all(
     ['missing', await createStack({})].map((name) => cli(['doctor', '--deployment', name])),
@@ -79,10 +99,10 @@ test('doctor goes on when the functions crash, and says when a stack is no deplo
 });
 
 /** Each cluster is reached through the kubeconfig of its name in the folder. */
-async function inspect(folder, clusters, grants) {
+async function inspect(folder, clusters, grants, own?) {
   const config = operatorConfig.parse({ clusters, repositories: [{ name: 'example/shop', clusters: grants }] });
   const connections = httpClusters((name) => new Renewing(kubeconfigCredentials({ file: folder.file(name) })));
-  return troubles(await inspectClusters({ config, clusters: connections, log: silentLog }));
+  return troubles(await inspectClusters({ config, clusters: connections, log: silentLog }, own));
 }
 
 test('a cluster that is down is told apart from one that refuses the credential', async ({ cluster, folder }) => {
@@ -127,5 +147,37 @@ test('an EKS cluster in which access entries do not work is pointed out', async 
   await (await cluster.issueCredential()).writeKubeconfig(folder.file('old'));
   expect(await inspect(folder, { old: { eks: { name } } }, [{ name: 'old' }])).toEqual(
     lines(new RegExp(`^warning old: .*CONFIG_MAP.*update-cluster-config --name ${name}`)),
+  );
+});
+
+test('EKS explains its silence by its publicAccessCidrs, and a refusal comes with the commands for the entry', async ({
+  moto: _,
+  cluster,
+  folder,
+}) => {
+  const networks = {
+    listed: { endpointPublicAccess: true, publicAccessCidrs: ['192.0.2.0/24'] },
+    private: { endpointPublicAccess: false, endpointPrivateAccess: true },
+    recreated: {},
+  };
+  const role = 'arn:aws:iam::123456789012:role/plan';
+  const credential = await cluster.issueCredential();
+  for (const [name, resourcesVpcConfig] of Object.entries(networks)) {
+    await new EKSClient().send(new CreateClusterCommand({ name, roleArn: role, resourcesVpcConfig }));
+    const server = name === 'recreated' ? undefined : `https://${loopback}:${await reservePort()}`;
+    await credential.writeKubeconfig(folder.file(name), { server });
+  }
+  await folder.write({ recreated: (await folder.read('recreated')).replace(credential.token, 'unknown') });
+
+  const clusters = Object.fromEntries(Object.keys(networks).map((name) => [name, { eks: { name } }]));
+  const found = await inspect(folder, clusters, [{ name: 'listed' }], { role, groups: ['lockstep'] });
+  expect(found.filter((line) => line.startsWith('failed'))).toEqual(
+    lines(
+      /^failed listed: .*publicAccessCidrs admit only 192\.0\.2\.0\/24.*NAT gateway/,
+      /^failed private: .*Its endpoint is private/,
+      new RegExp(
+        `create-access-entry .*--cluster-name recreated --principal-arn ${role} --kubernetes-groups lockstep$`,
+      ),
+    ),
   );
 });

@@ -1,16 +1,17 @@
 import pMap from 'p-map';
-import { systemClock } from '../adapters/local/clock.ts';
-import type { ClusterConfig, OperatorConfig } from '../config/operator.ts';
-import type { Services } from '../controller/services.ts';
-import { Api } from '../kubernetes/api.ts';
-import { missingVerbs, visibleNamespaces } from '../kubernetes/permissions.ts';
-import { messageOf } from '../model/errors.ts';
-import { matchesWildcard } from '../model/field-pattern.ts';
-import { type Diagnosis, examine, type Finding, failed, ok, warning } from '../model/finding.ts';
-import type { Session } from '../ports/clusters.ts';
+import { systemClock } from '../../adapters/local/clock.ts';
+import type { Access } from '../../config/access-entries.ts';
+import type { ClusterConfig, OperatorConfig } from '../../config/operator.ts';
+import type { Services } from '../../controller/services.ts';
+import { Api } from '../../kubernetes/api.ts';
+import { missingVerbs, visibleNamespaces } from '../../kubernetes/permissions.ts';
+import { messageOf } from '../../model/errors.ts';
+import { matchesWildcard } from '../../model/field-pattern.ts';
+import { type Diagnosis, examine, type Finding, failed, ok, warning } from '../../model/finding.ts';
+import type { Session } from '../../ports/clusters.ts';
+import { checkMode, remedyForRefusal, remedyForSilence } from './eks.ts';
 
 type Inspector = Pick<Services, 'config' | 'clusters' | 'log'>;
-type Eks = Extract<ClusterConfig, { eks: unknown }>['eks'];
 
 const everyKind = { group: '*', resource: '*' };
 const commonKinds = [
@@ -20,29 +21,20 @@ const commonKinds = [
 ];
 
 /** What this function's role and network can do with each cluster. A finding's subject is the cluster's name. */
-export async function inspectClusters(services: Inspector): Promise<Finding[]> {
+export async function inspectClusters(services: Inspector, own?: Access): Promise<Finding[]> {
   const inspect = async ([name, cluster]: [string, ClusterConfig]) => [
     ...('eks' in cluster ? await examine(name, () => checkMode(cluster.eks)) : []),
-    ...(await examine(name, () => checkAccess(services, name, cluster))),
+    ...(await examine(name, () => checkAccess(services, name, cluster, own))),
   ];
   return (await pMap(Object.entries(services.config.clusters), inspect, { concurrency: 8 })).flat();
 }
 
-async function checkMode(eks: Eks): Promise<Diagnosis> {
-  const mode = await (await import('../adapters/aws/eks.ts')).authenticationMode(eks);
-  if (mode !== 'CONFIG_MAP') return ok(`Its authentication mode is ${mode}.`);
-  return warning(
-    'Its authentication mode is CONFIG_MAP, in which access entries do not work. Unless aws-auth maps the role, run: ' +
-      `aws eks update-cluster-config --name ${eks.name} --access-config authenticationMode=API_AND_CONFIG_MAP`,
-  );
-}
-
-async function checkAccess({ config, clusters, log }: Inspector, name: string, cluster: ClusterConfig) {
+async function checkAccess({ config, clusters, log }: Inspector, name: string, cluster: ClusterConfig, own?: Access) {
   const connection = clusters.connect({ cluster: name });
   try {
     // Whoever has just fixed the credential is asking about the new one.
     (await connection.session()).refuseCredential();
-    const greeting = await greet(await connection.session(), cluster);
+    const greeting = await greet(await connection.session(), cluster, own);
     if (greeting.status !== 'ok') return greeting;
 
     const api = new Api({ name, connection, clock: systemClock, log });
@@ -54,27 +46,24 @@ async function checkAccess({ config, clusters, log }: Inspector, name: string, c
 }
 
 // One try, because a person is waiting and can ask again.
-async function greet({ server, send }: Session, cluster: ClusterConfig): Promise<Diagnosis> {
-  try {
-    const { status } = await send({ method: 'GET', url: '/api', headers: {} });
-    if (status === 200) return ok(`${server} is reachable and accepts the credential.`);
-    if (status === 401 || status === 403)
-      return failed(`${server} is reachable, but refuses the credential (${status}). ${remedyForCredential(cluster)}`);
+async function greet({ server, send }: Session, cluster: ClusterConfig, own?: Access): Promise<Diagnosis> {
+  const answer = await send({ method: 'GET', url: '/api', headers: {} }).catch(messageOf);
+  if (typeof answer === 'string') {
+    const remedy =
+      'eks' in cluster
+        ? await remedyForSilence(cluster.eks)
+        : 'Check its address and certificate authority. A private endpoint needs Lockstep in its VPC or network.';
+    return failed(`${server} cannot be reached: ${answer}. ${remedy}`);
+  }
+  const { status } = answer;
+  if (status === 200) return ok(`${server} is reachable and accepts the credential.`);
+  if (status !== 401 && status !== 403)
     return failed(`${server} answers with status ${status}. Check that this is the API server's address.`);
-  } catch (error) {
-    return failed(
-      `${server} cannot be reached: ${messageOf(error)}. Check its address and certificate authority. ` +
-        'A private endpoint needs Lockstep in its VPC, and a security group that lets it in.',
-    );
-  }
-}
-
-function remedyForCredential(cluster: ClusterConfig): string {
-  if ('eks' in cluster) {
-    const role = cluster.eks.roleArn ?? "this function's role";
-    return `Create an access entry for ${role}. If the role was recreated, delete its old entry first.`;
-  }
-  return `Put a valid one in ${'secret' in cluster ? `the secret ${cluster.secret}` : `the context ${cluster.context}`}.`;
+  const remedy =
+    'eks' in cluster
+      ? await remedyForRefusal(cluster.eks, own)
+      : `Put a valid one in ${'secret' in cluster ? `the secret ${cluster.secret}` : `the context ${cluster.context}`}.`;
+  return failed(`${server} is reachable, but refuses the credential (${status}). ${remedy}`);
 }
 
 /** Patterns of the namespaces that repositories may reach. "" is the whole cluster. */
