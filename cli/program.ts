@@ -41,6 +41,11 @@ command(program, 'validate', 'check lockstep.yaml and render every stack, with n
   .option('--offline', 'fetch nothing, and report the stacks that need a fetch as not checked')
   .action(run(async () => (await import('./commands/validate.ts')).validate));
 
+command(program, 'render', "print the stacks' objects as YAML, with secret values masked and with no cluster", [stack])
+  .argument(...folder)
+  .option('--offline', 'fetch nothing, and skip the stacks that need a fetch')
+  .action(run(async () => (await import('./commands/render.ts')).render));
+
 command(program, 'health', "judge objects by a stack's health rules, with no cluster", [stack, json])
   .argument(...folder)
   .requiredOption('--file <file>', 'the output of kubectl get -o yaml or -o json; - for standard input')

@@ -1,9 +1,12 @@
+import { posix } from 'node:path';
 import pMap from 'p-map';
 import type { Stack } from '../config/stacks.ts';
 import type { Manifest } from '../model/object.ts';
 import type { Finish } from './finish.ts';
 import type { Answers } from './helm/answers.ts';
 import { withLookups } from './helm/lookups.ts';
+import type { Rendered } from './helm/output.ts';
+import { postRender } from './helm/post-render.ts';
 import type { Release } from './helm/release.ts';
 import { withHookForms } from './helm/repeats.ts';
 import { templateRelease } from './helm/template.ts';
@@ -18,17 +21,26 @@ import type { Document } from './yaml/documents.ts';
 export { surveyRelease } from './helm/release.ts';
 export { stageKustomization } from './kustomize/staging.ts';
 
+const chartOutput = '.lockstep-chart.yaml';
+
 export function renderChart(
   tree: Tree,
-  release: Release,
+  { release, staging }: { release: Release; staging?: Staging },
   stack: Stack,
   tools: Tools,
   finish: Finish,
 ): Promise<Rendering> {
+  const asIs = (documents: Document[]) => finish(documents, []);
+  const buildWith = (staging: Staging) => (documents: Document[]) => {
+    const output = new Map([[posix.join(staging.folder, chartOutput), documents]]);
+    const top = { value: { resources: [`./${chartOutput}`] }, placeOf: () => ({ file: staging.file }) };
+    const configs = new Map(staging.configs).set(staging.top, [top]);
+    return buildKustomization(tree, { ...staging, configs }, output, tools.renderer, finish);
+  };
   async function render(answers?: Answers): Promise<UncheckedRendering> {
     const { documents, again, perRevision, warnings } = await templateRelease(release, tree, tools, answers);
-    const finished = async (each: Document[]) => {
-      const rendering = await finish(each, []);
+    const finished = async (each: Rendered[]) => {
+      const rendering = await (staging ? postRender(each, buildWith(staging), asIs) : asIs(each));
       return { ...rendering, manifests: withHookForms(rendering.manifests, release.namespace) };
     };
     const rendering = withWarnings(markPerRevision(await finished(documents), [perRevision]), warnings);

@@ -10,9 +10,11 @@ import { isWithin, leadsNowhere, loops } from './tree.ts';
 export async function findManifestFiles(
   survey: Survey,
   top: string,
-  { recursive, exclude }: Stack,
+  { recursive, exclude, kustomize }: Stack,
 ): Promise<{ files: string[]; bases: string[] }> {
-  const patterns = exclude.map((pattern) => posix.join('.', pattern).replace(/\/$/, ''));
+  // The stack's own patches and components are no resources, even where they lie among them.
+  const edits = [...(kustomize?.components ?? []), ...(kustomize?.patches ?? []).flatMap(({ path }) => path ?? [])];
+  const patterns = [...exclude, ...edits].map((pattern) => posix.join('.', pattern).replace(/\/$/, ''));
   const isExcluded = (written: string) => patterns.some((pattern) => matchesWildcard(pattern, written));
   const files = new Set<string>();
   const bases = new Set<string>();

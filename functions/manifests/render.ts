@@ -30,10 +30,10 @@ async function renderSource(survey: Survey, stack: Stack, tools: Tools, remotes:
   const rendering = await survey.attempt(async () => {
     if (source.type === 'plain') return readFiles(survey.tree, source.files, finish);
     const { renderChart, renderKustomization } = await loadBuilders();
-    if (source.type === 'helm') return renderChart(survey.tree, source.release, stack, tools, finish);
+    if (source.type === 'helm') return renderChart(survey.tree, source, stack, tools, finish);
     return renderKustomization(survey.tree, source.staging, stack, tools, finish);
   });
-  const { manifests, errors, warnings, quotesSecret } = rendering ?? failed([]);
+  const { manifests, errors, warnings, omitted, quotesSecret } = rendering ?? failed([]);
   if (manifests.length > limits.objectsInStack) {
     return failed([{ message: `The stack declares more than ${limits.objectsInStack} objects. Split it.` }]);
   }
@@ -41,6 +41,7 @@ async function renderSource(survey: Survey, stack: Stack, tools: Tools, remotes:
     manifests,
     errors: inOrder([...survey.errors, ...errors]),
     warnings: [...new Set(warnings)],
+    ...(omitted && { omitted }),
     ...(quotesSecret && { quotesSecret }),
   };
 }
@@ -49,12 +50,12 @@ async function readFiles(tree: Tree, files: string[], finish: Finish): Promise<R
   const contents = await Promise.all(files.map(async (file) => ({ file, bytes: await tree.read(file) })));
   const budget = new StackBudget();
   const readings = contents.map(({ file, bytes }) => readDocuments(bytes, file, kubectlDialect, budget));
-  const { manifests, errors, warnings } = await finish(
+  const { errors, warnings, ...finished } = await finish(
     readings.flatMap(({ documents }) => documents),
     contents,
   );
   return {
-    manifests,
+    ...finished,
     errors: [...readings.flatMap(({ errors }) => errors), ...errors],
     warnings: [...readings.flatMap(({ warnings }) => warnings), ...warnings],
   };

@@ -12,6 +12,8 @@ export interface Rendering {
   errors: Problem[];
   warnings: string[];
   folderGone?: true;
+  /** The names of the objects that were rendered, and that the stack's `omit` leaves out. */
+  omitted?: KubeObject[];
   /** Whether a text holds a value of a Secret that a chart looked up. */
   quotesSecret?(text: string): boolean;
 }

@@ -9,7 +9,9 @@ import { type Declared, resolveDependencies } from './stack-dependencies.ts';
 import { checkHealthRules } from './stack-health.ts';
 import { settleHelm } from './stack-helm.ts';
 import { settleIdentity } from './stack-identity.ts';
+import { settleKustomize } from './stack-kustomize.ts';
 import { fillIn, matchFolders } from './stack-patterns.ts';
+import { notePlaces } from './stack-places.ts';
 import { checkPolicies, withPolicies } from './stack-policies.ts';
 import { pathFrom, Tree } from './tree.ts';
 import { type Document, readDocuments } from './yaml/documents.ts';
@@ -36,16 +38,18 @@ export async function readStacksFile(checkout: Checkout): Promise<StacksFile | u
   const problems = 'problems' in checked ? checked.problems : [];
   problems.push(...(await checkHealthRules({ value, placeOf })), ...(await checkPolicies({ value, placeOf })));
 
-  // No schema says which of a chart's values are numbers, and a null there removes a default.
-  const hasValues = listAt(value, 'stacks').some((entry) => objectAt(entry, 'helm', 'values'));
+  // No schema says which of a chart's or a patch's values are numbers, and a null there removes a field.
+  const hasValues = listAt(value, 'stacks').some(
+    (entry) => objectAt(entry, 'helm', 'values') || objectAt(entry, 'kustomize'),
+  );
   const typed = hasValues ? readDocuments(bytes, stacksFileName, valuesDialect) : undefined;
   problems.push(...(typed?.errors ?? []));
 
   const declared: Declared[] = [];
   for (const [index, entry] of listAt(value, 'stacks').entries()) {
     const within = (path: Path = []) => placeOf(['stacks', index, ...path]);
-    const values = objectAt(typed?.documents[0]?.value, 'stacks', index, 'helm', 'values');
-    declared.push(...(await expand(tree, { value: entry, placeOf: within }, values, problems)));
+    const typedEntry = objectAt(typed?.documents[0]?.value, 'stacks', index);
+    declared.push(...(await expand(tree, { value: entry, placeOf: within }, typedEntry, problems)));
     if (declared.length > limits.stacks) {
       throw new InputError({ message: `This makes more than ${limits.stacks} stacks. Declare fewer.`, ...within() });
     }
@@ -88,7 +92,7 @@ async function readBytes(tree: Tree): Promise<Uint8Array | undefined> {
 async function expand(
   tree: Tree,
   { value, placeOf }: Document,
-  values: JsonObject | undefined,
+  typed: JsonObject | undefined,
   problems: Problem[],
 ): Promise<Declared[]> {
   const complain = (key: string, cause: string) => problems.push({ message: `${key}: ${cause}`, ...placeOf([key]) });
@@ -123,8 +127,12 @@ async function expand(
         substitute: Object.fromEntries(Object.entries(substitute).map(([key, text]) => [key, fill(text)])),
       }),
       ...(substituteFrom && { substituteFrom: substituteFrom.map(fill) }),
-      ...(entry.helm && { helm: settleHelm(entry.helm, values, fill, placeOf) }),
+      ...(entry.helm && { helm: settleHelm(entry.helm, objectAt(typed, 'helm', 'values'), fill) }),
+      ...(entry.kustomize && { kustomize: settleKustomize(entry.kustomize, typed?.kustomize, fill) }),
+      ...(entry.omit && { omit: entry.omit.map(fill) }),
+      ...(entry.unresolved && { unresolved: entry.unresolved.map(fill) }),
     };
+    notePlaces(stack, placeOf);
     const flaw = stackName.safeParse(stack.name).error?.issues[0];
     if (flaw && !/\{\d+\}/.test(stack.name))
       complain('name', `the folder ${path} makes it "${stack.name}", but ${flaw.message}.`);

@@ -74,3 +74,8 @@ export function podTemplateOf(object: KubeObject): JsonObject | undefined {
   if (typeOf(object) === 'Pod') return object;
   return objectAt(object, 'spec', 'template') ?? objectAt(object, 'spec', 'jobTemplate', 'spec', 'template');
 }
+
+/** A guess, for when there is no cluster to ask. */
+export function isLikelyClusterScoped(kind: string): boolean {
+  return /^Cluster.|^(Namespace|CustomResourceDefinition|APIService)$|(WebhookConfiguration|Class)$/.test(kind);
+}

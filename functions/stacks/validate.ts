@@ -1,7 +1,8 @@
 import type { Stack } from '../config/stacks.ts';
 import { isSkipped } from '../engine/hooks.ts';
 import { Offline } from '../manifests/remote/fetcher.ts';
-import { objectsOf } from '../manifests/rendering.ts';
+import { objectsOf, type Rendering } from '../manifests/rendering.ts';
+import { unresolvedProblems } from '../manifests/unresolved.ts';
 import { describePlace, type Problem, problemsOf } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { idOf, keyOf, nameOf } from '../model/object.ts';
@@ -18,24 +19,28 @@ interface Validation {
 
 /** What can be found wrong with a stack without its cluster. */
 export async function validateStack(workspace: Workspace, stack: Stack): Promise<Validation> {
+  const { name } = stack;
+  const unresolved = unresolvedProblems(stack);
   try {
-    return await check(workspace, stack);
+    const { manifests, errors, warnings } = await renderChecked(workspace, stack);
+    const inScripts = await workspace.healthRules(stack, objectsOf({ manifests }), { checksAll: true }).then(
+      () => [],
+      (error) => (error instanceof Offline ? Promise.reject(error) : problemsOf(error)),
+    );
+    return { name, objectCount: manifests.length, errors: [...unresolved, ...errors, ...inScripts], warnings };
   } catch (error) {
-    if (!(error instanceof Offline))
-      return { name: stack.name, objectCount: 0, errors: problemsOf(error), warnings: [] };
+    const failed = { name, objectCount: 0, errors: unresolved, warnings: [] };
+    if (!(error instanceof Offline)) return { ...failed, errors: [...unresolved, ...problemsOf(error)] };
     const warnings = [`Not checked. ${error.message}`];
-    return { name: stack.name, objectCount: 0, errors: [], warnings, notChecked: true };
+    return { ...failed, warnings, ...(unresolved.length === 0 && { notChecked: true }) };
   }
 }
 
-async function check(workspace: Workspace, stack: Stack): Promise<Validation> {
-  const { manifests, errors, warnings, folderGone } = await workspace.renderOffline(stack);
-  const inScripts = await workspace.healthRules(stack, objectsOf({ manifests }), { checksAll: true }).then(
-    () => [],
-    (error) => (error instanceof Offline ? Promise.reject(error) : problemsOf(error)),
-  );
+/** Renders without a cluster or a key. A missing folder and an object that is declared twice are errors too. */
+export async function renderChecked(workspace: Workspace, stack: Stack): Promise<Rendering> {
+  const rendering = await workspace.renderOffline(stack);
   const byKey = groupBy(
-    manifests.filter((each) => !isSkipped(each)),
+    rendering.manifests.filter((each) => !isSkipped(each)),
     ({ object }) => keyOf({ ...idOf(object), namespace: object.metadata.namespace || stack.namespace }),
   );
   const duplicates = [...byKey.values()].flatMap(([first, second]): Problem[] => {
@@ -44,13 +49,8 @@ async function check(workspace: Workspace, stack: Stack): Promise<Validation> {
     return [{ message, ...second.placeOf() }];
   });
   const gone =
-    folderGone && !stack.allowEmpty
+    rendering.folderGone && !stack.allowEmpty
       ? [{ message: `The folder ${stack.path} does not exist. Correct the stack's path.` }]
       : [];
-  return {
-    name: stack.name,
-    objectCount: manifests.length,
-    errors: [...errors, ...duplicates, ...gone, ...inScripts],
-    warnings,
-  };
+  return { ...rendering, errors: [...rendering.errors, ...duplicates, ...gone] };
 }

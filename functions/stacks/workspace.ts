@@ -12,7 +12,9 @@ import type { ClusterApis } from '../manifests/helm/capabilities.ts';
 import type { Fetcher } from '../manifests/remote/fetcher.ts';
 import { renderStack } from '../manifests/render.ts';
 import { type ClusterLookups, objectsOf, type Rendering } from '../manifests/rendering.ts';
+import { unresolvedProblems } from '../manifests/unresolved.ts';
 import type { Checkout } from '../model/checkout.ts';
+import { InputError } from '../model/errors.ts';
 import type { KubeObject } from '../model/object.ts';
 import type { StackPlan } from '../model/plan.ts';
 import { emptyPlan } from '../model/plan.ts';
@@ -138,6 +140,7 @@ export class Workspace {
   }
 
   async #request(stack: Stack, cluster: Cluster, siblings: Siblings): Promise<Omit<PlanRequest, 'state'>> {
+    if (stack.unresolved?.length) throw new InputError(unresolvedProblems(stack));
     const { namespaces } = this.#options.access(stack.cluster);
     return {
       stack,

@@ -1,6 +1,7 @@
 import type { Stack } from '../../config/stacks.ts';
 import { apiVersionOf, type Resource } from '../../kubernetes/discovery.ts';
 import { unlessForbidden } from '../../kubernetes/failures.ts';
+import { isOmitted } from '../../manifests/omit.ts';
 import { annotationOf, pruneAnnotation, replaceAnnotation, waveAnnotation, waveOf } from '../../model/annotations.ts';
 import { describePlace, type Problem } from '../../model/errors.ts';
 import { listAt, textAt, valueAt } from '../../model/json.ts';
@@ -45,7 +46,9 @@ export async function declare(
     const forms = [...(manifest.otherForms ?? []), manifest];
     const crd = forms.some(({ object }) => hasNull(object)) ? await kinds.definitionOf(kind.resource) : undefined;
     const declared = toDeclared(planning.stack, manifest, kind, crd);
-    const { key } = declared;
+    const { id, key } = declared;
+    // The rendering had to guess whether the kind has a namespace.
+    if (isOmitted(planning.stack, id)) continue;
     const problem = objectionTo(planning, declared, byKey.get(key));
     if (problem) errors.push(problem);
     else byKey.set(key, declared);

@@ -85,6 +85,7 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
     skipped: new Set(
       rendering.manifests.filter(isSkipped).flatMap(({ object }) => possibleKeysOf(object, stack.namespace)),
     ),
+    omitted: new Set(rendering.omitted?.flatMap((object) => possibleKeysOf(object, stack.namespace))),
   };
 
   const { declared, errors } = await declare(planning, rendering.manifests);

@@ -6,7 +6,7 @@ import type { ObjectProblem } from '../status-errors.ts';
 import { changeOf, type Forget, type Removal } from '../task.ts';
 import { describeDelete } from './describe.ts';
 import type { ObservedObject } from './observe.ts';
-import { isWithinReach, type Planning } from './request.ts';
+import { isWithinReach, omits, type Planning } from './request.ts';
 
 /** Plans one object that state knows and Git no longer declares. Undefined if nothing of ours is left of it. */
 export async function planRemoval(
@@ -46,6 +46,7 @@ export async function planRemoval(
     const task = { ...forget(`It moves to the stack ${newOwner}.`, { resource, live }), movingTo: newOwner };
     return entry?.movingTo === newOwner && !observed.pending ? again(task) : task;
   }
+  if (omits(planning, id)) return forget('It stays, because the stack lists it under omit.', { resource, live });
   if (planning.skipped.has(keyOf(id)))
     return forget('It stays, because it is still declared, as a hook that is not run.', { resource, live });
 

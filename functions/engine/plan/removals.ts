@@ -9,7 +9,7 @@ import { weighContents } from './contents.ts';
 import { Dependents } from './dependents.ts';
 import type { ObservedObject } from './observe.ts';
 import { planRemoval } from './removal.ts';
-import type { Planning } from './request.ts';
+import { omits, type Planning } from './request.ts';
 
 const mostNamed = 5;
 
@@ -45,10 +45,8 @@ export async function planRemovals(
 }
 
 /** A stack that renders nothing is more often a mistake than a wish. Throws if objects would go, and else warns. */
-export async function checkEmptiness(
-  { stack, rendering, siblings, state }: Planning,
-  removals: Removal[],
-): Promise<string[]> {
+export async function checkEmptiness(planning: Planning, removals: Removal[]): Promise<string[]> {
+  const { stack, rendering, siblings, state } = planning;
   if (stack.allowEmpty) return [];
   const why = rendering.folderGone
     ? `The folder ${stack.path} does not exist`
@@ -56,7 +54,7 @@ export async function checkEmptiness(
   const newOwners = await siblings.outOfSync();
   const isOurs = (task: Removal) => task.type === 'delete' || (task.type === 'forget' && task.labelled);
   const lost = removals
-    .filter((task) => isOurs(task) && !newOwners.stackOf(task.change, stack.name))
+    .filter((task) => isOurs(task) && !omits(planning, task.change) && !newOwners.stackOf(task.change, stack.name))
     .map(({ change }) => nameOf(change));
   if (lost.length > 0) {
     const names =

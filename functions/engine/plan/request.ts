@@ -1,9 +1,10 @@
 import type { FieldRule, Stack } from '../../config/stacks.ts';
 import type { Cluster } from '../../kubernetes/cluster.ts';
 import type { Discovery } from '../../kubernetes/discovery.ts';
+import { isOmitted } from '../../manifests/omit.ts';
 import type { Rendering } from '../../manifests/rendering.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
-import { type Manifest, type ObjectId, typeOf } from '../../model/object.ts';
+import { keyOf, type Manifest, type ObjectId, typeOf } from '../../model/object.ts';
 import type { StackState } from '../../store/stack-state.ts';
 import type { Owner } from '../owner-labels.ts';
 import type { Siblings } from '../siblings.ts';
@@ -28,6 +29,13 @@ export interface Planning extends PlanRequest {
   owner: Owner;
   /** The keys of the objects that Git declares as hooks which are never run. */
   skipped: Set<string>;
+  /** The keys of the rendered objects that the stack omits. */
+  omitted: Set<string>;
+}
+
+/** An object that Git no longer renders is omitted too, if a pattern matches it. */
+export function omits({ stack, omitted }: Planning, id: ObjectId): boolean {
+  return omitted.has(keyOf(id)) || isOmitted(stack, id);
 }
 
 export function isWithinReach({ namespaces }: Pick<PlanRequest, 'namespaces'>, id: ObjectId): boolean {

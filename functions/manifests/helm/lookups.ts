@@ -7,7 +7,7 @@ import { matchesWildcard } from '../../model/field-pattern.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { idOf, nameOf, typeOf } from '../../model/object.ts';
 import type { LookupRequest, Rendering, Tools } from '../rendering.ts';
-import { placeOfHelm } from '../stack-helm.ts';
+import { placeOfKey } from '../stack-places.ts';
 import type { Lookup, View } from './answers.ts';
 import { Answers } from './answers.ts';
 import { afterApply, settleGeneratedFields } from './first-install.ts';
@@ -67,7 +67,7 @@ export async function withLookups(render: Render, stack: Stack, tools: Tools): P
   if (culprits.length > 0)
     throw new InputError([listThem(stack, culprits, 'changes what is written'), ...rendering.errors]);
 
-  const secrecy = { isHidden, isTrusted, place: placeOfHelm(stack, ['lookup']) };
+  const secrecy = { isHidden, isTrusted, place: placeOfKey(stack, 'helm', ['lookup']) };
   // An ignored field keeps what Helm once made from a Secret, so it is masked too.
   const probed = suspects.some(({ request }) => request.kind === 'Secret') ? outputs : [];
   const twins = [...probed, ...(await renderTwins(trials, view, written, secrecy))];
@@ -101,7 +101,8 @@ function refuseDenied(unreadable: Lookup[], stack: Stack): void {
   const denied = unreadable.filter(({ request }) =>
     stack.helm?.lookup?.some((each) => matchesWildcard(each, patternOf(request))),
   );
-  if (denied.length > 0) throw new InputError({ message: mayNotRead(denied), ...placeOfHelm(stack, ['lookup']) });
+  if (denied.length > 0)
+    throw new InputError({ message: mayNotRead(denied), ...placeOfKey(stack, 'helm', ['lookup']) });
 }
 
 function listThem(stack: Stack, lookups: Lookup[], consequence: string): Problem {
@@ -112,7 +113,7 @@ function listThem(stack: Stack, lookups: Lookup[], consequence: string): Problem
   const message =
     `The chart calls lookup for ${[...new Set(patterns)].join(', ')}, which exists in the cluster, and that ${consequence}. ` +
     `To let the chart read it, add this under helm in the stack's entry: ${line}`;
-  return { message, ...placeOfHelm(stack, ['lookup']) };
+  return { message, ...placeOfKey(stack, 'helm', ['lookup']) };
 }
 
 function patternOf({ kind, namespace, name }: LookupRequest): string {

@@ -4,13 +4,18 @@ import type { Resource } from '../../kubernetes/discovery.ts';
 import type { Problem } from '../../model/errors.ts';
 import { findFields, matchesWildcard, parseFieldPattern } from '../../model/field-pattern.ts';
 import { isJsonObject, type Json, objectAt, type Path, textAt, valueAt } from '../../model/json.ts';
-import { idOf, type KubeObject, keyOf, type Manifest, nameOf, typeOf } from '../../model/object.ts';
+import {
+  idOf,
+  isLikelyClusterScoped,
+  type KubeObject,
+  keyOf,
+  type Manifest,
+  nameOf,
+  typeOf,
+} from '../../model/object.ts';
 import type { Rendering, Tools, UncheckedRendering } from '../rendering.ts';
 import { definedBy } from './capabilities.ts';
 import { neverRuns } from './hooks.ts';
-
-/** A guess, for when there is no cluster to ask. */
-const clusterScoped = /^Cluster|^(Namespace|CustomResourceDefinition|APIService)$|(WebhookConfiguration|Class)$/;
 
 /** Adds an error for each object with a random field. */
 export async function checkRandomFields(
@@ -55,7 +60,8 @@ function findRandomFields(manifests: Manifest[], again: Manifest[], stack: Stack
 /** As the stack's rules name the object. */
 export function fullNameOf(object: KubeObject, stack: Stack, resources: Resource[]): string {
   const id = idOf(object);
-  const namespaced = resources.find((each) => typeOf(each) === typeOf(id))?.namespaced ?? !clusterScoped.test(id.kind);
+  const namespaced =
+    resources.find((each) => typeOf(each) === typeOf(id))?.namespaced ?? !isLikelyClusterScoped(id.kind);
   return nameOf({ ...id, namespace: namespaced ? id.namespace || stack.namespace : '' });
 }
 

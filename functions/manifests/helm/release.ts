@@ -2,7 +2,7 @@ import type { Stack } from '../../config/stacks.ts';
 import type { Place } from '../../model/errors.ts';
 import { InputError } from '../../model/errors.ts';
 import type { Json, Path } from '../../model/json.ts';
-import { placeOfHelm } from '../stack-helm.ts';
+import { placeOfKey } from '../stack-places.ts';
 import type { Survey } from '../survey.ts';
 import { leavesRepository, pathFrom } from '../tree.ts';
 import type { Document } from '../yaml/documents.ts';
@@ -29,7 +29,7 @@ export interface Release {
 /** The release that a stack's entry describes. `folder` is the stack's, with its links followed. */
 export async function surveyRelease(survey: Survey, stack: Stack, folder: string): Promise<Release> {
   const { chart, repository, version, release = stack.name, valuesFiles, values } = stack.helm ?? {};
-  const placeOf = (...path: Path) => placeOfHelm(stack, path);
+  const placeOf = (...path: Path) => placeOfKey(stack, 'helm', path);
   const refusal = (key: string, message: string) => new InputError({ message, ...placeOf(key) });
   if (repository && !chart) throw refusal('repository', "Add chart, with the chart's name in this repository.");
   if (version && !repository)

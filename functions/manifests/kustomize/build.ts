@@ -9,10 +9,11 @@ import type { Tree } from '../tree.ts';
 import { type Document, decodeText, readDocuments, StackBudget, withSeparators } from '../yaml/documents.ts';
 import { formatDocuments } from '../yaml/format.ts';
 import { kubectlDialect } from '../yaml/scalars.ts';
+import { type Edit, withEdits } from './edits.ts';
 import type { StagedFile } from './origins.ts';
 import { findOrigins } from './origins.ts';
 import type { Role } from './references.ts';
-import { explainRefusal } from './refusal.ts';
+import { blame } from './refusal.ts';
 import { mayExpand, mayLoseDocuments } from './rules.ts';
 import type { Staging } from './staging.ts';
 
@@ -35,16 +36,21 @@ export async function buildKustomization(
   const files = new Map(staged.map(({ path, role, bytes }) => [path, forKustomize(role, bytes)]));
   for (const [path, documents] of [...staging.configs, ...charts])
     files.set(path, Buffer.from(formatDocuments(documents)));
-  const answer = await renderer({ tool: 'kustomize', folder: staging.folder, files });
+  const build = (edits: Edit[]) => {
+    const top = edits.length > 0 && formatDocuments([withEdits(staging.configs.get(staging.top)?.[0], edits)]);
+    const edited = top ? new Map(files).set(staging.top, Buffer.from(top)) : files;
+    return renderer({ tool: 'kustomize', folder: staging.folder, files: edited });
+  };
+  const answer = await build(staging.edits);
   if ('refusal' in answer) {
     // Our own reader finds every broken file at once, with its line.
     const errors = staged.flatMap(checkYaml);
-    return failed(errors.length > 0 ? errors : [explainRefusal(answer.refusal, staging)]);
+    return failed(errors.length > 0 ? errors : [await blame(answer.refusal, staging, build)]);
   }
 
   const output = readDocuments(Buffer.from(answer.output), staging.file, kubectlDialect, new StackBudget());
   const { placeOf, generatedFrom } = findOrigins(staging, staged, [...charts.values()].flat());
-  const { manifests, errors, warnings } = await finish(
+  const { manifests, errors, ...finished } = await finish(
     output.documents.flatMap(itemsOf).map(({ value }) => ({ value, placeOf: placeOf(value) })),
     staged.map(({ source, bytes }) => ({ file: source, bytes })),
   );
@@ -56,7 +62,7 @@ export async function buildKustomization(
     file: staging.file,
     message: `In its output: ${message}`,
   }));
-  return { manifests, errors: [...outputErrors, ...errors], warnings };
+  return { ...finished, manifests, errors: [...outputErrors, ...errors] };
 }
 
 function forKustomize(role: Role, bytes: Uint8Array): Uint8Array {

@@ -3,6 +3,7 @@ import { type Json, listAt, type Path, textAt, valueAt } from '../../model/json.
 import type { KubeObject } from '../../model/object.ts';
 import { itemsOf } from '../objects.ts';
 import { type Document, readDocuments } from '../yaml/documents.ts';
+import { placeInPatches } from './patched-fields.ts';
 import type { Role } from './references.ts';
 import { findField } from './references.ts';
 import type { Staging } from './staging.ts';
@@ -50,7 +51,7 @@ export function findOrigins(staging: Staging, files: StagedFile[], rendered: Doc
   return {
     placeOf(object: Json): Document['placeOf'] {
       const [kind, name] = [textAt(object, 'kind'), textAt(object, 'metadata', 'name') ?? ''];
-      return (path = []) => locate(object, kind, name, path);
+      return (path = []) => placeInPatches(staging.edits, object, path) ?? locate(object, kind, name, path);
     },
     generatedFrom({ apiVersion, kind, metadata }: KubeObject): string | undefined {
       const name = apiVersion === 'v1' ? hashed.exec(metadata.name)?.[1] : undefined;

@@ -9,6 +9,7 @@ import { type Document, type Reading, readDocuments, StackBudget } from '../yaml
 import { formatDocuments } from '../yaml/format.ts';
 import { type Dialect, kubectlDialect, pluginDialect } from '../yaml/scalars.ts';
 import { type StagedChart, stageCharts } from './charts.ts';
+import { type Edit, editsIn } from './edits.ts';
 import { findKustomizationFiles, kustomizationNames } from './names.ts';
 import { builtinFields, findReferences, kustomizationFields, type Reference, type Role } from './references.ts';
 import { checkInlinePatches, checkKustomization, checkPlugin } from './rules.ts';
@@ -25,6 +26,9 @@ export interface Staging {
   configs: Map<string, Document[]>;
   /** By the path at which it looks for their output. */
   charts: Map<string, StagedChart>;
+  /** What the stack changes in the kustomization at the top, which is among `configs` under the path `top`. */
+  edits: Edit[];
+  top: string;
 }
 
 interface Scope {
@@ -44,16 +48,27 @@ interface Options {
   remotes?: Remotes;
   /** For a folder without a kustomization: the files and folders that one would list. */
   resources?: string[];
+  /** The stack's key of that name. */
+  kustomize?: Document;
 }
 
 const parsed = new WeakMap<Tree, Map<string, Promise<Reading>>>();
 
 /** Follows every path that a kustomization names, and refuses what is outside its repository or a program. */
 export async function stageKustomization(survey: Survey, top: string, options: Options = {}): Promise<Staging> {
-  const { namespace = 'default', remotes, resources } = options;
+  const { namespace = 'default', remotes, resources, kustomize } = options;
   const { tree } = survey;
-  const [file = top || '.'] = await findKustomizationFiles(tree, top);
-  const staging: Staging = { folder: top, file, files: new Map(), configs: new Map(), charts: new Map() };
+  const [own] = resources ? [] : await findKustomizationFiles(tree, top);
+  const file = own ?? (top || '.');
+  const staging: Staging = {
+    folder: top,
+    file,
+    top: own ?? posix.join(top, 'kustomization.yaml'),
+    files: new Map(),
+    configs: new Map(),
+    charts: new Map(),
+    edits: [],
+  };
   const visited = new Set<string>();
   const budget = new StackBudget();
   const refuse = (place: Place, message: string) => void survey.errors.push({ message, ...place });
@@ -157,10 +172,14 @@ export async function stageKustomization(survey: Survey, top: string, options: O
   const scope = { folder: top, trail: [top] };
   if (resources) {
     const config = { value: { resources: resources.map((path) => relative(top, path)) }, placeOf: () => ({ file }) };
-    staging.configs.set(posix.join(top, 'kustomization.yaml'), [config]);
+    staging.configs.set(staging.top, [config]);
     await visitAll(config, findReferences(config.value, kustomizationFields), scope);
   } else {
     await visitFolder(scope, () => ({ file }));
+  }
+  if (kustomize) {
+    await visitAll(kustomize, findReferences(kustomize.value, kustomizationFields), scope);
+    staging.edits = editsIn(kustomize);
   }
   return staging;
 }
