@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import type { AppCredentials } from '../../functions/adapters/github/app.ts';
 import { isPerson, manifestForm, Registration, redeemCode } from '../../functions/adapters/github/registration.ts';
 import { systemClock } from '../../functions/adapters/local/clock.ts';
-import type { OperatorConfig } from '../../functions/config/operator.ts';
+import { listsTeams, type OperatorConfig } from '../../functions/config/operator.ts';
 import { InputError, messageOf } from '../../functions/model/errors.ts';
 import { runManifestFlow } from './manifest-page.ts';
 import { folderVault, type Vault, vaultFiles } from './vault.ts';
@@ -21,6 +21,7 @@ interface Wishes {
   webhookUrl?: string;
   organization?: string;
   personal?: boolean;
+  readTeams?: boolean;
   replace?: boolean;
 }
 
@@ -43,7 +44,8 @@ export async function createApp(site: Site, { webhookUrl, personal, replace, ...
     (personal === true && !(await isPerson(apiUrl, owner)));
   if (isPublic) tell("The App will be public, as not all repositories are its owner's. Lockstep ignores any others.");
   const name = ['Lockstep', config.name, owner].filter(Boolean).join(' ');
-  const app = { name, homepage: `${webUrl.replace(/\/$/, '')}/${owner}`, webhookUrl, isPublic };
+  const readsTeams = wishes.readTeams ?? listsTeams(config);
+  const app = { name, homepage: `${webUrl.replace(/\/$/, '')}/${owner}`, webhookUrl, isPublic, readsTeams };
   const organization = personal ? undefined : owner;
   const whose = organization
     ? `the organization ${organization} (if that is a person, pass --personal)`

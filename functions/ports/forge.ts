@@ -23,6 +23,10 @@ export interface Repository extends GitObjects {
   pullRequest(number: number): Promise<PullRequest>;
   openPullRequests(branch: string): Promise<PullRequest[]>;
   canWrite(login: string): Promise<boolean>;
+  /** One for each person whose latest deciding review of the pull request is an approval. A bot is no person. */
+  approvingReviews(number: number): Promise<ApprovingReview[]>;
+  /** The team is `org/team`, and an invitation does not count. Undefined if Lockstep may not read teams. */
+  isInTeam(login: string, team: string): Promise<boolean | undefined>;
 
   readComment(id: number): Promise<Comment | undefined>;
   /** Does nothing if the comment is gone. */
@@ -63,6 +67,13 @@ export interface PullRequest {
   fromFork: boolean;
   author: string;
   mergedAt?: string;
+}
+
+export interface ApprovingReview {
+  author: string;
+  /** The head that was approved. */
+  commit: string;
+  at: string;
 }
 
 export interface Comment {

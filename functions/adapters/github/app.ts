@@ -4,7 +4,7 @@ import { TransientError } from '../../model/errors.ts';
 import type { Forge } from '../../ports/forge.ts';
 import type { Log } from '../../ports/log.ts';
 import { Client } from './client.ts';
-import { GitHubError, unless } from './errors.ts';
+import { GitHubError, NotPermitted, unless } from './errors.ts';
 import { time } from './fields.ts';
 import type { GitHubRepository } from './repository.ts';
 import { repositoryOf } from './repository.ts';
@@ -24,6 +24,9 @@ export const appNeeds = {
   events: ['pull_request', 'push', 'issue_comment', 'check_run', 'check_suite', 'merge_group'],
 } as const;
 
+/** What the App needs as well where a team is among the approvers. */
+export const teamPermissions = { members: 'read' } as const;
+
 /** As the App's secret holds them. */
 export const appCredentials = z.object({ appId: z.coerce.number().int().positive(), privateKey: z.string() });
 export type AppCredentials = z.infer<typeof appCredentials>;
@@ -41,7 +44,8 @@ const minted = z.object({ token: z.string(), expires_at: time }).transform(({ to
   expiresAt: Date.parse(expires_at),
   newUntil: Date.now() + newForMs,
 }));
-const installed = z.object({ id: z.number(), app_slug: z.string() });
+const installed = z.object({ id: z.number(), app_slug: z.string(), permissions: z.record(z.string(), z.string()) });
+type Permissions = Record<string, string>;
 const described = z.object({ id: z.number(), html_url: z.string() });
 
 export class GitHubApp implements Forge {
@@ -68,10 +72,10 @@ export class GitHubApp implements Forge {
 
   async #connect(name: string): Promise<GitHubRepository> {
     // A token cannot be narrowed to a name that only redirects, so one that reads only metadata finds the id first.
-    const finder = this.#clientFor(() => this.#mint(name, { permissions: { metadata: 'read' } }), '');
+    const finder = this.#clientFor(() => this.#mint(name, () => ({ metadata: 'read' })), '');
     const { id, html_url: webUrl } = await finder.call(`GET /repos/${name}`, {}, described);
     // If minting fails, the name may belong to a new repository by now.
-    const mint = () => this.#mint(name, { repository_ids: [id] }).catch((error) => this.#forget(name, error));
+    const mint = () => this.#mint(name, forRepository, id).catch((error) => this.#forget(name, error));
     const { appId } = await this.#jwts.current();
     return repositoryOf({
       id,
@@ -79,6 +83,7 @@ export class GitHubApp implements Forge {
       botLogin: this.#botLogin,
       webUrl,
       client: this.#clientFor(mint, `/repositories/${id}`),
+      teams: this.#clientFor(() => this.#mint(name, forTeams, id), ''),
     });
   }
 
@@ -87,7 +92,7 @@ export class GitHubApp implements Forge {
   }
 
   /** Looks the installation up each time, because installing the App again gives it a new id. */
-  async #mint(name: string, narrowing: Record<string, unknown>): Promise<Token> {
+  async #mint(name: string, choose: (granted: Permissions) => Permissions, repositoryId?: number): Promise<Token> {
     const installation = await unless([404], this.#client.call(`GET /repos/${name}/installation`, {}, installed)).catch(
       explainRefusal,
     );
@@ -97,7 +102,11 @@ export class GitHubApp implements Forge {
     this.#botLogin = `${installation.app_slug}[bot]`;
     return this.#client.call(
       'POST /app/installations/{id}/access_tokens',
-      { id: installation.id, ...narrowing },
+      {
+        id: installation.id,
+        permissions: choose(installation.permissions),
+        repository_ids: repositoryId && [repositoryId],
+      },
       minted,
     );
   }
@@ -106,6 +115,16 @@ export class GitHubApp implements Forge {
     this.#repositories.delete(name);
     throw error;
   }
+}
+
+/** GitHub refuses to mint a token that asks for more than was granted. */
+function forRepository(granted: Permissions): Permissions {
+  return Object.fromEntries(Object.entries(granted).filter(([name]) => name in appNeeds.permissions));
+}
+
+function forTeams(granted: Permissions): Permissions {
+  if (!granted.members) throw new NotPermitted('The GitHub App lacks the organization permission to read members.');
+  return teamPermissions;
 }
 
 function explainRefusal(error: unknown): never {

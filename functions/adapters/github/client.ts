@@ -30,6 +30,8 @@ export interface Installation {
   webUrl: string;
   /** Its routes start below the repository. It goes by id, because a name can pass to someone else. */
   client: Client;
+  /** Its token reads the organization's teams and nothing else. */
+  teams: Client;
 }
 
 /** As much of a repository as it takes to read its files. */

@@ -24,6 +24,11 @@ export class RateLimited extends TransientError {
   }
 }
 
+/** The installation lacks a permission that only some features need. */
+export class NotPermitted extends TransientError {
+  override readonly name = 'NotPermitted';
+}
+
 /** Undefined if GitHub answers with one of these statuses. */
 export async function unless<T>(statuses: number[], call: Promise<T>): Promise<T | undefined> {
   try {

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import type { PullRequest } from '../../ports/forge.ts';
 import type { Installation } from './client.ts';
-import { unless } from './errors.ts';
 import { login, time, withId } from './fields.ts';
 
 function pullOf(repo: Installation) {
@@ -33,10 +32,4 @@ export function pullRequest(repo: Installation, number: number): Promise<PullReq
 
 export function openPullRequests(repo: Installation, branch: string): Promise<PullRequest[]> {
   return repo.client.list('GET /pulls', { state: 'open', base: branch }, z.array(pullOf(repo)));
-}
-
-export async function canWrite(repo: Installation, login: string): Promise<boolean> {
-  const access = z.object({ permission: z.string() });
-  const found = await unless([404], repo.client.call('GET /collaborators/{login}/permission', { login }, access));
-  return found?.permission === 'admin' || found?.permission === 'write';
 }

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { InputError, messageOf } from '../../model/errors.ts';
 import { silentLog } from '../log.ts';
 import { proxiedFetch } from '../network/fetch.ts';
-import { type AppCredentials, appNeeds, signAsApp } from './app.ts';
+import { type AppCredentials, appNeeds, signAsApp, teamPermissions } from './app.ts';
 import { apiVersion, Client } from './client.ts';
 import { unless } from './errors.ts';
 import { Tokens } from './tokens.ts';
@@ -29,6 +29,7 @@ interface NewApp {
   webhookUrl?: string;
   /** A private App can be installed on its owner's repositories only. */
   isPublic: boolean;
+  readsTeams: boolean;
 }
 
 /** The form that a browser posts to start GitHub's manifest flow. Without an organization, the App is the person's. */
@@ -44,7 +45,7 @@ export function manifestForm(
       url: app.homepage,
       redirect_url: flow.redirectUrl,
       public: app.isPublic,
-      default_permissions: appNeeds.permissions,
+      default_permissions: { ...appNeeds.permissions, ...(app.readsTeams && teamPermissions) },
       ...(app.webhookUrl && { hook_attributes: { url: app.webhookUrl }, default_events: appNeeds.events }),
     }),
   };

@@ -7,7 +7,8 @@ import { findOrCreateDeployment, setDeploymentStatus } from './deployments.ts';
 import { gitObjectsOf } from './git-objects.ts';
 import { descends, mergeBase } from './history.ts';
 import { closeIssue, upsertIssue } from './issues.ts';
-import { canWrite, openPullRequests, pullRequest } from './pulls.ts';
+import { approvingReviews, canWrite, isInTeam } from './people.ts';
+import { openPullRequests, pullRequest } from './pulls.ts';
 
 export interface GitHubRepository extends Repository {
   /** The header with the repository's token, for a call to GitHub's API that is made by other means. */
@@ -26,6 +27,8 @@ export function repositoryOf(repo: Installation): GitHubRepository {
     pullRequest: pullRequest.bind(null, repo),
     openPullRequests: openPullRequests.bind(null, repo),
     canWrite: canWrite.bind(null, repo),
+    approvingReviews: approvingReviews.bind(null, repo),
+    isInTeam: isInTeam.bind(null, repo),
     readComment: readComment.bind(null, repo),
     react: react.bind(null, repo),
     reply: reply.bind(null, repo),

@@ -26,6 +26,12 @@ export function portOf(repo: Repository): Port {
     pullRequest: async (number) => describe(pullAt(number)),
     openPullRequests: async () => repo.pulls.filter(({ state }) => state === 'open').map(describe),
     canWrite: async (login) => ['admin', 'writer'].includes(login),
+    approvingReviews: async (number) =>
+      [...new Map(pullAt(number).reviews.map((review) => [review.author, review])).values()]
+        .filter(({ state, author }) => state === 'APPROVED' && !author.endsWith('[bot]'))
+        .map(({ author, commit, at }) => ({ author, commit, at })),
+    isInTeam: async (login, team) =>
+      repo.appReadsTeams ? team === 'example/platform' && login === 'admin' : undefined,
 
     async readComment(id) {
       if (!commentAt(id)) return undefined;

@@ -14,6 +14,7 @@ export class PullRequest {
   head: string;
   state: 'open' | 'closed' | 'merged' = 'open';
   merged?: { commit: string; at: string; by: string };
+  readonly reviews: { author: string; state: string; commit: string; at: string }[] = [];
   readonly #repo: Host;
   #queued?: { base: string; commit: string };
 
@@ -46,6 +47,11 @@ export class PullRequest {
   close(): Promise<void> {
     this.state = 'closed';
     return this.#announce('closed');
+  }
+
+  /** `state` is APPROVED, CHANGES_REQUESTED or COMMENTED. DISMISSED dismisses that person's earlier reviews. */
+  async review(state = 'APPROVED', { as = 'admin' } = {}): Promise<void> {
+    if (state !== 'COMMENTED') this.reviews.push({ author: as, state, commit: this.head, at: this.#repo.time() });
   }
 
   async say(body: string, { as = 'writer' } = {}) {

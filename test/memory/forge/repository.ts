@@ -14,6 +14,7 @@ export class Repository {
   readonly records = { comments: [], checks: [], deployments: [], issues: [] };
   /** How many more times a merged commit passes for a direct push. */
   hiddenLookups = 0;
+  appReadsTeams = false;
   readonly #clock: Clock;
   #tip: string;
   #ids = 100;
@@ -90,6 +91,11 @@ export class Repository {
 
   issues() {
     return structuredClone(this.records.issues);
+  }
+
+  /** The one team is `example/platform`, and its one member is `admin`. */
+  letAppReadTeams(): void {
+    this.appReadsTeams = true;
   }
 
   hidePullsOfCommits(times = 1): void {

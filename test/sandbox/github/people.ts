@@ -8,6 +8,9 @@ const PEOPLE = {
   reader: { permission: 'read', association: 'MEMBER' },
 };
 
+/** The writer was invited, and has not accepted. */
+export const TEAMS = { 'example/platform': { admin: 'active', writer: 'pending' } };
+
 export const isPerson = (login: string) => login in PEOPLE;
 export const isBot = (login: string) => login.endsWith('[bot]');
 export const associationOf = (login: string) => PEOPLE[login]?.association ?? 'NONE';

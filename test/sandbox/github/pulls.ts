@@ -6,7 +6,7 @@ import { type Pull, type Repo, timestamp } from './world.ts';
 type Proposal = Pick<Pull, 'author' | 'title' | 'branch' | 'head' | 'base' | 'fork'> & { body?: string };
 
 export function openPull(repo: Repo, { body, ...proposal }: Proposal) {
-  const pull = { ...newIssue(repo, proposal.author, proposal.title, body), ...proposal } as Pull;
+  const pull = { ...newIssue(repo, proposal.author, proposal.title, body), ...proposal, reviews: [] } as Pull;
   repo.pulls.push(pull);
   setHead(repo, pull, pull.head);
   announcePull(repo, pull, 'opened', pull.author);

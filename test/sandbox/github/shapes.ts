@@ -2,7 +2,7 @@
 import type { Commit } from './git.ts';
 import { associationOf, userJson } from './people.ts';
 import type { App, Check, Comment, Deployment, Installation, Issue, Pull, Repo } from './world.ts';
-import { isPull, ownerOf, timestamp } from './world.ts';
+import { isPull, ownerOf, permissionsOf, timestamp } from './world.ts';
 
 const pageOf = (repo: Repo, path: string) => `${repo.world.webUrl}/${repo.fullName}/${path}`;
 const apiOf = (repo: Repo, path: string) => `${repo.world.apiUrl}/repos/${repo.fullName}/${path}`;
@@ -25,14 +25,14 @@ function appById({ world }: Repo, id?: number) {
   return app ? appJson(world, app) : null;
 }
 
-export const installationJson = ({ id, app, owner }: Installation) => ({
+export const installationJson = ({ id, app, owner, ...rest }: Installation) => ({
   id,
   app_id: app.id,
   app_slug: app.slug,
   account: { ...userJson(owner), type: 'Organization' },
   target_type: 'Organization',
   repository_selection: 'selected',
-  permissions: app.permissions,
+  permissions: permissionsOf({ app, ...rest }),
   events: app.events,
 });
 

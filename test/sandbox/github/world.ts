@@ -13,7 +13,7 @@ export type App = {
   permissions: Permissions;
   events: string[];
 };
-export type Installation = { id: number; app: App; owner: string; repositories: Set<Repo> };
+export type Installation = { id: number; app: App; owner: string; repositories: Set<Repo>; readsTeams?: boolean };
 export type Token = {
   installation: Installation;
   permissions: Permissions;
@@ -56,6 +56,7 @@ export type Pull = Issue & {
   baseSha: string;
   /** Null until someone has asked once. */
   mergeable: boolean | null;
+  reviews: { id: number; author: string; state: string; commit: string; at: string }[];
   testMerge?: string;
   queued?: string;
   merged?: { sha: string; by: string; commits: string[] };
@@ -156,6 +157,11 @@ export const findIssue = (repo: Repo, number: number) =>
   [...repo.pulls, ...repo.issues].find((issue) => issue.number === number);
 export const installationsOn = (repo: Repo) =>
   repo.world.installations.filter(({ repositories }) => repositories.has(repo));
+
+export const permissionsOf = ({ app, readsTeams }: Pick<Installation, 'app' | 'readsTeams'>): Permissions => ({
+  ...app.permissions,
+  ...(readsTeams && { members: 'read' }),
+});
 
 export const resolveCommit = (repo: Repo, ref: string) =>
   repo.tags.get(ref.replace(/^(refs\/)?tags\//, '')) ??

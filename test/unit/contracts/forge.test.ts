@@ -73,6 +73,28 @@ describe.each([
     expect(await Promise.all(logins.map((login) => repo.canWrite(login)))).toEqual([true, true, false, false, false]);
   });
 
+  test("counts each person's latest deciding review", async ({ hosted, repo }) => {
+    const pull = await hosted.openPullRequest({ a: '1' });
+    const commit = pull.head;
+    for (const as of ['admin', 'reader', 'outsider', 'renovate[bot]']) await pull.review('APPROVED', { as });
+    await pull.push({ a: '2' });
+    await pull.review('COMMENTED', { as: 'admin' });
+    await pull.review('CHANGES_REQUESTED', { as: 'reader' });
+    await pull.review('DISMISSED', { as: 'outsider' });
+    const at = expect.stringMatching(/00Z$/);
+    expect(await repo.approvingReviews(pull.number)).toEqual([{ author: 'admin', commit, at }]);
+    await pull.review('APPROVED', { as: 'reader' });
+    expect(await repo.approvingReviews(pull.number)).toContainEqual({ author: 'reader', commit: pull.head, at });
+  });
+
+  test('knows the active members of a team, once it may read teams', async ({ hosted, repo }) => {
+    expect(await repo.isInTeam('admin', 'example/platform')).toBeUndefined();
+    hosted.letAppReadTeams();
+    const members = ['admin', 'writer', 'reader'].map((login) => repo.isInTeam(login, 'example/platform'));
+    expect(await Promise.all(members)).toEqual([true, false, false]);
+    expect(await repo.isInTeam('admin', 'example/other')).toBe(false);
+  });
+
   test("keeps one comment of Lockstep's, and reads a person's", async ({ hosted, repo }) => {
     const pull = await hosted.openPullRequest({ a: '1' });
     const copy = await pull.say(`${marker}\ncopy`);

@@ -24,13 +24,16 @@ test('a repository is looked up once, and its token is narrowed to it', async ({
 
   await repo.branchTip('main');
   const mints = proxy.calls.filter(({ path }) => path.endsWith('/access_tokens')).map(({ body }) => JSON.parse(body));
-  expect(mints).toEqual([{ permissions: { metadata: 'read' } }, { repository_ids: [hosted.id] }]);
+  expect(mints).toEqual([
+    { permissions: { metadata: 'read' } },
+    { permissions: appNeeds.permissions, repository_ids: [hosted.id] },
+  ]);
 });
 
 test('a repository that takes over the name is not read in its place', async ({ github, hosted, repo }) => {
   await repo.branchTip('main');
   const name = hosted.fullName;
-  hosted.rename('acme/moved');
+  hosted.rename('example/moved');
   await github.createRepository(name, { 'README.md': 'Another' });
   expect(await repo.branchTip('main')).toBe(hosted.tip());
 });
@@ -42,7 +45,7 @@ test('the stand-in grants just what the App asks for, so these tests show that i
 
 test('a renamed repository resolves by its old name', async ({ github, hosted, repo }) => {
   const name = hosted.fullName;
-  hosted.rename('acme/renamed');
+  hosted.rename('example/renamed');
   const again = await appOn(github).repository(name);
   expect(again.id).toBe(hosted.id);
   expect([await repo.branchTip('main'), await again.branchTip('main')]).toEqual([hosted.tip(), hosted.tip()]);

@@ -24,7 +24,9 @@ export const test = base.extend({
     Object.assign(shared.limits, limits);
   },
   hosted: async ({ github }, use) =>
-    use(await github.createRepository(`acme/shop-${++repositories}`, { 'README.md': 'Shop\n' }, { isPrivate: true })),
+    use(
+      await github.createRepository(`example/shop-${++repositories}`, { 'README.md': 'Shop\n' }, { isPrivate: true }),
+    ),
   repo: async ({ github, hosted }, use) => use(await appOn(github).repository(hosted.fullName)),
   count: async ({ github, repo: _connected }, use) => {
     const start = github.calls.length;

@@ -2,7 +2,7 @@ import { installationOf, randomSecret } from '../apps.ts';
 import { grants } from '../auth.ts';
 import { route } from '../route.ts';
 import { appJson, installationJson, repoJson } from '../shapes.ts';
-import { type App, found, type Installation, Refusal, timestamp } from '../world.ts';
+import { type App, found, type Installation, permissionsOf, Refusal, timestamp } from '../world.ts';
 
 const TOKEN_LIFE_MS = 3_600_000;
 
@@ -21,8 +21,8 @@ export const appRoutes = [
     ({ world, caller: { app }, params, body }) => {
       const id = Number(params.installation_id);
       const installation = found(world.installations.find((each) => each.id === id && each.app === app));
-      const { permissions = app.permissions } = body;
-      const granted = { metadata: 'read', ...app.permissions };
+      const { permissions = permissionsOf(installation) } = body;
+      const granted = { metadata: 'read', ...permissionsOf(installation) };
       if (!Object.entries<string>(permissions).every(([name, level]) => grants(granted, name, level))) {
         throw new Refusal(422, 'The permissions requested are not granted to this installation.');
       }

@@ -1,4 +1,5 @@
 import { mergePull } from '../merges.ts';
+import { userJson } from '../people.ts';
 import { computeMergeability, openPull } from '../pulls.ts';
 import { paginate, type Request, route, select } from '../route.ts';
 import { headLabel, listedPullJson, pullJson } from '../shapes.ts';
@@ -24,6 +25,16 @@ export const pullRoutes = [
     computeMergeability(request.repo, pull);
     return { json };
   }),
+
+  route('GET /repos/{owner}/{repo}/pulls/{pull_number}/reviews', 'pull_requests:read', (request) =>
+    paginate(request, pullOf(request).reviews, ({ id, author, state, commit, at }) => ({
+      id,
+      state,
+      user: userJson(author),
+      commit_id: commit,
+      submitted_at: at,
+    })),
+  ),
 
   route('POST /repos/{owner}/{repo}/pulls', 'pull_requests:write', ({ repo, caller, body }) => {
     const { base, head: branch, title = branch } = body;

@@ -2,7 +2,7 @@ import type { Files } from '../git.ts';
 import { addComment, deleteComment, editComment } from '../issues.ts';
 import { enqueuePull, type MergeMethod, mergePull } from '../merges.ts';
 import { closePull, moveHead, reopenPull } from '../pulls.ts';
-import { found, nextId, type Pull, type Repo } from '../world.ts';
+import { found, nextId, type Pull, type Repo, timestamp } from '../world.ts';
 import type { Repository } from './repository.ts';
 
 /** What people do to a pull request and see on it. Each action resolves once its webhooks have been answered. */
@@ -64,6 +64,13 @@ export class PullRequest {
   /** Twelve hours pass, so the test merge is rebuilt on the base's tip. */
   expireTestMerge() {
     Object.assign(this.#pull, { baseSha: this.#repository.tip(this.#pull.base), mergeable: null });
+  }
+
+  /** `state` is APPROVED, CHANGES_REQUESTED or COMMENTED. DISMISSED dismisses that person's earlier reviews. */
+  async review(state = 'APPROVED', { as = 'admin' } = {}) {
+    const { reviews } = this.#pull;
+    if (state !== 'DISMISSED') reviews.push({ id: nextId(), author: as, state, commit: this.head, at: timestamp() });
+    else for (const review of reviews) if (review.author === as && review.state !== 'COMMENTED') review.state = state;
   }
 
   /** Gives the comment. */

@@ -5,7 +5,7 @@ import { type Files, Git } from '../git.ts';
 import { addComment, newIssue } from '../issues.ts';
 import { openPull } from '../pulls.ts';
 import { pushHook } from '../web.ts';
-import { type App, nextId, nextNumber, type Repo, type World } from '../world.ts';
+import { type App, installationsOn, nextId, nextNumber, type Repo, type World } from '../world.ts';
 import { PullRequest } from './pull-request.ts';
 
 export type RepositoryOptions = {
@@ -161,6 +161,11 @@ export class Repository {
 
   turnOffIssues() {
     this.#repo.hasIssues = false;
+  }
+
+  /** Grants `members: read` on the owner's account. The one team is `example/platform`, and its one member is `admin`. */
+  letAppReadTeams() {
+    for (const installation of installationsOn(this.#repo)) installation.readsTeams = true;
   }
 
   /** The next lookups of a commit's pull requests find none, as can happen just after a merge. */
