@@ -2,7 +2,7 @@ import { InputError } from '../../functions/model/errors.ts';
 import { nameOf } from '../../functions/model/object.ts';
 import { jsonText } from '../../functions/report/json.ts';
 import { count, harmless } from '../../functions/report/text.ts';
-import { currentContext } from '../../functions/stacks/choose.ts';
+import { soleStack } from '../../functions/stacks/choose.ts';
 import { forgetObjects } from '../../functions/stacks/forget.ts';
 import { type FolderOptions, openFolder, openStore } from '../../functions/wiring/local.ts';
 import { knownStacks } from '../known-stacks.ts';
@@ -26,8 +26,8 @@ export async function stateForget(
 
   const stacks = [];
   for (const name of await knownStacks(store, folder, options.stack)) {
-    const cluster = context ?? workspace?.find(name)?.cluster ?? currentContext;
-    const connect = workspace && ((guardWrite: () => void) => workspace.connect({ cluster }, { guardWrite }));
+    const stack = workspace?.find(name) ?? soleStack('', context, name);
+    const connect = workspace && ((guardWrite: () => void) => workspace.connect(stack, { guardWrite }));
     stacks.push({
       name,
       forgotten: (await forgetObjects(store, name, { patterns, dryRun, person, connect })).map(idDocument),

@@ -10,7 +10,10 @@ export const policy = z.strictObject({
     .describe('Names the policy in a plan.'),
   objects: z
     .string()
-    .regex(/^\S*[/*][^,]*$/, 'write one pattern, as Kind/namespace/name or Kind/name, such as Deployment/*')
+    .regex(
+      /^(\*|[A-Z*][\w*-]*(\*|\/[^,]+))$/,
+      'write one pattern, as Kind/namespace/name or Kind/name, such as Deployment/*',
+    )
     .default('*')
     .describe('Which objects it judges, as Kind/namespace/name or Kind/name. * matches anything.'),
   stacks: patterns.optional().describe('Which stacks it judges. By default, all. * matches anything.'),

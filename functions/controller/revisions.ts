@@ -1,13 +1,15 @@
 import type { RepositoryConfig } from '../config/operator.ts';
+import type { Policy } from '../config/policies.ts';
 import type { FieldRule } from '../config/stacks.ts';
 import { type Stack, stacksFileName } from '../config/stacks.ts';
 import { GitReader } from '../git/reader.ts';
-import { readStacks } from '../manifests/stacks-file.ts';
+import { readStacksFile, type StacksFile } from '../manifests/stacks-file.ts';
 import type { GitCheckout } from '../model/checkout.ts';
 import { InputError, type Problem } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
 import type { Repository } from '../ports/forge.ts';
-import { type ClusterAccess, Workspace } from '../stacks/workspace.ts';
+import { baseLimitsOf } from '../stacks/limits.ts';
+import { type ClusterAccess, Workspace, type WorkspaceOptions } from '../stacks/workspace.ts';
 import type { Store } from '../store/store.ts';
 import type { Services } from './services.ts';
 
@@ -18,6 +20,7 @@ export interface Revision {
   stacks: Stack[];
   /** The stacks that it leaves to other deployments. */
   foreign: Stack[];
+  policies: Policy[];
   /** What is wrong with lockstep.yaml. There are then no stacks. */
   errors: Problem[];
   workspace: Workspace;
@@ -28,6 +31,9 @@ interface Options extends Pick<Services, 'config' | 'renderer' | 'clusters' | 'k
   repo: Repository;
   store: Store;
 }
+
+/** How far a pull request's base branch trusts the stacks that the pull request declares. */
+type Trust = Pick<WorkspaceOptions, 'trustedLookups' | 'baseLimits'>;
 
 /** Reads a repository for one job. It remembers what it has read, and also what it failed to read. */
 export class Revisions {
@@ -55,29 +61,39 @@ export class Revisions {
     return commit && (await this.#git.has(commit)) ? this.at(commit) : undefined;
   }
 
+  /** While lockstep.yaml is broken on the branch, the stacks are still those of its last valid commit. */
+  async lastValidAt(commit: string): Promise<Revision> {
+    const revision = await this.at(commit);
+    const lastValidCommit = revision.errors.length > 0 && (await this.#options.store.branch.read())?.lastValidCommit;
+    return lastValidCommit ? this.at(lastValidCommit) : revision;
+  }
+
   async merge(commits: { base: string; head: string }): Promise<Revision | { conflicts: string[] }> {
     const merge = await this.#git.merge(commits);
     if ('conflicts' in merge) return merge;
-    // Whoever can open a pull request could otherwise have a chart read any Secret.
-    const { workspace: base } = await this.at(commits.base);
-    return this.#of(merge.merged, ({ name, cluster }) => {
-      const listed = base.find(name);
-      return (listed?.cluster === cluster && listed.helm?.lookup) || [];
-    });
+    const [{ workspace }, base] = await Promise.all([this.at(commits.base), this.lastValidAt(commits.base)]);
+    return this.#of(merge.merged, (head) => ({
+      // Whoever can open a pull request could otherwise have a chart read any Secret.
+      trustedLookups({ name, cluster }) {
+        const listed = workspace.find(name);
+        return (listed?.cluster === cluster && listed.helm?.lookup) || [];
+      },
+      baseLimits: (stack) => baseLimitsOf(stack, base, head),
+    }));
   }
 
-  #of(checkout: GitCheckout, trustedLookups?: (stack: Stack) => string[]): Promise<Revision> {
+  #of(checkout: GitCheckout, trustFor?: (head: Stack[]) => Trust): Promise<Revision> {
     const { config, settings, store, log, renderer, clusters, remotesFor } = this.#options;
     // A deployment with a name shares the repository, so a cluster that it does not know is another one's.
     const isServed = ({ cluster }: Stack) => !config.name || settings.clusters.some(({ name }) => name === cluster);
     return remember(this.#revisions, checkout, async () => {
-      const { all, errors } = await stacksIn(checkout);
+      const { stacks: all, policies, errors } = await stacksIn(checkout);
       const stacks = all.filter(isServed);
       const access = (cluster: string) => remember(this.#access, cluster, () => this.#accessTo(cluster));
       const appliedRules = (stack: string) => this.#appliedRules(stack);
-      const tools = { ...remotesFor(settings.name), renderer, clusters, appliedRules, trustedLookups };
+      const tools = { ...remotesFor(settings.name), renderer, clusters, appliedRules, ...trustFor?.(stacks) };
       const workspace = new Workspace({ ...tools, checkout, stacks, store, log, access });
-      return { checkout, stacks, foreign: all.filter((stack) => !isServed(stack)), errors, workspace };
+      return { checkout, stacks, foreign: all.filter((stack) => !isServed(stack)), policies, errors, workspace };
     });
   }
 
@@ -97,11 +113,11 @@ export class Revisions {
   }
 }
 
-async function stacksIn(checkout: GitCheckout): Promise<{ all: Stack[]; errors: Problem[] }> {
+async function stacksIn(checkout: GitCheckout): Promise<StacksFile & { errors: Problem[] }> {
   try {
-    return { all: (await readStacks(checkout)) ?? [], errors: [] };
+    return { stacks: [], policies: [], ...(await readStacksFile(checkout)), errors: [] };
   } catch (error) {
-    if (error instanceof InputError) return { all: [], errors: error.problems };
+    if (error instanceof InputError) return { stacks: [], policies: [], errors: error.problems };
     throw error;
   }
 }

@@ -5,11 +5,13 @@ import type { ApiRequest, ApiResponse, Connection, Session } from '../ports/clus
 import type { Log } from '../ports/log.ts';
 import { backoffMs, retry } from '../ports/retry.ts';
 import {
+  ClusterError,
   isStatusError,
   isUntrusted,
   isWebhookDown,
   leavesDoubt,
   reactionTo,
+  refusedImpersonation,
   StatusError,
   Unreachable,
 } from './failures.ts';
@@ -74,6 +76,7 @@ export class Api {
 
     const pauseAfter = (failure: unknown): number | false => {
       if (!sentIn) return false;
+      this.#assertMayImpersonate(failure);
       if (leavesDoubt(failure)) call.onDoubt?.();
       const reaction = isStatusError(failure) ? reactionTo(failure) : 'retry';
       if (reaction === 'final') return false;
@@ -113,6 +116,17 @@ export class Api {
     return this.#options.connection
       .session()
       .catch((error) => this.#giveUp(`has no usable credential. ${messageOf(error)}`));
+  }
+
+  // Left as a 403, this would pass for something that RBAC hides and that Lockstep can do without.
+  #assertMayImpersonate(failure: unknown): void {
+    const refused = refusedImpersonation(failure);
+    if (!refused) return;
+    const { user, namespace, name } = refused;
+    throw new ClusterError(
+      `Cluster ${this.name} does not let Lockstep's credential (${user}) impersonate the ServiceAccount ${namespace}/${name}. ` +
+        `Grant it the verb impersonate on that ServiceAccount in RBAC, or correct the stack's serviceAccount.`,
+    );
   }
 
   #refresh(session: Session, earlierRefreshes: number): void {

@@ -41,6 +41,14 @@ export class StatusError extends Error {
 export const missingPermission =
   /User ".*?" cannot \w+ resource ".*?" in API group ".*?" (in the namespace ".*?"|at the cluster scope)/;
 
+/** Who may not impersonate which ServiceAccount, if that is the error. */
+export function refusedImpersonation(error: unknown): { user: string; namespace: string; name: string } | undefined {
+  const refusal =
+    /^serviceaccounts "(.*?)" is forbidden: User "(.*?)" cannot impersonate resource "serviceaccounts" .*? in the namespace "(.*?)"/;
+  const [, name, user, namespace] = (isStatusError(error, 403) && refusal.exec(error.message)) || [];
+  return name && user && namespace ? { user, namespace, name } : undefined;
+}
+
 function readStatus(answer: ApiResponse): z.infer<typeof status> {
   try {
     return status.parse(JSON.parse(answer.body));

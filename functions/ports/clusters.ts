@@ -1,11 +1,9 @@
-import type { Stack } from '../config/stacks.ts';
-
 // The Kubernetes API is Lockstep's own subject, so its requests cross this port as they are. An adapter decides where
 // they go and which credential they carry.
 
 export interface Clusters {
-  /** Takes the stack, because a stack may come to have an identity of its own. Nothing is contacted yet. */
-  connect(stack: Pick<Stack, 'cluster'>): Connection;
+  /** Nothing is contacted yet. With `impersonate`, every request is made as that user. */
+  connect(destination: { cluster: string; impersonate?: string }): Connection;
 }
 
 export interface Connection {

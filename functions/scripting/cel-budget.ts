@@ -1,7 +1,6 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
+import { intercept, nodesOf } from './cel-nodes.ts';
 import { limits, OverLimit } from './limits.ts';
-
-type Evaluate = (...args: unknown[]) => unknown;
 
 /** The only operations whose result can be larger than what they read. */
 const growing = ['+', 'list', 'call', 'rcall'];
@@ -40,25 +39,12 @@ export class Budget {
     throw new OverLimit('it needs too much memory');
   }
 
-  /** A node replaces its own `evaluate` when it first runs, so a plain wrapper would not last. */
   #watch(node: ASTNode, see: (value: unknown) => void): void {
-    const earlier = Object.getOwnPropertyDescriptor(node, 'evaluate');
-    let inner: Evaluate = Reflect.get(node, 'evaluate');
-    const watched: Evaluate = (...args) => {
+    intercept(node, (evaluate) => {
       if (this.#left < 0) this.#exhaust();
-      const value = inner.apply(node, args);
+      const value = evaluate();
       see(value);
       return value;
-    };
-    const replace = (next: Evaluate) => {
-      inner = next;
-    };
-    Object.defineProperty(node, 'evaluate', { configurable: true, get: () => watched, set: earlier?.set ?? replace });
+    });
   }
-}
-
-function nodesOf(part: unknown): ASTNode[] {
-  if (Array.isArray(part)) return part.flatMap(nodesOf);
-  const isNode = typeof part === 'object' && part !== null && 'op' in part && 'args' in part;
-  return isNode ? [part as ASTNode, ...nodesOf(part.args)] : [];
 }

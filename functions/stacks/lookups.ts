@@ -1,6 +1,6 @@
 import type { Stack } from '../config/stacks.ts';
 import { stackAnnotation } from '../engine/owner-labels.ts';
-import { isWithinReach } from '../engine/plan/request.ts';
+import { isWithinReach, type NamespaceLimit } from '../engine/plan/request.ts';
 import type { Cluster } from '../kubernetes/cluster.ts';
 import { unlessForbidden } from '../kubernetes/failures.ts';
 import { listKind, readObject } from '../kubernetes/read.ts';
@@ -13,10 +13,10 @@ import { remember } from '../model/remember.ts';
 import type { StackState } from '../store/stack-state.ts';
 import type { Store } from '../store/store.ts';
 
-/** Reads what a chart's `lookup` asks for. Undefined where the operator's namespaces or RBAC forbid it. */
+/** Reads what a chart's `lookup` asks for. Undefined where a list of namespaces or RBAC forbid it. */
 export async function lookUp(
   cluster: Cluster,
-  namespaces: string[] | undefined,
+  namespaces: NamespaceLimit[] | undefined,
   request: LookupRequest,
 ): Promise<KubeObject[] | undefined> {
   const { apiVersion, kind, name } = request;

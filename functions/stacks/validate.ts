@@ -6,6 +6,7 @@ import { unresolvedProblems } from '../manifests/unresolved.ts';
 import { describePlace, type Problem, problemsOf } from '../model/errors.ts';
 import { groupBy } from '../model/group-by.ts';
 import { idOf, keyOf, nameOf } from '../model/object.ts';
+import { checkControls } from './validate-controls.ts';
 import type { Workspace } from './workspace.ts';
 
 interface Validation {
@@ -27,7 +28,13 @@ export async function validateStack(workspace: Workspace, stack: Stack): Promise
       () => [],
       (error) => (error instanceof Offline ? Promise.reject(error) : problemsOf(error)),
     );
-    return { name, objectCount: manifests.length, errors: [...unresolved, ...errors, ...inScripts], warnings };
+    const controls = await checkControls(stack, manifests);
+    return {
+      name,
+      objectCount: manifests.length,
+      errors: [...unresolved, ...errors, ...inScripts, ...controls.errors],
+      warnings: [...warnings, ...controls.warnings],
+    };
   } catch (error) {
     const failed = { name, objectCount: 0, errors: unresolved, warnings: [] };
     if (!(error instanceof Offline)) return { ...failed, errors: [...unresolved, ...problemsOf(error)] };

@@ -25,6 +25,7 @@ import type { Keyring } from '../ports/keyring.ts';
 import type { Log } from '../ports/log.ts';
 import type { Renderer } from '../ports/renderer.ts';
 import type { Store } from '../store/store.ts';
+import { type BaseLimits, namespaceLimitsOf, userOf } from './limits.ts';
 import { isAppliedFor, lookUp } from './lookups.ts';
 import type { SiblingSource } from './siblings.ts';
 import { siblingsOf } from './siblings.ts';
@@ -50,6 +51,8 @@ export interface WorkspaceOptions {
   showsEveryError?: true;
   /** For a pull request: the patterns of `helm.lookup` that its base branch lists. */
   trustedLookups?(stack: Stack): string[];
+  /** For a pull request. */
+  baseLimits?(stack: Stack): BaseLimits;
   appliedRules?: PlanRequest['appliedRules'];
   /** Throws for a cluster that may not be reached. */
   access(cluster: string): ClusterAccess;
@@ -98,9 +101,7 @@ export class Workspace {
     const keyring: Keyring = async (envelopes) => this.#options.access(stack.cluster).keyring(envelopes);
     const find: ClusterLookups['find'] = (request) => {
       this.#lookedUp.add(stack.name);
-      return this.#withCluster(stack, connection, (cluster) =>
-        lookUp(cluster, this.#options.access(stack.cluster).namespaces, request),
-      );
+      return this.#withCluster(stack, connection, (cluster) => lookUp(cluster, this.#namespacesOf(stack), request));
     };
     const isApplied = isAppliedFor(stack, this.stacks, this.store.states);
     const lookups = { find, isApplied, trusted: this.#options.trustedLookups?.(stack) ?? stack.helm?.lookup ?? [] };
@@ -126,10 +127,10 @@ export class Workspace {
   }
 
   /** The caller closes it. */
-  connect(stack: Pick<Stack, 'cluster'>, options: Pick<ClusterOptions, 'signal' | 'guardWrite'> = {}): Cluster {
+  connect(stack: Stack, options: Pick<ClusterOptions, 'signal' | 'guardWrite'> = {}): Cluster {
     // This throws for a cluster that the repository may not reach.
     this.#options.access(stack.cluster);
-    const connection = this.#options.clusters.connect(stack);
+    const connection = this.#options.clusters.connect({ cluster: stack.cluster, impersonate: this.#userOf(stack) });
     return new Cluster({ name: stack.cluster, connection, clock: this.store.clock, log: this.log, ...options });
   }
 
@@ -141,13 +142,13 @@ export class Workspace {
 
   async #request(stack: Stack, cluster: Cluster, siblings: Siblings): Promise<Omit<PlanRequest, 'state'>> {
     if (stack.unresolved?.length) throw new InputError(unresolvedProblems(stack));
-    const { namespaces } = this.#options.access(stack.cluster);
     return {
       stack,
       rendering: await this.render(stack, cluster),
       cluster,
       siblings,
-      namespaces,
+      namespaces: this.#namespacesOf(stack),
+      basePolicies: this.#options.baseLimits?.(stack).policies,
       appliedRules: this.#options.appliedRules,
     };
   }
@@ -157,8 +158,12 @@ export class Workspace {
     const clusters = new Map<string, Cluster>();
     const siblingsOn = this.siblings(stacks, siblings);
     const planOne = async (stack: Stack): Promise<StackPlan> => {
+      let own: Cluster | undefined;
       try {
-        const cluster = remember(clusters, stack.cluster, () => this.connect(stack, { signal }));
+        const connect = () => this.connect(stack, { signal });
+        // Only stacks that impersonate nobody share a connection.
+        if (this.#userOf(stack)) own = connect();
+        const cluster = own ?? remember(clusters, stack.cluster, connect);
         const [request, state, pause, earlier] = await Promise.all([
           this.#request(stack, cluster, siblingsOn(stack.cluster)),
           this.store.states.read(stack.name),
@@ -171,6 +176,8 @@ export class Workspace {
       } catch (error) {
         if (belongsInPlan(error) || this.#options.showsEveryError) return withError(emptyPlan(stack), error);
         throw error;
+      } finally {
+        own?.close();
       }
     };
     try {
@@ -198,6 +205,14 @@ export class Workspace {
       return { name: stack.name, namespace: stack.namespace, manifests, broken: errors.length > 0 };
     };
     return pMap(stacks, describeOne, { concurrency: stacksAtOnce });
+  }
+
+  #userOf(stack: Stack): string | undefined {
+    return userOf(stack, this.#options.baseLimits?.(stack));
+  }
+
+  #namespacesOf(stack: Stack): PlanRequest['namespaces'] {
+    return namespaceLimitsOf(stack, this.#options.access(stack.cluster).namespaces, this.#options.baseLimits?.(stack));
   }
 
   async #apisOf(stack: Stack, cluster: Cluster): Promise<ClusterApis> {

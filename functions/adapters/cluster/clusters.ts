@@ -8,15 +8,18 @@ import { Transport } from './transport.ts';
 export function httpClusters(credentialOf: (cluster: string) => Renewing<ClusterCredential>): Clusters {
   const credentials = new Map<string, Renewing<ClusterCredential>>();
   return {
-    connect({ cluster }) {
+    connect({ cluster, impersonate }) {
       const transports = new Map<ClusterCredential, Transport>();
       return {
         async session() {
           const renewing = remember(credentials, cluster, () => credentialOf(cluster));
           const credential = await renewing.current();
+          if (impersonate) assertCanImpersonate(credential);
+          const identity = impersonate ? { 'impersonate-user': impersonate } : undefined;
+          const transport = () => remember(transports, credential, () => new Transport(credential));
           return {
             server: credential.server,
-            send: (request) => remember(transports, credential, () => new Transport(credential)).send(request),
+            send: (request) => transport().send({ ...request, headers: { ...request.headers, ...identity } }),
             refuseCredential: () => renewing.refuse(credential),
           };
         },
@@ -26,4 +29,12 @@ export function httpClusters(credentialOf: (cluster: string) => Renewing<Cluster
       };
     },
   };
+}
+
+/** A request has only one impersonated user, so a stack's would replace the one that the kubeconfig confines it to. */
+function assertCanImpersonate({ headers }: ClusterCredential): void {
+  if (!Object.keys(headers).some((name) => name.startsWith('impersonate-'))) return;
+  throw new Error(
+    "Its kubeconfig impersonates a user already, so it cannot impersonate the stack's serviceAccount. Remove `as` from the kubeconfig, or serviceAccount from the stack.",
+  );
 }

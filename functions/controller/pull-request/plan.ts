@@ -5,6 +5,7 @@ import { InputError, type Problem } from '../../model/errors.ts';
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { type Check, planCheck } from '../../report/check.ts';
 import { errorsInDependsOn, warningsOfDependsOn } from '../../stacks/depends-on.ts';
+import { baseLimitsOf, warnOfOtherAccount } from '../../stacks/limits.ts';
 import { warnOfRetired } from '../../stacks/retired.ts';
 import { inputIndexOf } from '../branch/input-index.ts';
 import type { Using } from '../context.ts';
@@ -33,7 +34,7 @@ export async function planMerge(context: Context, commits: Commits): Promise<Pul
     const after = await context.revisions.merge(commits);
     if ('conflicts' in after) return { outcome: 'conflict', ...commits, paths: after.conflicts };
     if (after.errors.length > 0) return failed(after.errors);
-    const before = await validRevisionAt(context, commits.base);
+    const before = await context.revisions.lastValidAt(commits.base);
     return { outcome: 'planned', ...commits, errors: [], ...(await planBetween(context, before, after)) };
   } catch (error) {
     if (error instanceof InputError) return failed(error.problems);
@@ -54,13 +55,6 @@ export async function planFork(context: Context, commits: Commits): Promise<Pull
     if (error instanceof InputError) return unplanned;
     throw error;
   }
-}
-
-/** While lockstep.yaml is broken on the branch, the stacks are still those of its last valid commit. */
-async function validRevisionAt({ revisions, store }: Context, commit: string): Promise<Revision> {
-  const revision = await revisions.at(commit);
-  const lastValidCommit = revision.errors.length > 0 && (await store.branch.read())?.lastValidCommit;
-  return lastValidCommit ? revisions.at(lastValidCommit) : revision;
 }
 
 async function touchedBetween(context: Context, before: Revision, after: Revision): Promise<Stack[]> {
@@ -90,10 +84,13 @@ async function planBetween(context: Context, before: Revision, after: Revision) 
   const plans = await planInTime(context, workspace, touched.map(guarded), { baseline });
   // The base decides what is optional too, or a pull request could excuse itself. A new stack is the head's alone.
   const isOptional = (name: string) => [workspace, base].every((side) => !side.find(name)?.required);
+  const accountWarnings = (stack?: Stack) =>
+    stack ? warnOfOtherAccount(stack, baseLimitsOf(stack, before, after.stacks)) : [];
   return {
     stacks: plans.map((plan) => ({
       ...plan,
       errors: [...plan.errors, ...errorsInDependsOn(workspace, plan.name)],
+      warnings: [...plan.warnings, ...accountWarnings(workspace.find(plan.name))],
       optional: isOptional(plan.name) || undefined,
       apply: workspace.find(plan.name)?.apply,
     })),

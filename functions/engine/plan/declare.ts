@@ -24,7 +24,7 @@ import type { ObjectProblem } from '../status-errors.ts';
 import { problemAt, sharedProblem } from '../status-errors.ts';
 import { normalize } from './normalize.ts';
 import { hasNull } from './nulls.ts';
-import { isWithinReach, type Planning } from './request.ts';
+import { describeLimit, limitOn, type Planning } from './request.ts';
 
 const annotationValues = { [pruneAnnotation]: ['keep', 'allow'], [replaceAnnotation]: ['allow'] };
 
@@ -84,13 +84,8 @@ function objectionTo(planning: Planning, declared: Declared, twin: Declared | un
       declared,
       `it is also declared at ${describePlace(twin.manifest.placeOf())}. Remove one of the two.`,
     );
-  if (!isWithinReach(planning, declared.id)) {
-    const reach = planning.namespaces?.join(', ');
-    return sharedProblem(
-      declared,
-      `this repository may only reach these namespaces of the cluster: ${reach}. Ask Lockstep's operator.`,
-    );
-  }
+  const limit = limitOn(planning, declared.id);
+  if (limit) return sharedProblem(declared, describeLimit(limit));
   if (!Number.isInteger(waveOf(declared.object) ?? 0)) {
     return problemAt(
       declared,

@@ -19,6 +19,7 @@ import { linkGenerations } from './generated.ts';
 import { planHooks, skippedHooks } from './hooks.ts';
 import type { Unreadable } from './observe.ts';
 import { type ObservedObject, observe } from './observe.ts';
+import { enforcePolicies } from './policies.ts';
 import type { Unblockers } from './proposals.ts';
 import { settleProposals } from './proposals.ts';
 import { releasesLeftBehind } from './releases.ts';
@@ -111,12 +112,13 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
   );
   if (retryable) plan.retryable = true;
   const order = orderWrites(declared);
-  plan.errors.push(...oncePerCause(blocking), ...(isComplete ? order.errors : []));
+  const tasks = [...declarations, ...removals];
+  const forbidden = await enforcePolicies(planning, observedObjects, tasks);
+  plan.errors.push(...oncePerCause([...blocking, ...forbidden]), ...(isComplete ? order.errors : []));
   const isBlocked = plan.errors.length > 0;
   plan.errors.push(...oncePerCause([...harmless, ...problems]));
 
   linkGenerations(declarations, removals, observedOf);
-  const tasks = [...declarations, ...removals];
   await describeDependents(planning, observedObjects, tasks);
   noteRisks(tasks, observedOf);
   const repairs = unreadable.flatMap((each) => repairsOf(each, declarations));

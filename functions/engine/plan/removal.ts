@@ -6,7 +6,7 @@ import type { ObjectProblem } from '../status-errors.ts';
 import { changeOf, type Forget, type Removal } from '../task.ts';
 import { describeDelete } from './describe.ts';
 import type { ObservedObject } from './observe.ts';
-import { isWithinReach, omits, type Planning } from './request.ts';
+import { limitOn, omits, type Planning } from './request.ts';
 
 /** Plans one object that state knows and Git no longer declares. Undefined if nothing of ours is left of it. */
 export async function planRemoval(
@@ -19,7 +19,11 @@ export async function planRemoval(
     return { type: 'forget', change, labelled };
   };
   if (!entry && observed.found !== 'ours') return undefined;
-  if (!isWithinReach(planning, id)) return forget('The repository may no longer reach it, so it is left as it is.');
+  const limit = limitOn(planning, id);
+  if (limit)
+    return forget(
+      `The ${limit.setBy === 'operator' ? 'repository' : 'stack'} may no longer reach it, so it is left as it is.`,
+    );
   if (observed.found === 'nothing') return undefined;
   // The plan that moved it has already shown the forget.
   const again = (task: Forget): Forget => ({ ...task, change: { ...task.change, action: 'unchanged' } });

@@ -1,3 +1,4 @@
+import type { Policy } from '../../config/policies.ts';
 import type { FieldRule, Stack } from '../../config/stacks.ts';
 import type { Cluster } from '../../kubernetes/cluster.ts';
 import type { Discovery } from '../../kubernetes/discovery.ts';
@@ -9,14 +10,22 @@ import type { StackState } from '../../store/stack-state.ts';
 import type { Owner } from '../owner-labels.ts';
 import type { Siblings } from '../siblings.ts';
 
+/** Patterns of the only namespaces that a stack may reach. Nothing else that is cluster-scoped is within them. */
+export interface NamespaceLimit {
+  patterns: string[];
+  setBy: 'operator' | 'stack' | 'base branch';
+}
+
 export interface PlanRequest {
   stack: Stack;
   rendering: Rendering;
   state: StackState | undefined;
   cluster: Cluster;
   siblings: Siblings;
-  /** Patterns of the only namespaces that the operator lets the stack reach. */
-  namespaces?: string[];
+  /** An object must be within all of these. Absent if there are none. */
+  namespaces?: NamespaceLimit[];
+  /** For a pull request: the base branch's policies that the stack itself no longer has. */
+  basePolicies?: Policy[];
   /** The `sensitive` rules of the commit that a stack last applied, for a state that does not track them. */
   appliedRules?(stack: string): Promise<FieldRule[]>;
   /** For a pull request: what the base branch declares. It tells the pull request's edits from earlier merges. */
@@ -38,7 +47,29 @@ export function omits({ stack, omitted }: Planning, id: ObjectId): boolean {
   return omitted.has(keyOf(id)) || isOmitted(stack, id);
 }
 
-export function isWithinReach({ namespaces }: Pick<PlanRequest, 'namespaces'>, id: ObjectId): boolean {
+/** The first limit that keeps the stack from the object. */
+export function limitOn(
+  { namespaces = [] }: Pick<PlanRequest, 'namespaces'>,
+  id: ObjectId,
+): NamespaceLimit | undefined {
   const namespace = typeOf(id) === 'Namespace' ? id.name : id.namespace;
-  return !namespaces || (namespace !== '' && namespaces.some((pattern) => matchesWildcard(pattern, namespace)));
+  return namespaces.find(
+    ({ patterns }) => namespace === '' || !patterns.some((pattern) => matchesWildcard(pattern, namespace)),
+  );
+}
+
+export function isWithinReach(request: Pick<PlanRequest, 'namespaces'>, id: ObjectId): boolean {
+  return !limitOn(request, id);
+}
+
+export function describeLimit({ patterns, setBy }: NamespaceLimit): string {
+  const listed = patterns.join(', ');
+  switch (setBy) {
+    case 'operator':
+      return `this repository may only reach these namespaces of the cluster: ${listed}. Ask Lockstep's operator.`;
+    case 'stack':
+      return `this stack may only reach these namespaces: ${listed}. Move the object to another stack, or change the stack's namespaces in lockstep.yaml.`;
+    case 'base branch':
+      return `the base branch lets this stack reach only these namespaces: ${listed}. Merge the change to lockstep.yaml first, and add the object in a second pull request.`;
+  }
 }

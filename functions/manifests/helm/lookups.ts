@@ -123,5 +123,5 @@ function patternOf({ kind, namespace, name }: LookupRequest): string {
 // A lookup's name could be made from a secret value, so only kinds are named.
 function mayNotRead(lookups: Lookup[]): string {
   const kinds = [...new Set(lookups.map(({ request }) => request.kind))].join(', ');
-  return `The chart calls lookup for ${kinds} where RBAC or the operator's list of namespaces keeps Lockstep from reading.`;
+  return `The chart calls lookup for ${kinds} where RBAC or a list of namespaces keeps Lockstep from reading.`;
 }

@@ -1,0 +1,83 @@
+import { isDeepStrictEqual } from 'node:util';
+import { coversStack, type Policy } from '../config/policies.ts';
+import { type Stack, serviceAccountOf } from '../config/stacks.ts';
+import type { NamespaceLimit } from '../engine/plan/request.ts';
+import type { StacksFile } from '../manifests/stacks-file.ts';
+
+/** What a pull request's base branch holds one of its stacks to. */
+export interface BaseLimits {
+  /** As NAMESPACE/NAME. */
+  serviceAccount?: string;
+  namespaces?: string[];
+  /** Those that the stack itself does not have. */
+  policies: Policy[];
+}
+
+/** A pull request's lockstep.yaml is not reviewed yet, so its plan keeps the limits of the stacks that it continues. */
+export function baseLimitsOf(stack: Stack, base: StacksFile, head: Stack[]): BaseLimits {
+  const predecessors = predecessorsOf(stack, base.stacks, head);
+  const thoseWith = (key: 'serviceAccount' | 'namespaces') => {
+    const limited = predecessors.filter((earlier) => earlier[key]);
+    return limited[0]?.name === stack.name ? [limited[0]] : limited;
+  };
+  const accounts = thoseWith('serviceAccount').map(serviceAccountOf);
+  const namespaces = new Set(thoseWith('namespaces').flatMap(({ namespaces = [] }) => namespaces));
+  const covers = (policy: Policy) =>
+    [stack, ...predecessors].some(({ name }) => coversStack(policy, { name, cluster: stack.cluster }));
+  const isKept = (policy: Policy) => stack.policies?.some((own) => isDeepStrictEqual(own, policy));
+  return {
+    serviceAccount: accounts.find((account) => account === serviceAccountOf(stack)) ?? accounts[0],
+    namespaces: namespaces.size > 0 ? [...namespaces] : undefined,
+    policies: base.policies.filter((policy) => covers(policy) && !isKept(policy)),
+  };
+}
+
+/**
+ * The stacks of the base branch that this one continues. The one of its name comes first. A stack that is new or has moved
+ * also continues those on its cluster that read its folder. Failing that, a new one may be any removed one, renamed.
+ */
+export function predecessorsOf(stack: Stack, base: Stack[], head: Stack[]): Stack[] {
+  const namesake = base.find(({ name }) => name === stack.name);
+  if (namesake?.path === stack.path && namesake.cluster === stack.cluster) return [namesake];
+  const others = base.filter((earlier) => earlier !== namesake && earlier.cluster === stack.cluster);
+  const nearest = [
+    others.filter(({ path }) => path === stack.path),
+    others.filter(({ path }) => isInside(path, stack.path) || isInside(stack.path, path)),
+    namesake ? [] : others.filter((earlier) => !head.some(({ name }) => name === earlier.name)),
+  ].find((stacks) => stacks.length > 0);
+  return [...(namesake ? [namesake] : []), ...(nearest ?? [])];
+}
+
+function isInside(path: string, folder: string): boolean {
+  return folder === '' || path.startsWith(`${folder}/`);
+}
+
+/** The user whom the stack's requests impersonate, if any. */
+export function userOf(stack: Stack, base: BaseLimits | undefined): string | undefined {
+  const account = base?.serviceAccount ?? serviceAccountOf(stack);
+  return account && `system:serviceaccount:${account.replace('/', ':')}`;
+}
+
+export function namespaceLimitsOf(
+  stack: Stack,
+  operators: string[] | undefined,
+  base: BaseLimits | undefined,
+): NamespaceLimit[] | undefined {
+  const limits = [
+    { setBy: 'operator', patterns: operators },
+    { setBy: 'stack', patterns: stack.namespaces },
+    { setBy: 'base branch', patterns: base?.namespaces },
+  ] as const;
+  const set = limits.flatMap(({ setBy, patterns }) => (patterns ? { setBy, patterns } : []));
+  return set.length > 0 ? set : undefined;
+}
+
+/** The apply will run as someone else than the plan did, so RBAC may still refuse it. */
+export function warnOfOtherAccount(stack: Stack, base: BaseLimits): string[] {
+  const own = serviceAccountOf(stack);
+  if (!base.serviceAccount || base.serviceAccount === own) return [];
+  const next = own ? `as ${own}` : "with Lockstep's own credential";
+  return [
+    `This plan was made as the ServiceAccount ${base.serviceAccount}, which the base branch names. After the merge, the stack is applied ${next}.`,
+  ];
+}
