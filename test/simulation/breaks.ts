@@ -3,7 +3,8 @@ export const breaks: Record<string, { file: string; sound: string; broken: strin
   'transient-as-invalid': {
     file: 'functions/controller/revisions.ts',
     sound: 'errors: error.problems };\n    throw error;',
-    broken: "errors: error.problems };\n    return { all: [], errors: [{ message: 'It cannot be read.' }] };",
+    broken:
+      "errors: error.problems };\n    return { stacks: [], policies: [], errors: [{ message: 'It cannot be read.' }] };",
   },
   'seen-before-scheduled': {
     file: 'functions/controller/runtime/resync.ts',

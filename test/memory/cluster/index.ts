@@ -7,14 +7,18 @@ export class Cluster {
   readonly namespace = 'shop';
   readonly server: ApiServer;
   isCredentialRevoked = false;
+  /** Sees each request of Lockstep's, and whom it impersonates. */
+  onRequest?: (request: ApiRequest, impersonate: string | undefined) => void;
 
   /** Every cluster name leads here. */
   readonly port: Clusters = {
-    connect: () => ({
+    connect: ({ impersonate }) => ({
       session: async () => ({
         server: 'https://cluster.example',
-        send: async (request) =>
-          this.isCredentialRevoked ? refusal(401, 'Unauthorized') : this.server.handle(request),
+        send: async (request) => {
+          this.onRequest?.(request, impersonate);
+          return this.isCredentialRevoked ? refusal(401, 'Unauthorized') : this.server.handle(request);
+        },
         refuseCredential: () => true,
       }),
       close() {},
