@@ -134,6 +134,7 @@ command(program, 'setup', 'create the GitHub App and store its secrets, or chang
   .addOption(
     new Option('--rotate-webhook-secret', 'make a new one').conflicts([...creation, 'replace', 'privateKeyFile']),
   )
+  .option('--notify', 'also send a trial message to each receiver of notifications')
   .optionsGroup('For lockstep serve, instead of --deployment:')
   .option('--folder <dir>', 'where to keep the secrets')
   .option('--config <file>', "serve's configuration")

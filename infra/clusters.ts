@@ -1,9 +1,9 @@
-import { ArnFormat, CfnOutput, Stack, Token } from 'aws-cdk-lib';
+import { CfnOutput, Stack, Token } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { Construct } from 'constructs';
 import { accessEntryCommands, clusterAdminPolicy } from '../functions/config/access-entries.ts';
 import { type Functions, roleOf } from './functions.ts';
-import { allow } from './permissions.ts';
+import { allow, grantSecret } from './permissions.ts';
 import type { EksClusterProps, LockstepProps } from './props.ts';
 
 type Eks = EksClusterProps['eks'];
@@ -16,7 +16,7 @@ export function grantClusters(scope: Construct, workers: Workers, { clusters, ku
   for (const [name, cluster] of Object.entries(clusters)) {
     if (cluster.sops) grantSops(workers, cluster.sops);
     if ('secret' in cluster) {
-      grantSecret(workers, cluster.secret);
+      grantSecret([workers.plan, workers.apply], cluster.secret);
       continue;
     }
     // Two names may stand for one cluster, in which a role can have only one access entry.
@@ -31,31 +31,10 @@ export function grantClusters(scope: Construct, workers: Workers, { clusters, ku
 }
 
 function grantSops(workers: Workers, { ageSecret, kmsKeys = [] }: NonNullable<EksClusterProps['sops']>): void {
-  if (ageSecret) grantSecret(workers, ageSecret);
+  if (ageSecret) grantSecret([workers.plan, workers.apply], ageSecret);
   if (kmsKeys.length === 0) return;
   for (const lambda of [workers.plan, workers.apply])
     allow(lambda, { actions: ['kms:Decrypt'], resources: [...kmsKeys] });
-}
-
-function grantSecret({ plan, apply }: Workers, secret: string): void {
-  const stack = Stack.of(plan);
-  const isArn = secret.startsWith('arn:') || Token.isUnresolved(secret);
-  const named = { service: 'secretsmanager', resource: 'secret', arnFormat: ArnFormat.COLON_RESOURCE_NAME };
-  const arn = isArn ? secret : stack.formatArn({ ...named, resourceName: secret });
-  // Secrets Manager ends an ARN with six characters of its own, which the operator may have left out.
-  const arns = [arn, `${arn}-??????`];
-  for (const lambda of [plan, apply]) {
-    allow(lambda, { actions: ['secretsmanager:GetSecretValue'], resources: arns });
-    allow(lambda, {
-      actions: ['kms:Decrypt'],
-      resources: ['*'],
-      conditions: {
-        StringEquals: { 'kms:ViaService': `secretsmanager.${stack.region}.amazonaws.com` },
-        StringLike: { 'kms:EncryptionContext:SecretARN': arns },
-      },
-      wildcard: "A cluster's secret may have any key. The conditions allow it for that secret only.",
-    });
-  }
 }
 
 function grantEks(scope: Construct, workers: Workers, eks: Eks & { region: string }, groups?: readonly string[]): void {

@@ -12,7 +12,7 @@ import { createData } from './data.ts';
 import { createFunctions, roleOf } from './functions.ts';
 import { share } from './limits.ts';
 import { placeInVpc } from './network.ts';
-import { grantData, grantKey, grantRegistries } from './permissions.ts';
+import { grantData, grantKey, grantReceivers, grantRegistries } from './permissions.ts';
 import type { LockstepProps } from './props.ts';
 import { operatorPart, validate } from './validate.ts';
 
@@ -38,6 +38,7 @@ export class Lockstep extends Construct {
     const { webhook, plan, apply, sweep } = functions;
     grantData(functions, data);
     grantClusters(this, functions, props);
+    grantReceivers(functions, props);
     grantRegistries(functions, props.sourceHosts ?? []);
     if (kmsKeyArn) grantKey(functions, kmsKeyArn);
     if (vpc) for (const lambda of [plan, apply, sweep]) placeInVpc(lambda, vpc);

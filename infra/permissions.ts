@@ -1,8 +1,9 @@
-import { Stack, Validations } from 'aws-cdk-lib';
+import { ArnFormat, Stack, Token, Validations } from 'aws-cdk-lib';
 import { Effect, PolicyStatement, type PolicyStatementProps } from 'aws-cdk-lib/aws-iam';
 import type { Function as Lambda } from 'aws-cdk-lib/aws-lambda';
 import type { Data } from './data.ts';
 import type { Functions } from './functions.ts';
+import type { LockstepProps } from './props.ts';
 
 /** `wildcard` tells cdk-nag why the role needs one. */
 export function allow(lambda: Lambda, statement: PolicyStatementProps & { wildcard?: string }): void {
@@ -40,6 +41,7 @@ export function grantData({ webhook, plan, apply, render, sweep }: Functions, da
     resources: [table.tableArn],
   });
   allow(plan, { actions: write, resources: below('pulls', 'commits', 'pauses', 'releases', 'due', 'drift', 'live') });
+  allow(plan, { actions: write, resources: below('notified', 'outbox') });
   allow(sweep, { actions: write, resources: below('due', 'sweep') });
   // A * spans slashes, so repositories/*/due/* alone would cover the history of a stack that is named "due".
   for (const lambda of [plan, sweep]) {
@@ -54,6 +56,35 @@ export function grantData({ webhook, plan, apply, render, sweep }: Functions, da
       actions: ['s3:GetObject', 's3:PutObject', 's3:PutObjectTagging'],
       resources: [bucket.arnForObjects('sources/*')],
     });
+  }
+}
+
+export function grantSecret(lambdas: [Lambda, ...Lambda[]], secret: string): void {
+  const stack = Stack.of(lambdas[0]);
+  const isArn = secret.startsWith('arn:') || Token.isUnresolved(secret);
+  const named = { service: 'secretsmanager', resource: 'secret', arnFormat: ArnFormat.COLON_RESOURCE_NAME };
+  const arn = isArn ? secret : stack.formatArn({ ...named, resourceName: secret });
+  // Secrets Manager ends an ARN with six characters of its own, which the operator may have left out.
+  const arns = [arn, `${arn}-??????`];
+  for (const lambda of lambdas) {
+    allow(lambda, { actions: ['secretsmanager:GetSecretValue'], resources: arns });
+    allow(lambda, {
+      actions: ['kms:Decrypt'],
+      resources: ['*'],
+      conditions: {
+        StringEquals: { 'kms:ViaService': `secretsmanager.${stack.region}.amazonaws.com` },
+        StringLike: { 'kms:EncryptionContext:SecretARN': arns },
+      },
+      wildcard: "The operator's secret may have any key. The conditions allow it for that secret only.",
+    });
+  }
+}
+
+/** Only `plan` delivers notifications, so that a slow receiver never occupies a worker that applies. */
+export function grantReceivers({ plan }: Functions, { notifications = {} }: LockstepProps): void {
+  for (const receiver of Object.values(notifications)) {
+    grantSecret([plan], receiver.urlSecret);
+    if (receiver.type === 'webhook') grantSecret([plan], receiver.signingSecret);
   }
 }
 

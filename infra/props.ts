@@ -27,6 +27,11 @@ export interface LockstepProps {
    */
   readonly driftMinutes?: number;
   /**
+   * Who is told of applies, failures and drift, by a name of your choice.
+   * @default nobody
+   */
+  readonly notifications?: Readonly<Record<string, SlackReceiverProps | WebhookReceiverProps>>;
+  /**
    * The groups of the EKS access entries, for RBAC that you bind yourself.
    * @default no groups, and AmazonEKSClusterAdminPolicy
    */
@@ -69,6 +74,49 @@ export interface RepositoryProps {
     /** Logins and `org/team`. Nothing is applied to the cluster until one of them has approved it. */
     readonly approvers?: readonly string[];
   }[];
+}
+
+interface ReceiverProps {
+  /** The name or ARN of a Secrets Manager secret that holds the address. */
+  readonly urlSecret: string;
+  /** @default all */
+  readonly events?: readonly (
+    | 'applied'
+    | 'failed'
+    | 'unhealthy'
+    | 'recovered'
+    | 'waiting'
+    | 'rolled-back'
+    | 'overridden'
+    | 'drifted'
+  )[];
+  /**
+   * Only these repositories. `*` matches anything.
+   * @default all
+   */
+  readonly repositories?: readonly string[];
+  /**
+   * Only these clusters. `*` matches anything.
+   * @default all
+   */
+  readonly clusters?: readonly string[];
+  /**
+   * Only these stacks. `*` matches anything.
+   * @default all
+   */
+  readonly stacks?: readonly string[];
+}
+
+/** Posts to one of Slack's incoming webhooks. */
+interface SlackReceiverProps extends ReceiverProps {
+  readonly type: 'slack';
+}
+
+/** Posts signed JSON to any address. */
+interface WebhookReceiverProps extends ReceiverProps {
+  readonly type: 'webhook';
+  /** The name or ARN of a Secrets Manager secret that holds the key with which each request is signed. */
+  readonly signingSecret: string;
 }
 
 interface ClusterProps {

@@ -45,6 +45,10 @@ const awsClusters = z.object({
   ),
 });
 
+const awsReceivers = z.object({
+  notifications: z.record(z.string(), z.object({ urlSecret: secretId, signingSecret: secretId.optional() })).optional(),
+});
+
 /** The props that the functions read: all but those that only shape the stack. */
 export function operatorPart(props: LockstepProps): object {
   return Object.fromEntries(Object.entries(props).filter(([name]) => !(name in awsOptions.shape)));
@@ -56,6 +60,7 @@ export function validate(props: LockstepProps, construct: string): void {
     [operatorConfig, operatorPart(props)],
     [awsOptions, props],
     [awsClusters, props],
+    [awsReceivers, props],
   ] as const;
   const mistakes = checks
     .flatMap(([schema, value]) => schema.safeParse(value, { reportInput: true }).error?.issues ?? [])

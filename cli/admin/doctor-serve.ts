@@ -18,6 +18,7 @@ export interface ServeSetup {
   webhookUrl?: string;
   kubeconfig?: string;
   state?: string;
+  notify?: boolean;
 }
 
 /** Checks what `lockstep serve` would use if it ran here with these options. */
@@ -32,7 +33,7 @@ export async function diagnoseServe(options: ServeSetup): Promise<Finding[]> {
 
   const ping = async (url: string, file: string) => checkWebhook((await fileSecrets().read(file))?.value, url);
   const findings = await Promise.all([
-    inspectEmbedded(services, webhookUrl),
+    inspectEmbedded(services, options),
     webhookUrl && secretFile ? examine('Webhook', () => ping(webhookUrl, secretFile)) : [],
   ]);
   return findings.flat();

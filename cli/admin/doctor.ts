@@ -15,14 +15,14 @@ import { deploymentVault } from './vault.ts';
 const workers = ['plan', 'apply'] as const;
 
 /** Checks all that a deployment depends on. What fails is a finding, so this does not throw. */
-export function diagnoseDeployment(name: string): Promise<Finding[]> {
-  return readDeployment(name).then(checkAll, unreadable('Deployment'));
+export function diagnoseDeployment(name: string, notify?: boolean): Promise<Finding[]> {
+  return readDeployment(name).then((deployment) => checkAll(deployment, notify), unreadable('Deployment'));
 }
 
-async function checkAll(deployment: Deployment): Promise<Finding[]> {
+async function checkAll(deployment: Deployment, notify?: boolean): Promise<Finding[]> {
   const { bucket, webhookUrl } = deployment;
   const findings = await Promise.all([
-    askFunctions(deployment),
+    askFunctions(deployment, notify),
     examine('Webhook', async () => checkWebhook(await deploymentVault(deployment).readWebhookSecret(), webhookUrl)),
     examine('Bucket', () => checkVersioning(bucket)),
     ...workers.map((queue) => examine('Queues', () => checkQueue(deployment, queue))),
@@ -66,12 +66,12 @@ async function checkConcurrency(needed: number): Promise<Diagnosis> {
 }
 
 /** Each function has a role of its own, and some have a network of their own, so each tries its own paths. */
-async function askFunctions(deployment: Deployment): Promise<Finding[]> {
+async function askFunctions(deployment: Deployment, notify?: boolean): Promise<Finding[]> {
   const { functions, roles, kubernetesGroups: groups, webhookUrl } = deployment;
   const { sweep } = functions;
   if (!sweep || !roles) return askOlderFunctions(deployment);
   const askWorker = (name: QueueName) =>
-    ask(name, functions[name], { inspect: 'all', webhookUrl, access: { role: roles[name], groups } });
+    ask(name, functions[name], { inspect: 'all', webhookUrl, notify, access: { role: roles[name], groups } });
   return merge(await Promise.all([...workers.map(askWorker), ask('sweep', sweep, { inspect: 'all', webhookUrl })]));
 }
 

@@ -18,7 +18,7 @@ export async function doctor(options: Options): Promise<number> {
 
 async function diagnose({ deployment, config, ...options }: Options): Promise<Finding[]> {
   if (config) return (await import('../admin/doctor-serve.ts')).diagnoseServe({ ...options, config });
-  if (deployment) return (await import('../admin/doctor.ts')).diagnoseDeployment(deployment);
+  if (deployment) return (await import('../admin/doctor.ts')).diagnoseDeployment(deployment, options.notify);
   throw new InputError(
     'Name the CloudFormation stack with --deployment or LOCKSTEP_DEPLOYMENT. For lockstep serve, give --config.',
   );

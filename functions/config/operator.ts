@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { notifications } from './notifications.ts';
 
 const repositoryName = z.string().regex(/^[\w.-]+\/[\w.-]+$/, 'write owner/name');
 
@@ -81,6 +82,7 @@ export const operatorConfig = z
     privateBases: z.array(repositoryName).default([]),
     /** How often each cluster is checked for drift. 0 turns that off. */
     driftMinutes: z.number().int().min(0).default(60),
+    notifications,
   })
   .superRefine(({ repositories, clusters }, context) => {
     const refuse = (message: string, ...path: (string | number)[]) =>

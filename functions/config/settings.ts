@@ -26,6 +26,11 @@ export type Deployment = z.infer<typeof deployment>;
 /** Invokes a function directly, to learn its configuration or what it can reach. `sweep` answers only `all`. */
 export const inspection = z.union([
   z.object({ inspect: z.enum(['config', 'clusters']) }),
-  z.object({ inspect: z.literal('all'), webhookUrl: z.string(), access: access.optional() }),
+  z.object({
+    inspect: z.literal('all'),
+    webhookUrl: z.string(),
+    access: access.optional(),
+    notify: z.boolean().optional(),
+  }),
 ]);
 export type Inspection = z.infer<typeof inspection>;

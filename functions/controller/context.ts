@@ -2,6 +2,7 @@ import type { OperatorConfig, RepositoryConfig } from '../config/operator.ts';
 import type { JobKey } from '../model/job-key.ts';
 import type { Repository } from '../ports/forge.ts';
 import type { Log } from '../ports/log.ts';
+import type { Notifier } from '../ports/notifier.ts';
 import type { Store } from '../store/store.ts';
 import type { Revisions } from './revisions.ts';
 
@@ -26,11 +27,12 @@ export interface JobAttempt {
 
 /** What one job of one repository can work with. */
 export interface JobContext {
-  config: Pick<OperatorConfig, 'name' | 'driftMinutes'>;
+  config: Pick<OperatorConfig, 'name' | 'driftMinutes' | 'github' | 'notifications'>;
   settings: RepositoryConfig;
   repo: Repository;
   revisions: Revisions;
   store: Store;
+  notifier: Notifier;
   log: Log;
   limit: Limit;
   attempt: JobAttempt;

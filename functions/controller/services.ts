@@ -4,6 +4,7 @@ import type { Clusters } from '../ports/clusters.ts';
 import type { Forge } from '../ports/forge.ts';
 import type { Keyring } from '../ports/keyring.ts';
 import type { Log } from '../ports/log.ts';
+import type { Notifier } from '../ports/notifier.ts';
 import type { Queue } from '../ports/queue.ts';
 import type { Renderer } from '../ports/renderer.ts';
 import type { Storage } from '../store/store.ts';
@@ -20,5 +21,6 @@ export interface Services {
   keyringOf(cluster: string): Keyring;
   /** Fetches the charts and remote bases that one repository's stacks name. Each result remembers what it fetched. */
   remotesFor(repository: string): Pick<Tools, 'fetcher' | 'repositories'>;
+  notifier: Notifier;
   log: Log;
 }

@@ -16,6 +16,7 @@ export const jobKey = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('push'), sequence: z.number() }),
   z.object({ kind: z.literal('stack'), stack: z.string() }),
   z.object({ kind: z.literal('drift'), cluster: z.string() }),
+  z.object({ kind: z.literal('notify'), receiver: z.string() }),
 ]);
 export type JobKey = z.infer<typeof jobKey>;
 

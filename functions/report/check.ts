@@ -8,9 +8,9 @@ import { hasFailed } from './markdown/plan.ts';
 import { progressSection } from './markdown/progress.ts';
 import { conclusionOf, type PlanConclusion, pullRequestPlanSection } from './markdown/pull-request-plan.ts';
 import { code, prose } from './markdown/syntax.ts';
-import { anyIs, progressTitle } from './status.ts';
+import { anyIs, byUrgency, progressTitle } from './status.ts';
 import { clip, few, productName, time } from './text.ts';
-import { wordingOf } from './wording.ts';
+import { headlineOf, wordingOf } from './wording.ts';
 
 export interface Annotation {
   file: string;
@@ -79,7 +79,10 @@ export function applyCheck({ statuses }: { statuses: readonly StackStatus[] }): 
 
 /** For the stacks of one cluster at one commit. */
 export function deploymentStatus(statuses: readonly StackStatus[]): DeploymentStatus {
-  return { state: deploymentState(statuses), description: progressTitle(statuses) };
+  const [worst] = byUrgency(statuses).map(headlineOf);
+  const names = statuses.flatMap((status) => (headlineOf(status) === worst ? status.stack : []));
+  const description = [progressTitle(statuses), few(names, 3, String)].filter(Boolean).join(': ');
+  return { state: deploymentState(statuses), description: clip(description, 140) };
 }
 
 function conclude(statuses: readonly StackStatus[]): Pick<Check, 'conclusion'> {

@@ -48,5 +48,6 @@ function groupOf(key: JobKey): string {
   if ('number' in key) return `pull/${key.number}`;
   if ('commit' in key) return `commit/${key.commit}`;
   if ('stack' in key) return `stack/${key.stack}`;
+  if ('receiver' in key) return `notify/${key.receiver}`;
   return 'cluster' in key ? `drift/${key.cluster}` : 'branch';
 }

@@ -7,6 +7,7 @@ import { Collection } from './collection.ts';
 import { declaredObjectsCodec } from './declared-objects.ts';
 import { Lease } from './lease.ts';
 import { liveCodec } from './live.ts';
+import { notifiedCodec, outboxCodec } from './notifications.ts';
 import { approvalCodec, historyCodec, pauseCodec, progressCodec } from './progress.ts';
 import { commitCodec, driftCodec, pullCodec, resyncCodec } from './reports.ts';
 import { Schedule } from './schedule.ts';
@@ -40,6 +41,8 @@ export class Store {
   readonly commits;
   readonly drift;
   readonly live;
+  readonly notified;
+  readonly outbox;
   readonly branch;
   readonly inputPaths;
   readonly resync;
@@ -64,6 +67,8 @@ export class Store {
     this.commits = collection('commits', commitCodec, true);
     this.drift = collection('drift', driftCodec);
     this.live = collection('live', liveCodec);
+    this.notified = collection('notified', notifiedCodec);
+    this.outbox = collection('outbox', outboxCodec, true);
     this.branch = collection('branch', branchCodec).only('branch');
     this.inputPaths = collection('branch', inputPathsCodec).only('footprints');
     this.resync = collection('sweep', resyncCodec).only('pulls');

@@ -7,6 +7,7 @@ import { gitHubWebhooks } from '../adapters/github/events.ts';
 import { InProcessQueue } from '../adapters/local/queue.ts';
 import { localRenderer } from '../adapters/local/renderer.ts';
 import { fileSecrets } from '../adapters/local/secrets.ts';
+import { httpNotifier } from '../adapters/notifier/http.ts';
 import type { OperatorConfig } from '../config/operator.ts';
 import { resync } from '../controller/runtime/resync.ts';
 import { receiveWebhook } from '../controller/runtime/webhook.ts';
@@ -52,6 +53,7 @@ export function embeddedServices({
     renderer: localRenderer(),
     clusters: operatorClusters(config, fileSecrets(), kubeconfig),
     keyringOf: clusterKeys(config, fileSecrets()),
+    notifier: httpNotifier(config, fileSecrets()),
   } satisfies Services;
 }
 

@@ -1,5 +1,6 @@
 import { sqsRedelivery } from '../adapters/aws/redelivery.ts';
 import { lambdaRenderer } from '../adapters/aws/renderer.ts';
+import { httpNotifier } from '../adapters/notifier/http.ts';
 import { variables } from '../config/variables.ts';
 import type { QueueName } from '../ports/queue.ts';
 import { operatorClusters } from './credentials.ts';
@@ -22,6 +23,7 @@ export function workerServices(queue: QueueName) {
     remotesFor: serviceRemotes(services.config, services.forge, services.storage.blobs),
     clusters: operatorClusters(services.config, services.secrets),
     keyringOf: clusterKeys(services.config, services.secrets),
+    notifier: httpNotifier(services.config, services.secrets),
     redeliverSoon: sqsRedelivery(services.queueUrls[queue]),
   };
 }

@@ -16,6 +16,7 @@ import type { Cluster } from './cluster/index.ts';
 import { portOf } from './forge/port.ts';
 import type { Repository } from './forge/repository.ts';
 import { readMemoryWebhook } from './forge/webhooks.ts';
+import { MemoryNotifier } from './notifier.ts';
 import { memoryRenderer } from './renderer.ts';
 import { type Rule, Worker } from './worker.ts';
 
@@ -28,6 +29,7 @@ export const forgeWrite = /forge (react|reply|upsert|start|update|findOrCreate|s
 /** The real service on memory ports. Nothing happens until a test lets time pass. */
 export class Service {
   readonly blobs = new MemoryBlobs();
+  readonly notifier = new MemoryNotifier();
   readonly logs: string[] = [];
   /** The name of every call that a worker has made. */
   readonly calls: string[] = [];
@@ -57,6 +59,7 @@ export class Service {
       forge: { repository: async () => port },
       renderer: memoryRenderer,
       clusters: cluster.port,
+      notifier: this.notifier,
       keyringOf: () => undefined,
       remotesFor: () => ({
         fetcher: new Fetcher({ hosts: [], cache: blobs }),

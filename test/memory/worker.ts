@@ -7,7 +7,7 @@ import type { Loose } from '../sandbox/api.ts';
 export interface Call {
   /** Such as `stack job: cluster write web`, or `resync job: blobs get branch/branch.json`. */
   name: string;
-  port: 'forge' | 'blobs' | 'leases' | 'queue' | 'renderer' | 'cluster';
+  port: 'forge' | 'blobs' | 'leases' | 'queue' | 'renderer' | 'cluster' | 'notifier';
   args: Loose[];
   worker: Worker;
   /** Lets the call reach the port. */
@@ -54,6 +54,7 @@ export class Worker {
       },
       forge: { repository: async (name) => this.#watch('forge', await forge.repository(name)) },
       queue: this.#watch('queue', queue),
+      notifier: this.#watch('notifier', services.notifier),
       renderer: (request) => this.#call('renderer', 'render', [request], () => renderer(request)),
       clusters: {
         connect(stack) {

@@ -12,6 +12,8 @@ import { followBranch } from '../branch/reconcile.ts';
 import { handleComment } from '../commands/reconcile.ts';
 import type { JobContext, Limit, Next } from '../context.ts';
 import { checkDrift } from '../drift/reconcile.ts';
+import { announcingStack } from '../notify/announce.ts';
+import { deliverOutbox } from '../notify/deliver.ts';
 import { rerunSuite } from '../publish/check.ts';
 import { pressButton, reportCommit } from '../publish/commit.ts';
 import { planMergeGroup } from '../pull-request/merge-queue.ts';
@@ -33,7 +35,7 @@ const backoff = { firstMs: timings.firstRetry, mostMs: timings.longestRetry };
  * group. This throws, and leaves the message to the queue, only if it cannot reach the schedule.
  */
 export async function runJob(services: Services, body: string, limit: Limit): Promise<void> {
-  const { config, forge, storage, queue } = services;
+  const { config, forge, storage, queue, notifier } = services;
   const { key, ifDue, ...origin } = jobCodec.read(body, 'a queued job').content;
   const log = services.log.with({ delivery: origin.delivery, repository: origin.repository, ...key });
   const settings = findRepository(config, origin.repository);
@@ -67,7 +69,7 @@ export async function runJob(services: Services, body: string, limit: Limit): Pr
   };
 
   const followUp = await reconcile(
-    { config, settings, repo, revisions, store, log, limit, attempt, requeue },
+    { config, settings, repo, revisions, store, notifier, log, limit, attempt, requeue },
     key,
   ).then(
     (next) => {
@@ -111,8 +113,10 @@ function reconcile(context: JobContext, key: JobKey): Promise<Next> {
     case 'push':
       return relinkPush(context, key.sequence);
     case 'stack':
-      return reconcileStack(context, key.stack);
+      return announcingStack(context, key.stack, () => reconcileStack(context, key.stack));
     case 'drift':
       return checkDrift(context, key.cluster);
+    case 'notify':
+      return deliverOutbox(context, key.receiver);
   }
 }

@@ -1,5 +1,5 @@
 import { timings } from '../../config/timings.ts';
-import { InputError } from '../../model/errors.ts';
+import { describeProblem, InputError } from '../../model/errors.ts';
 import type { StackPlan } from '../../model/plan.ts';
 import type { Run } from '../../model/run.ts';
 import { isFinished } from '../../model/run.ts';
@@ -68,7 +68,9 @@ export async function applyCommit(context: Context, stored: StoredStack, target:
   const recordedAs = await recordAttempt(store, outcome, run, progress.current.last);
   await progress.end(run, { recordedAs, retryAt: needsRetry ? new Date(attempt.retryAt).toISOString() : undefined });
   if (handovers) await followHandovers(context, stack.name, { ...handovers, run });
-  log.info('Run ended', { commit, status, health, errors: errors.length, ...run.applied });
+  const facts = { commit, status, health, errors: errors.length, ...run.applied };
+  if (needsRetry) log.error('Run ended', { ...facts, error: errors.map(describeProblem)[0] });
+  else log.info('Run ended', facts);
   if (isFinished(run))
     for (const { at } of merges) log.measure('TimeToApply', Math.max(0, clock.now() - Date.parse(at)) / 1000);
 

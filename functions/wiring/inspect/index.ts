@@ -5,12 +5,13 @@ import { type Diagnosis, examine, type Finding, failed } from '../../model/findi
 import type { QueueName } from '../../ports/queue.ts';
 import { inspectClusters } from './clusters.ts';
 import { type GitHubInspector, inspectGitHub } from './github.ts';
+import { inspectReceivers } from './notifications.ts';
 import { checkRender } from './render.ts';
 import { checkConditionalWrites, checkLeases } from './storage.ts';
 
 export { inspectClusters };
 
-type Worker = GitHubInspector & Pick<Services, 'clusters' | 'renderer' | 'log'>;
+type Worker = GitHubInspector & Pick<Services, 'clusters' | 'renderer' | 'notifier' | 'log'>;
 type Question = Omit<Extract<Inspection, { inspect: 'all' }>, 'inspect'>;
 
 // Without a route a call is retried for longer than `sweep` may run, and a timeout would hide all other findings.
@@ -30,18 +31,20 @@ export async function inspectWorker(services: Worker, queue: QueueName, question
     queue === 'apply' ? check('Table', () => checkLeases(services.storage.leases)) : [],
     check('Render', () => checkRender(services.renderer, { isOptional: false })),
     inspectClusters(services, question.access).then(asClusters),
+    queue === 'plan' && question.notify ? inspectReceivers(services) : [],
   ]);
   return findings.flat();
 }
 
 /** For `lockstep serve`, where one process does all. */
-export async function inspectEmbedded(services: Worker, webhookUrl?: string): Promise<Finding[]> {
+export async function inspectEmbedded(services: Worker, { webhookUrl, notify }: Partial<Question>): Promise<Finding[]> {
   const findings = await Promise.all([
     inspectGitHub(services, webhookUrl),
     examine('State', () => checkConditionalWrites(services.storage.blobs)),
     examine('State', () => checkLeases(services.storage.leases)),
     examine('Render', () => checkRender(services.renderer, { isOptional: true })),
     inspectClusters(services).then(asClusters),
+    notify ? inspectReceivers(services) : [],
   ]);
   return findings.flat();
 }

@@ -33,6 +33,7 @@ const everyOption = {
   privateBases: ['example/bases'],
   sourceHosts: ['charts.example.com', `${account}.dkr.ecr.eu-west-1.amazonaws.com`],
   driftMinutes: 0,
+  notifications: { audit: { type: 'webhook', urlSecret: 'audit/url', signingSecret: 'audit/key' } },
   kubernetesGroups: ['lockstep'],
   vpc: { subnetIds: ['subnet-0123456789abcdef0'], securityGroupIds: ['sg-0123456789abcdef0'] },
   kmsKeyArn: arn('kms', 'key/0a1b2c3d-0000-4000-8000-0a1b2c3d4e5f'),
@@ -137,6 +138,11 @@ describe('rights', () => {
     const ageSecret = arn('secretsmanager', 'secret:sops/edge-a1B2c3');
     expect(await whoMay(full, 'secretsmanager:GetSecretValue', ageSecret)).toBe('plan apply');
     expect(await whoMay(full, 'kms:Decrypt', sopsKey)).toBe('plan apply');
+  });
+
+  test.for(['url', 'key'])("only plan reads a receiver's %s", async (name) => {
+    const secret = arn('secretsmanager', `secret:audit/${name}-a1B2c3`);
+    expect(await whoMay(full, 'secretsmanager:GetSecretValue', secret)).toBe('plan');
   });
 
   test('render can only log, and webhook only read its secret and enqueue', () => {
@@ -256,6 +262,11 @@ describe('mistakes', () => {
     [cluster({ secret: 'a', server: 'nowhere' }), 'clusters.staging.server: write an address'],
     [cluster({ secret: 'a', sops: { ageSecret: 'AGE-SECRET-KEY-1' } }), 'clusters.staging.sops.ageSecret: name the'],
     [cluster({ context: 'a' }), 'clusters.staging.context: a kubeconfig context is for `lockstep serve`'],
+    [
+      { notifications: { a: { type: 'slack', urlSecret: 'https://a.example/b' } } },
+      'notifications.a.urlSecret: name the',
+    ],
+    [{ notifications: { a: { type: 'webhook', urlSecret: 'a' } } }, 'notifications.a.signingSecret: '],
     [{ vpc: { subnetIds: [], securityGroupIds: ['sg-1'] } }, 'vpc.subnetIds: Too small'],
     [{ kmsKeyArn: 'alias/mine', concurrency: 4 }, /kmsKeyArn: give an ARN like.*\n {2}concurrency: Too small/],
   ])('%j names its option', async ([change, message]) => {
