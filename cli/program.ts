@@ -67,8 +67,9 @@ command(program, 'show', "print a pull request's stored plan whole", [store, sta
   .argument('<number>', "the pull request's number, or a merge queue's commit")
   .action(run(async () => (await import('./commands/show.ts')).show));
 
-command(program, 'status', "show each stack's commit, health, pause, lease and last run", [stack, store, json])
+command(program, 'status', "show each stack's commit, health, pause, lease and last run", [stack, cluster, store, json])
   .argument(...folder)
+  .option('--live', "ask the cluster for each stack's health and images")
   .action(run(async () => (await import('./commands/status.ts')).status));
 
 command(program, 'history', 'show who applied what, newest first', [stack, store, json])

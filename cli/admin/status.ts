@@ -1,10 +1,11 @@
-import { statusAt } from '../../functions/controller/stack/status.ts';
+import { currentStatus, latestHealth, type SeenHealth } from '../../functions/controller/stack/current.ts';
 import { type Problem, problemsOf } from '../../functions/model/errors.ts';
 import type { Pause } from '../../functions/model/plan.ts';
 import type { Run, StackStatus } from '../../functions/model/run.ts';
 import type { LeaseRecord } from '../../functions/ports/leases.ts';
 import { wordingOf } from '../../functions/report/wording.ts';
 import { type Branch, targetOf } from '../../functions/store/branch.ts';
+import type { LiveStack } from '../../functions/store/live.ts';
 import type { Store } from '../../functions/store/store.ts';
 import { latestRuns } from './history.ts';
 
@@ -18,6 +19,8 @@ export interface StackSummary {
   pending: number;
   waitsFor?: string;
   lastRun?: Run;
+  /** By the last run, or by a later drift check. */
+  seen?: SeenHealth;
   /** Of the last run, and of documents that do not open. */
   errors: Problem[];
   isReadable: boolean;
@@ -26,7 +29,12 @@ export interface StackSummary {
 }
 
 /** As recorded: neither GitHub nor the cluster is asked. A document that does not open hides no other. */
-export async function statusOf(store: Store, branch: Branch | undefined, name: string): Promise<StackSummary> {
+export async function statusOf(
+  store: Store,
+  branch: Branch | undefined,
+  name: string,
+  checked?: LiveStack,
+): Promise<StackSummary> {
   const unread: Problem[] = [];
   const noting = <T>(reading: Promise<T>) => reading.catch((error) => void unread.push(...problemsOf(error)));
   const [state, progress, pause, lease, history] = await Promise.all([
@@ -42,13 +50,9 @@ export async function statusOf(store: Store, branch: Branch | undefined, name: s
   const lastRun = isByHand ? recorded : (noted ?? recorded);
 
   const target = targetOf(branch, name);
-  const reached = target && statusAt(progress ?? {}, target.sequence, { stack: name, cluster: '' });
-  // The service notices a pause, or its end, only when the stack's job next runs.
-  const current: StackStatus | undefined = pause
-    ? { stack: name, cluster: '', status: 'paused', pause }
-    : reached?.status === 'paused' || (reached?.status === 'applied' && isByHand && (await isDue(store, name)))
-      ? { ...reached, status: 'queued' }
-      : reached;
+  const reached = currentStatus({ stack: name, cluster: '' }, { progress, pause, newest: target });
+  const isResumed = reached?.status === 'applied' && isByHand && (await isDue(store, name));
+  const current: StackStatus | undefined = isResumed ? { ...reached, status: 'queued' } : reached;
   const isReadable = unread.length === 0;
   return {
     name,
@@ -59,10 +63,18 @@ export async function statusOf(store: Store, branch: Branch | undefined, name: s
     pending: state?.pending.length ?? 0,
     waitsFor: current && wordingOf(current).waitsFor?.(current, target?.commit.slice(0, 7) ?? ''),
     lastRun,
+    seen: latestHealth(lastRun, checked),
     errors: [...unread, ...(lastRun?.errors ?? [])],
     isReadable,
     isRemoved: branch?.lastValidCommit !== undefined && state?.repository !== undefined && !target,
   };
+}
+
+/** By name, what the drift checks last saw of each stack. A stack that has moved is known by its newer entry. */
+export async function checkedStacks({ live }: Store): Promise<Map<string, LiveStack>> {
+  const documents = await Promise.all((await live.names()).map((cluster) => live.tryGet(cluster)));
+  const stacks = documents.flatMap((document) => document?.stacks ?? []);
+  return new Map(stacks.sort((a, b) => a.seenAt.localeCompare(b.seenAt)).map((stack) => [stack.name, stack]));
 }
 
 async function isDue({ schedule, clock }: Store, stack: string): Promise<boolean> {

@@ -1,27 +1,33 @@
 import pMap from 'p-map';
 import { describeProblem, InputError } from '../../functions/model/errors.ts';
 import { jsonText } from '../../functions/report/json.ts';
-import { count, harmless, time } from '../../functions/report/text.ts';
+import { ago, count, harmless, time } from '../../functions/report/text.ts';
 import { namesIn } from '../../functions/store/branch.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
-import { type StackSummary, statusOf } from '../admin/status.ts';
+import { type LiveSummary, withLive } from '../admin/live.ts';
+import { checkedStacks, statusOf } from '../admin/status.ts';
 import { knownStacks } from '../known-stacks.ts';
 import { describeSource, indented, runDocument } from '../run-output.ts';
 import { type Output, print, progressLog } from '../terminal.ts';
 
 const mostErrors = 3;
 
-export async function status(folder: string, options: FolderOptions & Output): Promise<number> {
+export async function status(folder: string, options: FolderOptions & Output & { live?: boolean }): Promise<number> {
   const store = await openStore(folder, options);
-  const [branch, stored] = await Promise.all([store.branch.read(), store.states.names()]);
+  const [branch, stored, checked] = await Promise.all([
+    store.branch.read(),
+    store.states.names(),
+    checkedStacks(store),
+  ]);
   if (!branch && stored.length === 0)
     throw new InputError(`${store.url} holds no state yet. If that is the wrong place, pass --deployment or --state.`);
   // A stack that waits for its first apply has no state.
   const merged = branch?.pushes.flatMap(namesIn);
   const names = (await knownStacks(store, folder, options.stack, merged)).sort();
-  const all = await pMap(names, (name) => statusOf(store, branch, name), { concurrency: 8 });
-  const stacks = all.filter(({ isRemoved }) => !isRemoved || options.stack !== undefined);
-  print(options.json ? jsonText({ stacks: stacks.map(toDocument) }) : describe(stacks));
+  const all = await pMap(names, (name) => statusOf(store, branch, name, checked.get(name)), { concurrency: 8 });
+  const recorded = all.filter(({ isRemoved }) => !isRemoved || options.stack !== undefined);
+  const stacks = options.live ? await withLive(folder, options, recorded) : recorded;
+  print(options.json ? jsonText({ stacks: stacks.map(toDocument) }) : describe(stacks, store.clock.now()));
 
   const newest = branch?.pushes.at(-1);
   for (const problem of newest?.errors ?? [])
@@ -29,12 +35,26 @@ export async function status(folder: string, options: FolderOptions & Output): P
   return stacks.every(({ isReadable }) => isReadable) ? 0 : 1;
 }
 
-function toDocument({ name, status, commit, pause, lease, pending, waitsFor, lastRun, errors }: StackSummary) {
+function toDocument({
+  name,
+  status,
+  commit,
+  seen,
+  live,
+  pause,
+  lease,
+  pending,
+  waitsFor,
+  lastRun,
+  errors,
+}: LiveSummary) {
   return {
     name,
     status,
     commit: commit ?? null,
-    health: lastRun?.health ?? 'unknown',
+    health: seen?.health ?? 'unknown',
+    healthSeenAt: seen?.seenAt ?? null,
+    live: live && { health: live.health, images: live.images, reason: live.reason },
     pause: pause ? { by: pause.by, reason: pause.reason, at: pause.at } : null,
     lease: lease ? { holder: lease.holderName, expiresAt: new Date(lease.expiresAt).toISOString() } : null,
     pending,
@@ -44,24 +64,34 @@ function toDocument({ name, status, commit, pause, lease, pending, waitsFor, las
   };
 }
 
-function describe(stacks: StackSummary[]): string {
+function describe(stacks: LiveSummary[], now: number): string {
   const heading = { cells: ['STACK', 'STATUS', 'COMMIT', 'HEALTH', 'LAST RUN'], notes: [] };
-  const rows = [heading, ...stacks.map((stack) => ({ cells: cellsOf(stack), notes: notesOn(stack) }))];
+  const rows = [heading, ...stacks.map((stack) => ({ cells: cellsOf(stack, now), notes: notesOn(stack) }))];
   const widths = heading.cells.map((_, column) => Math.max(...rows.map(({ cells }) => cells[column]?.length ?? 0)));
   const align = (cells: string[]) => cells.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join('  ');
   const lines = rows.flatMap(({ cells, notes }) => [align(cells).trimEnd(), ...notes.flatMap(indented)]);
   return lines.map(harmless).join('\n');
 }
 
-/** The commit and the health are both of the last run. */
-function cellsOf({ name, status, lastRun }: StackSummary): string[] {
+/** The commit is that of the last run. */
+function cellsOf(stack: LiveSummary, now: number): string[] {
+  const { name, status, lastRun } = stack;
   const run = lastRun ? `${time(lastRun.finishedAt ?? lastRun.startedAt)}, ${describeSource(lastRun)}` : '-';
-  return [name, status, lastRun?.commit?.slice(0, 7) ?? '-', lastRun?.health ?? '-', run];
+  return [name, status, lastRun?.commit?.slice(0, 7) ?? '-', describeHealth(stack, now), run];
 }
 
-function notesOn({ commit, lastRun, pause, lease, pending, waitsFor, errors, isRemoved }: StackSummary): string[] {
+function describeHealth({ live, seen }: LiveSummary, now: number): string {
+  if (live) return `${live.health} (now)`;
+  return seen ? `${seen.health} (${ago(seen.seenAt, now)})` : '-';
+}
+
+function notesOn(stack: LiveSummary): string[] {
+  const { commit, live, seen, lastRun, pause, lease, pending, waitsFor, errors, isRemoved } = stack;
+  const { reason } = live ?? seen ?? {};
   return [
     isRemoved && 'It is no longer in lockstep.yaml, so the service leaves it as it is.',
+    reason && `Health: ${reason}`,
+    live?.images[0] && `Images: ${live.images.join(', ')}`,
     pause && `Paused by ${pause.by} at ${time(pause.at)}: ${pause.reason}`,
     lease && `Lease: ${lease.holderName}`,
     pending > 0 && `Pending: ${count(pending, 'object')}, which lockstep state show lists`,

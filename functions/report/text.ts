@@ -33,6 +33,14 @@ export function time(timestamp: string): string {
   return Number.isNaN(date.getTime()) ? 'an unknown time' : `${date.toISOString().slice(0, 16).replace('T', ' ')} UTC`;
 }
 
+/** For a terminal, which is read at once. */
+export function ago(timestamp: string, now: number): string {
+  const minutes = Math.floor((now - Date.parse(timestamp)) / 60_000);
+  if (minutes < 1) return 'under a minute ago';
+  if (minutes < 120) return `${count(minutes, 'minute')} ago`;
+  return `${minutes < 48 * 60 ? count(Math.floor(minutes / 60), 'hour') : count(Math.floor(minutes / 1440), 'day')} ago`;
+}
+
 /** The first few, and how many more there are. */
 export function few<T>(items: readonly T[], limit: number, show: (item: T) => string): string {
   const shown = items.slice(0, limit).map(show).join(', ');

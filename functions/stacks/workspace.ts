@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import type { Stack } from '../config/stacks.ts';
+import { type Live, readLive } from '../engine/health/live.ts';
 import { HealthRules } from '../engine/health/rules.ts';
 import { belongsInPlan, planStack, withError } from '../engine/plan/plan.ts';
 import type { PlanRequest } from '../engine/plan/request.ts';
@@ -190,6 +191,16 @@ export class Workspace {
   async planOne(stack: Stack): Promise<StackPlan> {
     const [plan] = await this.plan([stack]);
     return plan as StackPlan;
+  }
+
+  /** What the cluster holds of a stack now. Undefined if it has nothing in state. Throws if it cannot be read. */
+  async live(stack: Stack, { signal }: Pick<PlanOptions, 'signal'> = {}): Promise<Live | undefined> {
+    const state = await this.store.states.read(stack.name);
+    if (!state?.objects.length) return undefined;
+    const namespaces = this.#namespacesOf(stack);
+    const rulesFor = (objects: KubeObject[]) => this.healthRules(stack, objects);
+    const cluster = this.connect(stack, { signal });
+    return readLive({ stack, state, cluster, namespaces, rulesFor }).finally(() => cluster.close());
   }
 
   /** `planned` are the stacks that are planned or applied together. */

@@ -154,7 +154,10 @@ function describeUnreadable({ type }: Unreadable): string {
   return `This plan leaves out every ${type.kind}, because their conversion webhook fails. Lockstep first applies what may repair it, and then plans them.`;
 }
 
-function assertSameCluster({ state, stack }: PlanRequest, identity: ClusterIdentity): void {
+export function assertSameCluster(
+  { state, stack }: Pick<PlanRequest, 'state' | 'stack'>,
+  identity: ClusterIdentity,
+): void {
   if (!state?.cluster || state.objects.length + state.pending.length === 0 || isSameCluster(state.cluster, identity))
     return;
   throw new InputError(

@@ -179,3 +179,23 @@ test('an overlay reaches a base outside DIR, within its git repository', async (
   expect((await lockstep('apply overlays/staging --yes')).status).toBe(0);
   expect((await cluster.get('configmap/settings')).data).toEqual({ key: 'value' });
 });
+
+test('status says how old its health is, and --live asks the cluster', async ({ lockstep, cluster, folder }) => {
+  const { namespace } = cluster;
+  await folder.write({ 'app/web.yaml': yaml(deployment('web', { image: 'web:1', metadata: { namespace } })) });
+  await lockstep('apply app --yes --stack shop');
+  const live = async (env?) => (await lockstep('status app --live --json', env)).json().stacks[0];
+  expect((await live()).live).toEqual({ health: 'healthy', images: ['web:1'] });
+
+  await cluster.kubectl(['set', 'image', 'deployment/web', '*=web:crash']);
+  await cluster.kubectl(['delete', 'replicasets', '--all']);
+  await cluster.kubectl(['wait', 'deployment/web', '--for=condition=Available=false']);
+  expect((await lockstep('status app')).stdout).toMatch(/^shop +applied +- +healthy \(.+ ago\)/m);
+  expect((await lockstep('status app --live')).stdout).toMatch(
+    /unhealthy \(now\).*\n +Health: Deployment.*0 of 1 pods are available\n +Images: web:crash/,
+  );
+
+  await cluster.kubectl(['delete', 'deployment/web']);
+  expect((await live()).live).toEqual({ health: 'unhealthy', images: [], reason: expect.stringContaining('missing') });
+  expect(await live({ KUBECONFIG: 'none' })).toMatchObject({ health: 'healthy', live: null, errors: [{}] });
+});

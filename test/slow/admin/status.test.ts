@@ -25,6 +25,7 @@ test('an incident is handled from a laptop while GitHub is down', async ({ ready
     status: 'paused',
     commit,
     health: 'healthy',
+    healthSeenAt: expect.any(String),
     pause: { by: expect.stringContaining('@'), reason: 'Outage', at: expect.any(String) },
     lease: null,
     pending: 0,
