@@ -4,7 +4,12 @@ import * as z from 'zod';
 export const jobKey = z.discriminatedUnion('kind', [
   /** `replan`: a person asked for a new plan although nothing was pushed. */
   z.object({ kind: z.literal('pull'), number: z.number(), replan: z.literal(true).optional() }),
-  z.object({ kind: z.literal('comment'), number: z.number(), commentId: z.number() }),
+  z.object({
+    kind: z.literal('comment'),
+    number: z.number(),
+    commentId: z.number(),
+    onIssue: z.literal(true).optional(),
+  }),
   z.object({ kind: z.literal('merge-group'), commit: z.string(), base: z.string() }),
   /** A commit of the branch, whose check and deployments report its apply. `rerun`: a person asked to retry. */
   z.object({ kind: z.literal('commit'), commit: z.string(), rerun: z.literal(true).optional() }),

@@ -47,6 +47,8 @@ export interface Repository extends GitObjects {
   /** Keeps one open issue with this marker, and gives its number. Undefined where issues are turned off. */
   upsertIssue(issue: OwnIssue & { title: string; body: string }): Promise<number | undefined>;
   closeIssue(issue: OwnIssue): Promise<void>;
+  /** Undefined unless Lockstep opened the issue. A comment on it counts as an update. */
+  ownIssue(number: number): Promise<{ updatedAt: string } | undefined>;
 }
 
 /** One merged pull request, or one run of commits that were pushed directly. */

@@ -30,7 +30,7 @@ export function applyReply({ unseen, skipped }: { unseen: StackStatus[]; skipped
     (status) => ({ text: `- ${wordingOf(status).nextStep?.(status, 'comment') ?? whyNoStep(status)}` }),
     (rest) => `Not shown here: ${count(rest.length, 'more stack')}.`,
   );
-  const notShown = `In ${names}, something waits for approval that Lockstep's comment has not shown in time for your command. Read the comment, and then ask again.`;
+  const notShown = `In ${names}, something waits for approval that Lockstep has not shown in time for your command. Read its comment or the dashboard, and then ask again there.`;
   return page(share([unseen.length > 0 ? notShown : '', { section: reasons, rank: 0, floor: 0 }]), 'lockstep status')
     .text;
 }

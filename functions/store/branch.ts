@@ -77,3 +77,8 @@ export function pushesOf(branch: Branch | undefined, stack: string): Push[] {
 export function targetOf(branch: Branch | undefined, stack: string): Push | undefined {
   return pushesOf(branch, stack).at(-1);
 }
+
+/** The target of every stack that is still declared, by its name. */
+export function newestPushes(branch: Pick<Branch, 'pushes'> | undefined): Map<string, Push> {
+  return new Map(branch?.pushes.flatMap((push) => namesIn(push).map((name) => [name, push])));
+}

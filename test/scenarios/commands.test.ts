@@ -113,3 +113,25 @@ test('a fork is planned only when a writer asks, and only at the commit that the
   }
   expect([...sent]).toEqual(['seen']);
 });
+
+test("commands work on Lockstep's own issues, where they must name their stacks", async ({
+  repo,
+  cluster,
+  lockstep,
+  team,
+}) => {
+  await team.land({ 'lockstep.yaml': stacksFile(cluster.namespace, 'shop'), ...settings('shop', { v: '1' }) });
+  await team.editByHand('shop', { v: 'by hand' });
+  await lockstep.resync();
+  await lockstep.resync({ afterMinutes: 61 });
+  const issue = repo.issue(repo.issues()[0].number);
+
+  for (const verb of ['pause', 'apply'])
+    expect((await team.say(issue, `/lockstep ${verb}`)).reply).toContain('name a stack');
+  expect((await team.say(issue, '/lockstep plan')).reply).toContain('Only an open pull request');
+  expect((await team.say(issue, '/lockstep pause shop', { as: 'outsider' })).reaction).toBe('confused');
+  await team.say(issue, '/lockstep pause shop');
+  expect(await lockstep.store.pauses.read('shop')).toMatchObject({ reason: `Asked for on issue ${issue.number}` });
+  await team.say(issue, '/lockstep resume shop');
+  expect(await team.dataOf('shop')).toEqual({ v: '1' });
+});

@@ -62,13 +62,20 @@ const push = when(z.object({ ref: z.string() }), ({ ref }, branch) =>
 const issueComment = when(
   z.object({
     action: z.literal('created'),
-    issue: z.object({ number: z.number(), pull_request: z.object({}) }),
+    issue: z.object({
+      number: z.number(),
+      pull_request: z.object({}).optional(),
+      user: z.object({ type: z.string().optional() }).nullish(),
+    }),
     comment: z.object({ id: z.number(), body: z.string(), user: z.object({ type: z.string() }) }),
   }),
-  ({ issue, comment }) =>
-    comment.user.type !== 'Bot' && /\/lockstep/i.test(comment.body)
-      ? [{ kind: 'comment', number: issue.number, commentId: comment.id }]
-      : [],
+  ({ issue, comment }) => {
+    if (comment.user.type === 'Bot' || !/\/lockstep/i.test(comment.body)) return [];
+    const key: JobKey = { kind: 'comment', number: issue.number, commentId: comment.id };
+    if (issue.pull_request) return [key];
+    // Only Lockstep's own issues take commands. The worker checks which bot opened this one.
+    return issue.user?.type === 'Bot' ? [{ ...key, onIssue: true }] : [];
+  },
 );
 
 const mergeGroup = when(

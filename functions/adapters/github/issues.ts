@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { OwnIssue } from '../../ports/forge.ts';
 import type { Installation } from './client.ts';
 import { unless } from './errors.ts';
-import { appId, clip, ignored, login, marked } from './fields.ts';
+import { appId, clip, ignored, login, marked, time } from './fields.ts';
 
 /** GitHub's answer where issues are turned off, and for a deleted issue. */
 const gone = 410;
@@ -13,6 +13,7 @@ const issue = z.object({
   title: z.string(),
   body: z.string().nullish(),
   user: login,
+  updated_at: time,
   performed_via_github_app: appId,
 });
 type Issue = z.infer<typeof issue>;
@@ -37,13 +38,23 @@ export async function closeIssue(repo: Installation, which: OwnIssue): Promise<v
   await unless([gone], repo.client.call('PATCH /issues/{number}', values, ignored));
 }
 
+export async function ownIssue(repo: Installation, number: number): Promise<{ updatedAt: string } | undefined> {
+  const found = await fetchIssue(repo, number);
+  return found && isByApp(repo, found) ? { updatedAt: found.updated_at } : undefined;
+}
+
+function fetchIssue(repo: Installation, number: number): Promise<Issue | undefined> {
+  return unless([404, gone], repo.client.call('GET /issues/{number}', { number }, issue));
+}
+
+/** GitHub can leave the App out of an issue that it opened. */
+function isByApp(repo: Installation, { user, performed_via_github_app: app }: Issue): boolean {
+  return app === repo.appId || user === repo.botLogin;
+}
+
 async function findOpen(repo: Installation, { marker, knownNumber }: OwnIssue): Promise<Issue | undefined> {
-  // GitHub can leave the App out of an issue that it opened.
-  const isOurs = ({ state, body, user, performed_via_github_app: app }: Issue) =>
-    state === 'open' && (app === repo.appId || user === repo.botLogin) && body?.startsWith(marker);
-  if (knownNumber !== undefined) {
-    const known = await unless([404, gone], repo.client.call('GET /issues/{knownNumber}', { knownNumber }, issue));
-    if (known && isOurs(known)) return known;
-  }
+  const isOurs = (found: Issue) => found.state === 'open' && isByApp(repo, found) && found.body?.startsWith(marker);
+  const known = knownNumber === undefined ? undefined : await fetchIssue(repo, knownNumber);
+  if (known && isOurs(known)) return known;
   return (await unless([gone], repo.client.list('GET /issues', { state: 'open' }, z.array(issue))))?.find(isOurs);
 }

@@ -6,7 +6,7 @@ import { branchTip, mergesBetween } from './commits.ts';
 import { findOrCreateDeployment, setDeploymentStatus } from './deployments.ts';
 import { gitObjectsOf } from './git-objects.ts';
 import { descends, mergeBase } from './history.ts';
-import { closeIssue, upsertIssue } from './issues.ts';
+import { closeIssue, ownIssue, upsertIssue } from './issues.ts';
 import { approvingReviews, canWrite, isInTeam } from './people.ts';
 import { openPullRequests, pullRequest } from './pulls.ts';
 
@@ -40,5 +40,6 @@ export function repositoryOf(repo: Installation): GitHubRepository {
     setDeploymentStatus: setDeploymentStatus.bind(null, repo),
     upsertIssue: upsertIssue.bind(null, repo),
     closeIssue: closeIssue.bind(null, repo),
+    ownIssue: ownIssue.bind(null, repo),
   };
 }

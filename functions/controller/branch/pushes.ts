@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { reachFurther, touchedStacks } from '../../manifests/touched.ts';
-import { type Branch, type Merge, namesIn, type Push } from '../../store/branch.ts';
+import { type Branch, type Merge, namesIn, newestPushes, type Push } from '../../store/branch.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
 import { withOldOwners } from '../stack/handovers.ts';
@@ -79,7 +79,7 @@ export async function attribute(store: Store, merges: Omit<Merge, 'stacks'>[], t
 /** Keeps the pushes that are recent, that are some stack's newest, or whose approvals a stack may still need. */
 async function prune(store: Store, pushes: Push[], dispatched: number): Promise<Push[]> {
   const outOfSync = await store.schedule.outOfSyncStacks();
-  const newest = new Map(pushes.flatMap((push) => namesIn(push).map((name) => [name, push])));
+  const newest = newestPushes({ pushes });
   const isRecent = ({ sequence }: Push) => sequence > dispatched || sequence > store.clock.now() - keepPushesMs;
   return pushes.filter(
     (push) => isRecent(push) || push.stacks.some(({ name }) => outOfSync.has(name) || newest.get(name) === push),

@@ -8,16 +8,17 @@ import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
 import { scopeOfPull } from '../stack/status.ts';
 import type { Invocation } from './command.ts';
-import { isAfter } from './command.ts';
+import { isAfter, nameAStack } from './command.ts';
 
 /** The stacks of the branch that the command names, or else those that the pull request touches. */
 export async function chooseTargets(
   { store, revisions }: Using<'store' | 'revisions'>,
   { pull, record, words: [pattern] }: Invocation,
 ): Promise<{ workspace: Workspace; stacks: Stack[] } | { reply: string }> {
+  if (!pull && !pattern) return { reply: nameAStack() };
   const branch = await store.branch.read();
   const workspace = (await revisions.find(branch?.lastValidCommit))?.workspace;
-  const merged = scopeOfPull(branch, pull, record.content)?.stacks ?? [];
+  const merged = (pull && scopeOfPull(branch, pull, record.content)?.stacks) ?? [];
   const touched = new Set([...merged, ...plannedStacks(record.content.plan)].map(({ name }) => name));
   const isChosen = ({ name }: Stack) => (pattern ? matchesWildcard(pattern, name) : touched.has(name));
   if (workspace?.stacks.some(isChosen)) return { workspace, stacks: workspace.stacks.filter(isChosen) };

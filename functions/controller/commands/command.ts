@@ -1,12 +1,16 @@
 import type { Comment, PullRequest } from '../../ports/forge.ts';
+import { noticeReply } from '../../report/replies.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { PullRecord } from '../../store/reports.ts';
 import type { JobContext } from '../context.ts';
 
-/** One command, as a writer gave it on a pull request. */
+/** One command, as a writer gave it on a pull request or on one of Lockstep's issues. */
 export interface Invocation {
   comment: Comment;
-  pull: PullRequest;
+  /** Of the pull request or the issue. */
+  number: number;
+  /** Absent on an issue, where a command must name its stacks. */
+  pull?: PullRequest;
   record: Versioned<PullRecord>;
   /** What follows the verb. */
   words: string[];
@@ -25,6 +29,11 @@ export interface Command {
 /** Commands can be carried out late, so each is compared with what happened after it was written. */
 export function isAfter(time: string, { createdAt }: Comment): boolean {
   return Date.parse(time) > Date.parse(createdAt);
+}
+
+/** An issue is about every stack, and a command there must not reach them all by accident. */
+export function nameAStack(): string {
+  return noticeReply({ text: 'On an issue, name a stack after the command, or a pattern with `*`.' });
 }
 
 export function joinReplies(replies: (string | false | undefined)[]): string {

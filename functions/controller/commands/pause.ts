@@ -9,11 +9,11 @@ export const pause: Command = {
 
   async run(context, invocation) {
     const { store } = context;
-    const { comment, pull, words } = invocation;
+    const { comment, number, pull, words } = invocation;
     const chosen = await chooseTargets(context, invocation);
     if ('reply' in chosen) return chosen.reply;
     const names = chosen.stacks.map(({ name }) => name);
-    const reason = words.slice(1).join(' ') || `Asked for on pull request ${pull.number}`;
+    const reason = words.slice(1).join(' ') || `Asked for on ${pull ? 'pull request' : 'issue'} ${number}`;
     // The pause is dated by its comment, so that commands which are carried out late keep their order.
     const pause = { by: comment.author, reason, at: comment.createdAt };
     const write = async (name: string) =>

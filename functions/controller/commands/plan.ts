@@ -6,7 +6,7 @@ export const plan: Command = {
   description: 'Plans this pull request again. On a fork, plans the commit that Lockstep last named.',
 
   async run({ requeue }, { comment, pull, record }) {
-    if (pull.state !== 'open') return noticeReply({ text: 'Only an open pull request is planned.' });
+    if (pull?.state !== 'open') return noticeReply({ text: 'Only an open pull request is planned.' });
     const { plan, namedAt } = record.content;
     if (pull.fromFork && (plan?.head !== pull.head || plan.outcome === 'fork')) {
       // A comment names no commit, and a push can land between the command and this job.

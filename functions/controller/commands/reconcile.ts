@@ -1,4 +1,5 @@
 import { messageOf, TransientError } from '../../model/errors.ts';
+import type { JobKey } from '../../model/job-key.ts';
 import type { Reaction, Repository } from '../../ports/forge.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { PullRecord } from '../../store/reports.ts';
@@ -10,11 +11,15 @@ import { runCommand } from './table.ts';
 const mostRemembered = 50;
 
 /** Carries out the commands in a comment once, however often its job runs. */
-export async function handleComment(context: JobContext, number: number, commentId: number): Promise<Next> {
+export async function handleComment(
+  context: JobContext,
+  { number, commentId, onIssue }: Extract<JobKey, { kind: 'comment' }>,
+): Promise<Next> {
   const { repo, store, settings } = context;
-  const [comment, pull, record] = await Promise.all([
+  const [comment, pull, issue, record] = await Promise.all([
     repo.readComment(commentId),
-    repo.pullRequest(number),
+    onIssue ? undefined : repo.pullRequest(number),
+    onIssue && repo.ownIssue(number),
     store.pulls.edit(String(number), {}),
   ]);
   if (!comment) return undefined;
@@ -23,7 +28,8 @@ export async function handleComment(context: JobContext, number: number, comment
     return sendOutbox(repo, { number, commentId, record }, await react(context, commentId, 'eyes'));
   // Anyone with write access can edit someone else's comment, so an edited one says nothing about its author's wish.
   if (comment.isBot || comment.edited || handled.includes(commentId)) return undefined;
-  if (pull.baseBranch !== settings.branch || !mayHoldCommand(comment.body)) return undefined;
+  const isServed = pull ? pull.baseBranch === settings.branch : issue !== undefined;
+  if (!isServed || !mayHoldCommand(comment.body)) return undefined;
   if (!(await repo.canWrite(comment.author))) return react(context, commentId, 'confused');
   const commands = commandsIn(comment.body);
   if (commands.length === 0) return undefined;
@@ -33,7 +39,7 @@ export async function handleComment(context: JobContext, number: number, comment
   try {
     const replies = [];
     for (const { verb, words } of commands)
-      replies.push(await runCommand(context, verb, { comment, pull, record, words }));
+      replies.push(await runCommand(context, verb, { comment, number, pull, record, words }));
     await record.save({
       handled: [...handled, commentId].slice(-mostRemembered),
       outbox: { ...outbox, [commentId]: joinReplies(replies) },

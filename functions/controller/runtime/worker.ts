@@ -99,7 +99,7 @@ function reconcile(context: JobContext, key: JobKey): Promise<Next> {
     case 'pull':
       return reconcilePullRequest(context, key.number, key.replan);
     case 'comment':
-      return handleComment(context, key.number, key.commentId);
+      return handleComment(context, key);
     case 'merge-group':
       return planMergeGroup(context, key);
     case 'commit':

@@ -42,11 +42,11 @@ export function portOf(repo: Repository): Port {
       const reactions = commentAt(id)?.reactions;
       if (!reactions?.some((reaction) => reaction.content === content)) reactions?.push({ content });
     },
-    reply: async (number, body) => void pullAt(number).addComment(body, app.login, app.id),
+    reply: async (number, body) => void repo.addComment(number, body, app.login, app.id),
     async upsertComment(number, { marker, body: text, create = true }) {
       const body = marked(marker, text);
       const isOurs = (each) => each.number === number && each.appId && each.body.startsWith(marker);
-      const comment = records.comments.find(isOurs) ?? (create && pullAt(number).addComment(body, app.login, app.id));
+      const comment = records.comments.find(isOurs) ?? (create && repo.addComment(number, body, app.login, app.id));
       if (!comment) return undefined;
       if (comment.body !== body) Object.assign(comment, { body, updatedAt: repo.time() });
       return { id: comment.id, updatedAt: comment.updatedAt };
@@ -79,9 +79,16 @@ export function portOf(repo: Repository): Port {
       records.deployments.find((each) => each.id === id).statuses.push(status);
     },
 
-    async upsertIssue({ marker, title, body }) {
-      if (!openIssue(marker)) records.issues.push({ number: repo.nextNumber(), state: 'open', body: marker });
-      return Object.assign(openIssue(marker), { title, body: marked(marker, body) }).number;
+    async upsertIssue({ marker, title, body: text }) {
+      if (!openIssue(marker))
+        records.issues.push({ number: repo.nextNumber(), state: 'open', body: marker, appId: app.id });
+      const [issue, body] = [openIssue(marker), marked(marker, text)];
+      if (issue.body !== body || issue.title !== title) Object.assign(issue, { title, body, updatedAt: repo.time() });
+      return issue.number;
+    },
+    async ownIssue(number) {
+      const issue = records.issues.find((each) => each.number === number);
+      return issue && { updatedAt: issue.updatedAt };
     },
     async closeIssue({ marker }) {
       Object.assign(openIssue(marker) ?? {}, { state: 'closed' });

@@ -3,7 +3,7 @@ import type { Repository } from './repository.ts';
 
 type Host = Pick<
   Repository,
-  'history' | 'records' | 'time' | 'nextId' | 'tip' | 'announce' | 'forcePush' | 'checks' | 'rerunCheck'
+  'history' | 'records' | 'time' | 'addComment' | 'tip' | 'announce' | 'forcePush' | 'checks' | 'rerunCheck'
 >;
 
 /** What people do to a pull request and see on it. */
@@ -55,16 +55,9 @@ export class PullRequest {
   }
 
   async say(body: string, { as = 'writer' } = {}) {
-    const comment = this.addComment(body, as);
+    const comment = this.#repo.addComment(this.number, body, as);
     await this.#repo.announce('issue_comment.created', { kind: 'comment', number: this.number, commentId: comment.id });
     return structuredClone(comment);
-  }
-
-  addComment(body: string, author: string, appId?: number) {
-    const [id, at] = [this.#repo.nextId(), this.#repo.time()];
-    const comment = { id, number: this.number, body, author, appId, createdAt: at, updatedAt: at, reactions: [] };
-    this.#repo.records.comments.push(comment);
-    return comment;
   }
 
   async editComment({ id }: { id: number }, body: string): Promise<void> {

@@ -89,6 +89,32 @@ export class Repository {
     return structuredClone(this.records.deployments);
   }
 
+  /** On a pull request or an issue. It sends no webhook. */
+  addComment(number: number, body: string, author: string, appId?: number) {
+    const at = this.time();
+    const comment = { id: this.nextId(), number, body, author, appId, createdAt: at, updatedAt: at, reactions: [] };
+    this.records.comments.push(comment);
+    Object.assign(this.records.issues.find((issue) => issue.number === number) ?? {}, { updatedAt: at });
+    return comment;
+  }
+
+  issue(number: number) {
+    return {
+      number,
+      say: async (body: string, { as = 'writer' } = {}) => {
+        const comment = this.addComment(number, body, as);
+        await this.announce('issue_comment.created', { kind: 'comment', number, commentId: comment.id, onIssue: true });
+        return structuredClone(comment);
+      },
+      comments: () => structuredClone(this.records.comments.filter((comment) => comment.number === number)),
+      close: () =>
+        void Object.assign(
+          this.records.issues.find((issue) => issue.number === number),
+          { state: 'closed' },
+        ),
+    };
+  }
+
   issues() {
     return structuredClone(this.records.issues);
   }

@@ -151,5 +151,8 @@ describe.each([
       { state: 'closed', body: `${marker}\ntwo` },
       { state: 'open', number },
     ]);
+    const { createdAt } = await hosted.issue(number).say('Why?');
+    expect(await repo.ownIssue(number)).toEqual({ updatedAt: new Date(createdAt).toISOString() });
+    expect(await repo.ownIssue(99)).toBeUndefined();
   });
 });

@@ -97,13 +97,17 @@ test("other branches and another branch's merge queue are ignored", () => {
   expect(keys('merge_group', 'checks_requested', intoNext)).toBeUndefined();
 });
 
-test("only a person's new comment on a pull request can be a command", () => {
-  const comment = ({ action = 'created', body = '/lockstep plan', type = 'User', onPull = true }) =>
+test("only a person's new comment on a pull request or a bot's issue can be a command", () => {
+  const comment = ({ action = 'created', body = '/lockstep plan', type = 'User', onPull = true, opener = 'User' }) =>
     keys('issue_comment', action, (payload) => {
       Object.assign(payload.comment, { id: 7, body, user: { type } });
+      payload.issue.user = { type: opener };
       if (onPull) payload.issue.pull_request = { merged_at: null };
     });
   expect(comment({})).toEqual([{ kind: 'comment', number: 1, commentId: 7 }]);
+  expect(comment({ onPull: false, opener: 'Bot' })).toEqual([
+    { kind: 'comment', number: 1, commentId: 7, onIssue: true },
+  ]);
   for (const other of [{ action: 'edited' }, { body: 'Looks good' }, { type: 'Bot' }, { onPull: false }]) {
     expect(comment(other)).toBeUndefined();
   }

@@ -158,6 +158,7 @@ describe('the issue', () => {
     await repo.upsertIssue({ marker, title: 'Drift', body: 'two' });
     await repo.upsertIssue({ marker, title: 'Drift', body: 'two', knownNumber: number });
     expect(count('PATCH')).toBe(1);
+    expect(await repo.ownIssue(copy.number)).toBeUndefined();
     await repo.closeIssue({ marker });
     await repo.closeIssue({ marker, knownNumber: number });
     await repo.upsertIssue({ marker, title: 'Drift', body: 'three', knownNumber: number });

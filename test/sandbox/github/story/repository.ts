@@ -2,7 +2,7 @@ import { install, installationOf, uninstall } from '../apps.ts';
 import { moveBranch } from '../branches.ts';
 import { announceCheck, announceSuite, latestChecks } from '../checks.ts';
 import { type Files, Git } from '../git.ts';
-import { addComment, newIssue } from '../issues.ts';
+import { addComment, newIssue, setState } from '../issues.ts';
 import { openPull } from '../pulls.ts';
 import { pushHook } from '../web.ts';
 import { type App, installationsOn, nextId, nextNumber, type Repo, type World } from '../world.ts';
@@ -150,12 +150,21 @@ export class Repository {
   openIssue(title: string, { as = 'writer', body = '' } = {}) {
     const issue = newIssue(this.#repo, as, title, body);
     this.#repo.issues.push(issue);
+    return this.issue(issue.number);
+  }
+
+  issue(number: number) {
+    const repo = this.#repo;
+    const issue = repo.issues.find((each) => each.number === number);
     return {
-      number: issue.number,
-      say: (text: string, { as = 'writer' } = {}) => {
-        addComment(this.#repo, issue, text, as);
-        return this.#delivered();
+      number,
+      say: async (text: string, { as = 'writer' } = {}) => {
+        const comment = structuredClone(addComment(repo, issue, text, as));
+        await this.#delivered();
+        return comment;
       },
+      comments: () => structuredClone(repo.comments.filter((comment) => comment.number === number)),
+      close: () => setState(issue, 'closed'),
     };
   }
 
