@@ -12,7 +12,7 @@ import { createData } from './data.ts';
 import { createFunctions, roleOf } from './functions.ts';
 import { share } from './limits.ts';
 import { placeInVpc } from './network.ts';
-import { grantData, grantKey, grantReceivers, grantRegistries } from './permissions.ts';
+import { grantData, grantKey, grantReceivers, grantRegistries, grantSecret } from './permissions.ts';
 import type { LockstepProps } from './props.ts';
 import { operatorPart, validate } from './validate.ts';
 
@@ -40,6 +40,7 @@ export class Lockstep extends Construct {
     grantClusters(this, functions, props);
     grantReceivers(functions, props);
     grantRegistries(functions, props.sourceHosts ?? []);
+    for (const { secret } of props.chartLogins ?? []) grantSecret([plan, apply], secret);
     if (kmsKeyArn) grantKey(functions, kmsKeyArn);
     if (vpc) for (const lambda of [plan, apply, sweep]) placeInVpc(lambda, vpc);
     createAlarms(this, functions, data, props.alarmTopicArn);

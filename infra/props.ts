@@ -17,6 +17,18 @@ export interface LockstepProps {
    */
   readonly sourceHosts?: readonly string[];
   /**
+   * Logins for private chart repositories and registries. List their hosts under `sourceHosts` too.
+   * @default none
+   */
+  readonly chartLogins?: readonly {
+    /** The host in a chart's repository address. No other host gets the login. */
+    readonly host: string;
+    /** The name or ARN of a Secrets Manager secret that holds USER:PASSWORD. */
+    readonly secret: string;
+    /** The host of a registry's token service, if that is another one. It gets the login too. */
+    readonly tokenHost?: string;
+  }[];
+  /**
    * The private repositories, as owner/name, that any stack may use as a remote base. Install the App on them.
    * @default none
    */

@@ -49,6 +49,8 @@ const awsReceivers = z.object({
   notifications: z.record(z.string(), z.object({ urlSecret: secretId, signingSecret: secretId.optional() })).optional(),
 });
 
+const awsLogins = z.object({ chartLogins: z.array(z.object({ secret: secretId })).optional() });
+
 /** The props that the functions read: all but those that only shape the stack. */
 export function operatorPart(props: LockstepProps): object {
   return Object.fromEntries(Object.entries(props).filter(([name]) => !(name in awsOptions.shape)));
@@ -61,6 +63,7 @@ export function validate(props: LockstepProps, construct: string): void {
     [awsOptions, props],
     [awsClusters, props],
     [awsReceivers, props],
+    [awsLogins, props],
   ] as const;
   const mistakes = checks
     .flatMap(([schema, value]) => schema.safeParse(value, { reportInput: true }).error?.issues ?? [])

@@ -51,6 +51,18 @@ const cluster = z.union([
 ]);
 export type ClusterConfig = z.infer<typeof cluster>;
 
+const oneHost = z
+  .string()
+  .regex(/^([a-z\d.-]+|\[[a-f\d:]+\])(:\d+)?$/, 'write one host alone, in lower case, as in charts.example.com');
+
+const chartLogin = z.strictObject({
+  host: oneHost.describe("The host in a chart's repository address. No other host gets the login."),
+  secret: z.string().min(1).describe('The secret that holds USER:PASSWORD. For serve, a file.'),
+  tokenHost: oneHost
+    .optional()
+    .describe("The host of a registry's token service, if that is another one. It gets the login too."),
+});
+
 /** Which repositories may reach which clusters. A repository's lockstep.yaml only chooses among these. */
 export const operatorConfig = z
   .strictObject({
@@ -78,6 +90,7 @@ export const operatorConfig = z
           ),
       )
       .default([]),
+    chartLogins: z.array(chartLogin).optional().describe('Logins for private chart repositories and registries.'),
     /** The private repositories that any stack may use as a remote base. The App must be installed on them. */
     privateBases: z.array(repositoryName).default([]),
     /** How often each cluster is checked for drift. 0 turns that off. */

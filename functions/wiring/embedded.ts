@@ -48,7 +48,7 @@ export function embeddedServices({
     storage,
     log,
     forge,
-    remotesFor: serviceRemotes(config, forge, storage.blobs),
+    remotesFor: serviceRemotes(config, forge, storage.blobs, fileSecrets()),
     queue: new InProcessQueue({ log }),
     renderer: localRenderer(),
     clusters: operatorClusters(config, fileSecrets(), kubeconfig),

@@ -20,7 +20,7 @@ export function workerServices(queue: QueueName) {
       bucket: given.LOCKSTEP_BUCKET,
       atOnce: given.LOCKSTEP_RENDERS_AT_ONCE,
     }),
-    remotesFor: serviceRemotes(services.config, services.forge, services.storage.blobs),
+    remotesFor: serviceRemotes(services.config, services.forge, services.storage.blobs, services.secrets),
     clusters: operatorClusters(services.config, services.secrets),
     keyringOf: clusterKeys(services.config, services.secrets),
     notifier: httpNotifier(services.config, services.secrets),

@@ -8,12 +8,20 @@ import type { OperatorConfig } from '../config/operator.ts';
 import type { Services } from '../controller/services.ts';
 import { Fetcher } from '../manifests/remote/fetcher.ts';
 import type { Blobs } from '../ports/blobs.ts';
+import type { Secrets } from '../ports/secrets.ts';
+import { operatorLogins, userLogins } from './logins.ts';
 
 /** The service fetches only from the operator's hosts, and reads only the private repositories that they list. */
-export function serviceRemotes(config: OperatorConfig, github: GitHubApp, cache: Blobs): Services['remotesFor'] {
+export function serviceRemotes(
+  config: OperatorConfig,
+  github: GitHubApp,
+  cache: Blobs,
+  secrets: Secrets,
+): Services['remotesFor'] {
   const isListed = (name: string) => config.privateBases.some((each) => each.toLowerCase() === name.toLowerCase());
+  const logins = operatorLogins(config, secrets);
   return (own) => {
-    const fetcher = new Fetcher({ hosts: config.sourceHosts, cache, login: registryLogin, fetch: proxiedFetch });
+    const fetcher = new Fetcher({ hosts: config.sourceHosts, cache, logins, fetch: proxiedFetch });
     const repositories = remoteRepositories(fetcher, {
       ...config.github,
       mayReadPrivate: isListed,
@@ -30,7 +38,7 @@ export function userRemotes(offline = false): ReturnType<Services['remotesFor']>
   const { GITHUB_API_URL, GITHUB_SERVER_URL, GITHUB_TOKEN, GH_TOKEN, XDG_CACHE_HOME } = process.env;
   const token = GH_TOKEN || GITHUB_TOKEN;
   const cache = folderBlobs(join(XDG_CACHE_HOME || join(homedir(), '.cache'), 'lockstep'));
-  const fetcher = new Fetcher({ hosts: ['*'], cache, offline, login: registryLogin, fetch: proxiedFetch });
+  const fetcher = new Fetcher({ hosts: ['*'], cache, offline, logins: userLogins(), fetch: proxiedFetch });
   const repositories = remoteRepositories(fetcher, {
     apiUrl: GITHUB_API_URL || 'https://api.github.com',
     webUrl: GITHUB_SERVER_URL || 'https://github.com',
@@ -39,10 +47,4 @@ export function userRemotes(offline = false): ReturnType<Services['remotesFor']>
     advice: 'set GITHUB_TOKEN to a token that may read it',
   });
   return { fetcher, repositories };
-}
-
-export async function registryLogin(host: string): Promise<string | undefined> {
-  const region = /^\d{12}\.dkr\.ecr(?:-fips)?\.([a-z\d-]+)\.amazonaws\.com(?:\.cn)?$/.exec(host)?.[1];
-  // Loaded only now, so that other registries do not pay for the AWS SDK.
-  return region && (await import('../adapters/aws/ecr.ts')).ecrAuthorization(region);
 }

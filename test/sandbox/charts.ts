@@ -25,23 +25,38 @@ export async function packaged(files: Files): Promise<Buffer> {
 
 const sha256 = (bytes: Uint8Array) => createHash('sha256').update(bytes).digest('hex');
 
+interface Options {
+  /** The Authorization header that a private repository wants. */
+  login?: string;
+  /** The host of the token service. Without one, a private registry takes the login itself, as ECR does. */
+  tokenHost?(own: string): string;
+}
+
 /**
- * One server that is both an HTTP chart repository and an OCI registry. Like the public ones, the registry wants an
- * anonymous token. With `login`, it wants that header instead, as ECR does.
+ * One server that is both an HTTP chart repository and an OCI registry. Like the public ones, the registry wants a
+ * token even of those who have no login.
  */
-export async function startChartRepository({ login }: { login?: string } = {}) {
+export async function startChartRepository({ login, tokenHost = login ? undefined : (own) => own }: Options = {}) {
   const entries: Record<string, object[]> = {};
   /** By path. A text is an address to redirect to. */
-  const routes = new Map<string, Uint8Array | string>([['/token', Buffer.from('{"token":"anonymous"}')]]);
+  const routes = new Map<string, Uint8Array | string>([['/v2/', Buffer.from('{}')]]);
   const requests: { path: string; authorization?: string }[] = [];
   const { host, stop } = await listen(
     createServer(({ url = '', headers: { authorization, host } }, response) => {
       const [path = ''] = url.split('?');
       requests.push({ path, authorization });
       const found = routes.get(path);
-      if (path.startsWith('/v2/') && authorization !== (login ?? 'Bearer anonymous')) {
-        const challenge = login ? 'Basic realm="charts"' : `Bearer realm="http://${host}/token",service="charts"`;
+      const isRegistry = path.startsWith('/v2/') && tokenHost;
+      if (path === '/token') {
+        const isRefused = authorization && authorization !== login;
+        response
+          .writeHead(isRefused ? 401 : 200)
+          .end(JSON.stringify({ token: authorization ? 'member' : 'anonymous' }));
+      } else if (isRegistry && authorization !== (login ? 'Bearer member' : 'Bearer anonymous')) {
+        const challenge = `Bearer realm="http://${tokenHost(host ?? '')}/token",service="charts"`;
         response.writeHead(401, { 'www-authenticate': challenge }).end();
+      } else if (!isRegistry && login && authorization !== login) {
+        response.writeHead(401, { 'www-authenticate': 'Basic realm="charts"' }).end();
       } else if (typeof found === 'string') response.writeHead(302, { location: found }).end();
       else response.writeHead(found ? 200 : 404).end(found);
     }),

@@ -1,11 +1,18 @@
 import { devNull } from 'node:os';
+import { fileURLToPath } from 'node:url';
 
 export const awsCredentials = { accessKeyId: 'sandbox', secretAccessKey: 'sandbox-secret' };
 export const awsRegion = 'us-east-1';
 
-/** Keeps a process away from the user's own cluster and AWS account. */
+// Helm takes an empty file for a broken one.
+const missing = fileURLToPath(new URL('no-logins', import.meta.url));
+
+/** Keeps a process away from the user's own cluster, AWS account and registry logins. */
 export const isolatedEnv = {
   KUBECONFIG: devNull,
+  HELM_REGISTRY_CONFIG: missing,
+  HELM_REPOSITORY_CONFIG: missing,
+  DOCKER_CONFIG: missing,
   AWS_CONFIG_FILE: devNull,
   AWS_SHARED_CREDENTIALS_FILE: devNull,
   AWS_EC2_METADATA_DISABLED: 'true',

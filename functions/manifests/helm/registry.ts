@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { InputError } from '../../model/errors.ts';
+import { matchesWildcard } from '../../model/field-pattern.ts';
 import { bodyOf, describeUrl, type Fetched, type Fetcher, isLoopback } from '../remote/fetcher.ts';
+import { denial, isDenied } from './denials.ts';
 import type { Pin } from './pin.ts';
 
 const accept = 'application/vnd.oci.image.manifest.v1+json';
@@ -11,6 +13,14 @@ const manifest = z.object({
 });
 const grant = z.union([z.object({ token: z.string() }), z.object({ access_token: z.string() })]);
 
+interface Attempt {
+  answer: Fetched;
+  /** What opens the chart's layers too. */
+  authorization?: string;
+  /** The answer is to a request that carried the login itself, and not a token. */
+  sentLogin?: boolean;
+}
+
 /** The archive of a chart in an OCI registry. */
 export async function pullChart(fetcher: Fetcher, { repository, name, version }: Pin): Promise<Uint8Array> {
   const base = new URL(repository.href.replace(/^oci:/, isLoopback(repository) ? 'http:' : 'https:'));
@@ -20,12 +30,7 @@ export async function pullChart(fetcher: Fetcher, { repository, name, version }:
   // A tag cannot hold a plus.
   const url = new URL(`manifests/${version.replaceAll('+', '_')}`, base);
 
-  let authorization: string | undefined;
-  let answer = await fetcher.get(url, { accept });
-  if (answer.status === 401) {
-    authorization = await authorize(fetcher, url, answer);
-    answer = await fetcher.get(url, { accept, authorization });
-  }
+  const { answer, authorization } = await getManifest(fetcher, url, repository);
   const layer = parse(manifest, bodyOf(answer, url))?.layers.find(({ mediaType }) => chartTypes.includes(mediaType));
   if (!layer) throw new InputError(`${describeUrl(url)} is not a Helm chart. Check the address and the name.`);
   const blob = new URL(`blobs/${layer.digest}`, base);
@@ -33,22 +38,49 @@ export async function pullChart(fetcher: Fetcher, { repository, name, version }:
   return fetcher.byDigest(layer.digest.replace('sha256:', ''), blob, load);
 }
 
-/** A private registry takes a login. A public one names a service that gives anyone a token. */
-async function authorize(fetcher: Fetcher, registry: URL, { headers }: Fetched): Promise<string> {
-  const login = await fetcher.login(registry.host);
-  if (login) return login;
-  const challenge = headers.get('www-authenticate') ?? '';
-  const parameter = (name: string) => new RegExp(`\\b${name}="([^"]*)"`).exec(challenge)?.[1] ?? '';
-  if (!/^Bearer /i.test(challenge) || !URL.canParse(parameter('realm'))) {
+/** Anyone may read a public chart, so the login is looked for only after a denial, and a stale one does no harm. */
+async function getManifest(fetcher: Fetcher, url: URL, repository: URL): Promise<Attempt> {
+  const first = await fetcher.get(url, { accept });
+  if (!isDenied(first)) return { answer: first };
+  const service = tokenServiceIn(first);
+  async function attempt(login?: string): Promise<Attempt> {
+    if (!service)
+      return {
+        answer: await fetcher.get(url, { accept, authorization: login }),
+        authorization: login,
+        sentLogin: true,
+      };
+    const granted = await fetcher.get(service, { authorization: login });
+    if (isDenied(granted)) return { answer: granted, sentLogin: login !== undefined };
+    const given = parse(grant, bodyOf(granted, service));
+    if (!given) throw new InputError(`${describeUrl(service)} gave no token. Check the address.`);
+    const authorization = `Bearer ${'token' in given ? given.token : given.access_token}`;
+    return { answer: await fetcher.get(url, { accept, authorization }), authorization };
+  }
+
+  const anonymous = service ? await attempt() : { answer: first };
+  if (!isDenied(anonymous.answer)) return anonymous;
+  const login = await fetcher.logins.find(repository);
+  const remedy = fetcher.logins.remedy(repository);
+  if (!login) throw denial(anonymous.answer, url, remedy);
+  if (service && service.origin !== url.origin && !matchesWildcard(login.tokenHost ?? '', service.host)) {
     throw new InputError(
-      `${registry.host} asks for a login, and Lockstep signs in only to ECR. Copy the chart there, or into the repository.`,
+      `${repository.host} asks for its login at ${service.host}, which is another host. Ask Lockstep's operator to name that host as the login's tokenHost.`,
     );
   }
+  const signedIn = await attempt(login.authorization);
+  if (isDenied(signedIn.answer)) throw denial(signedIn.answer, url, remedy, signedIn);
+  return signedIn;
+}
+
+/** Most registries take no login themselves, and name a service that trades it for a token. */
+function tokenServiceIn({ headers }: Fetched): URL | undefined {
+  const challenge = headers.get('www-authenticate') ?? '';
+  const parameter = (name: string) => new RegExp(`\\b${name}="([^"]*)"`).exec(challenge)?.[1] ?? '';
+  if (!/^Bearer /i.test(challenge) || !URL.canParse(parameter('realm'))) return undefined;
   const url = new URL(parameter('realm'));
   for (const name of ['service', 'scope'].filter(parameter)) url.searchParams.set(name, parameter(name));
-  const given = parse(grant, await fetcher.download(url));
-  if (!given) throw new InputError(`${describeUrl(url)} gave no token. Check that the chart is public.`);
-  return `Bearer ${'token' in given ? given.token : given.access_token}`;
+  return url;
 }
 
 function parse<Schema extends z.ZodType>(schema: Schema, bytes: Buffer): z.output<Schema> | undefined {

@@ -3,7 +3,8 @@ import { FAILSAFE_SCHEMA, load } from 'js-yaml';
 import * as z from 'zod';
 import { InputError } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
-import { describeUrl, type Fetcher } from '../remote/fetcher.ts';
+import { bodyOf, describeUrl, type Fetcher } from '../remote/fetcher.ts';
+import { denial, isDenied } from './denials.ts';
 import { isSameVersion, type Pin } from './pin.ts';
 import { pullChart } from './registry.ts';
 
@@ -34,7 +35,7 @@ export async function fetchChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array
 async function downloadChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array> {
   const { repository, name, version } = pin;
   const known = remember(indexes, fetcher, () => new Map<string, Promise<Record<string, unknown>>>());
-  const entries = await remember(known, repository.href, () => readIndex(fetcher, new URL('index.yaml', repository)));
+  const entries = await remember(known, repository.href, () => readIndex(fetcher, repository));
   const listed = entries[name];
   const listings = (Array.isArray(listed) ? listed : []).flatMap((each) => listing.safeParse(each).data ?? []);
   const found = listings.find((each) => isSameVersion(each.version, version));
@@ -51,11 +52,23 @@ async function downloadChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array> {
     const [chart = name, tag = found.version] = posix.basename(url.pathname).split(':');
     return pullChart(fetcher, { ...pin, repository: new URL('.', url), name: chart, version: tag });
   }
-  return found.digest ? fetcher.byDigest(found.digest, url) : fetcher.download(url);
+  const load = () => download(fetcher, url, url.origin === repository.origin ? repository : new URL('.', url));
+  return found.digest ? fetcher.byDigest(found.digest, url, load) : load();
 }
 
-async function readIndex(fetcher: Fetcher, url: URL): Promise<Record<string, unknown>> {
-  const text = (await fetcher.download(url)).toString();
+/** With the login of `repository`, which is at the same host. */
+async function download(fetcher: Fetcher, url: URL, repository: URL): Promise<Buffer> {
+  fetcher.check(url);
+  const login = await fetcher.logins.find(repository);
+  const answer = await fetcher.get(url, { authorization: login?.authorization });
+  if (isDenied(answer))
+    throw denial(answer, url, fetcher.logins.remedy(repository), { sentLogin: login !== undefined });
+  return bodyOf(answer, url);
+}
+
+async function readIndex(fetcher: Fetcher, repository: URL): Promise<Record<string, unknown>> {
+  const url = new URL('index.yaml', repository);
+  const text = (await download(fetcher, url, repository)).toString();
   try {
     return index.parse(load(text, { schema: FAILSAFE_SCHEMA, json: true })).entries;
   } catch {

@@ -2,16 +2,18 @@ import { hash } from 'node:crypto';
 import { codeOf, InputError, TransientError } from '../../model/errors.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import type { Blobs } from '../../ports/blobs.ts';
+import type { Logins } from '../../ports/logins.ts';
 
 const mostRedirects = 10;
 const redirects = [301, 302, 303, 307, 308];
+
+const noLogins: Logins = { find: async () => undefined, remedy: () => 'Copy it into the repository.' };
 
 interface FetcherOptions {
   /** Patterns of the hosts that may be asked, each with its port unless that is the usual one. */
   hosts: string[];
   cache: Blobs;
-  /** The Authorization header for a private registry, if there is one. */
-  login?(host: string): Promise<string | undefined>;
+  logins?: Logins;
   fetch?(url: URL, init: RequestInit): Promise<Response>;
   /** Makes every request throw `Offline`. */
   offline?: boolean;
@@ -40,7 +42,7 @@ export class Fetcher {
   readonly #options: Required<FetcherOptions>;
 
   constructor(options: FetcherOptions) {
-    this.#options = { login: async () => undefined, fetch, offline: false, mebibytes: 64, seconds: 60, ...options };
+    this.#options = { logins: noLogins, fetch, offline: false, mebibytes: 64, seconds: 60, ...options };
   }
 
   /** Throws unless the address may be asked. */
@@ -122,8 +124,8 @@ export class Fetcher {
     return result;
   }
 
-  login(host: string): Promise<string | undefined> {
-    return this.#options.login(host);
+  get logins(): Logins {
+    return this.#options.logins;
   }
 
   async #read({ body }: Response, url: URL): Promise<Buffer> {

@@ -67,10 +67,11 @@ test("a private registry gets ECR's token, and the host that it redirects to doe
   bucket.routes.set('/layer', archive);
   const [entry, hosts] = [pinned(registry.oci), [registry.host, bucket.host]];
 
-  const fetcher = await fetcherFor(hosts, { login: () => ecrAuthorization('eu-west-1') });
+  const find = async () => ({ authorization: await ecrAuthorization('eu-west-1') });
+  const fetcher = await fetcherFor(hosts, { logins: { find, remedy: () => '' } });
   expect((await renderShop({}, { entry, fetcher })).names).toEqual(['shop-web']);
   expect(bucket.requests).toEqual([{ path: '/layer' }]);
-  expect((await renderShop({}, { entry, hosts })).errors).toEqual([expect.stringContaining('asks for a login')]);
+  expect((await renderShop({}, { entry, hosts })).errors).toEqual([expect.stringContaining('the chart is private')]);
 });
 
 test('what cannot be fetched as asked is an error at its line', async () => {

@@ -5,7 +5,6 @@ import { folderCheckout } from '../../../functions/manifests/folder-checkout.ts'
 import { Fetcher } from '../../../functions/manifests/remote/fetcher.ts';
 import { renderStack } from '../../../functions/manifests/render.ts';
 import { readStacks } from '../../../functions/manifests/stacks-file.ts';
-import { registryLogin } from '../../../functions/wiring/remotes.ts';
 import { chart, inFolder, startChartRepository } from '../../sandbox/charts.ts';
 import { putOnPath } from '../../sandbox/tools.ts';
 import { configMap, folderWith, summarize } from '../manifests/support.ts';
@@ -19,7 +18,7 @@ export async function repository(options) {
 }
 
 export async function fetcherFor(hosts, options) {
-  return new Fetcher({ hosts, cache: folderBlobs((await folderWith({})).path), login: registryLogin, ...options });
+  return new Fetcher({ hosts, cache: folderBlobs((await folderWith({})).path), ...options });
 }
 
 /** Renders the stack `shop`, in the folder of that name. `entry` holds more lines for it, from line 5 of lockstep.yaml. */

@@ -30,6 +30,7 @@ const everyOption = {
     edge: { secret: 'clusters/edge', sops: { ageSecret: 'sops/edge', kmsKeys: [sopsKey] } },
   },
   github: { apiUrl: 'https://git.example.com/api/v3', webUrl: 'https://git.example.com' },
+  chartLogins: [{ host: 'charts.example.com', secret: 'charts/login' }],
   privateBases: ['example/bases'],
   sourceHosts: ['charts.example.com', `${account}.dkr.ecr.eu-west-1.amazonaws.com`],
   driftMinutes: 0,
@@ -143,6 +144,11 @@ describe('rights', () => {
   test.for(['url', 'key'])("only plan reads a receiver's %s", async (name) => {
     const secret = arn('secretsmanager', `secret:audit/${name}-a1B2c3`);
     expect(await whoMay(full, 'secretsmanager:GetSecretValue', secret)).toBe('plan');
+  });
+
+  test("only the workers get a chart repository's login", async () => {
+    const login = arn('secretsmanager', 'secret:charts/login-a1B2c3');
+    expect(await whoMay(full, 'secretsmanager:GetSecretValue', login)).toBe('plan apply');
   });
 
   test('render can only log, and webhook only read its secret and enqueue', () => {
