@@ -2,6 +2,7 @@ import { Duration, Stack } from 'aws-cdk-lib';
 import {
   Alarm,
   type AlarmProps,
+  type CfnAlarm,
   ComparisonOperator,
   MathExpression,
   Metric,
@@ -22,10 +23,12 @@ export function createAlarms(scope: Construct, functions: Functions, data: Data,
       treatMissingData: TreatMissingData.NOT_BREACHING,
       ...props,
     });
-    if (!topicArn) return;
-    const action = { bind: () => ({ alarmActionArn: topicArn }) };
-    created.addAlarmAction(action);
-    created.addOkAction(action);
+    if (topicArn) {
+      const action = { bind: () => ({ alarmActionArn: topicArn }) };
+      created.addAlarmAction(action);
+      created.addOkAction(action);
+    }
+    return created.node.defaultChild as CfnAlarm;
   }
   const dimensionsMap = { Deployment: Stack.of(scope).stackName };
   const own = (metricName: string, statistic: string) =>
@@ -41,6 +44,9 @@ export function createAlarms(scope: Construct, functions: Functions, data: Data,
   alarm('Errors', 'A function crashed, or ran out of time or memory. Read the log.', {
     metric: total(functions, (lambda) => lambda.metricErrors()),
   });
+  alarm('Throttles', "Lambda refused to start a function. Raise the account's quota, or lower `concurrency`.", {
+    metric: total(functions, (lambda) => lambda.metricThrottles()),
+  });
   alarm('Failures', 'Jobs, resyncs or webhooks keep failing. Run `lockstep doctor`.', {
     metric: own('Failures', 'Sum').with({ period: Duration.minutes(15) }),
     threshold: 3,
@@ -49,10 +55,13 @@ export function createAlarms(scope: Construct, functions: Functions, data: Data,
     metric: own('StuckStacks', 'Minimum'),
   });
   // Every resync that reaches its end reports this metric, even as zero.
-  alarm('SweepStopped', 'No resync has finished for 15 minutes, so nothing is retried. Check its schedule and log.', {
+  const stopped = 'No resync has finished for 15 minutes, so nothing is retried. Check its schedule and log.';
+  const sweepStopped = alarm('SweepStopped', stopped, {
     metric: own('StuckStacks', 'SampleCount'),
     comparisonOperator: ComparisonOperator.LESS_THAN_THRESHOLD,
     evaluationPeriods: 3,
     treatMissingData: TreatMissingData.BREACHING,
   });
+  // A new alarm would count the time before the first deploy as missed resyncs.
+  sweepStopped.warmUpConfiguration = { warmUpPeriodDurationInMinutes: 30 };
 }

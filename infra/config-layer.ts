@@ -1,8 +1,9 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { Stage, Token } from 'aws-cdk-lib';
-import { Code, LayerVersion } from 'aws-cdk-lib/aws-lambda';
+import { Token } from 'aws-cdk-lib';
+import { LayerVersion } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
+import { readableCode } from './assets.ts';
 
 const file = 'lockstep.json';
 // A function's variables take 4 KB in all, and an ARN takes some 130 bytes.
@@ -26,11 +27,9 @@ export function configLayer(scope: Construct, config: object) {
     throw refuse(`clusters: Lambda has room for ${mostTokens} tokens, not ${names.size}. Write some as plain text`);
   }
 
-  const folder = join(Stage.of(scope)?.outdir ?? '.', `lockstep-config.${scope.node.addr}`);
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, file), text);
+  const code = readableCode(scope, (folder) => writeFileSync(join(folder, file), text));
   return {
-    layer: new LayerVersion(scope, 'Config', { code: Code.fromAsset(folder), description: "Lockstep's configuration" }),
+    layer: new LayerVersion(scope, 'Config', { code, description: "Lockstep's configuration" }),
     variables: {
       LOCKSTEP_CONFIG: `/opt/${file}`,
       ...Object.fromEntries([...names].map(([token, name]) => [name, token])),

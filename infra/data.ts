@@ -1,4 +1,4 @@
-import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
+import { Duration, Names, RemovalPolicy, Stack, Token, Validations } from 'aws-cdk-lib';
 import { AttributeType, BillingMode, Table, TableEncryption } from 'aws-cdk-lib/aws-dynamodb';
 import { Key } from 'aws-cdk-lib/aws-kms';
 import { BlockPublicAccess, Bucket, BucketEncryption, type LifecycleRule } from 'aws-cdk-lib/aws-s3';
@@ -52,16 +52,17 @@ export function createData(scope: Construct, keyArn: string | undefined) {
     reason: 'A lease lasts a minute, so a restored one would be worthless.',
   });
 
-  const fifo = {
+  const fifo = (id: string) => ({
     fifo: true,
+    queueName: queueNameFor(scope, id),
     enforceSSL: true,
     ...(key ? { encryptionMasterKey: key } : { encryption: QueueEncryption.SQS_MANAGED }),
-  };
-  const deadLetters = (id: string) => new Queue(scope, id, { ...fifo, retentionPeriod: Duration.days(14) });
+  });
+  const deadLetters = (id: string) => new Queue(scope, id, { ...fifo(id), retentionPeriod: Duration.days(14) });
   const deadLetterQueues = { plan: deadLetters('PlanDeadLetters'), apply: deadLetters('ApplyDeadLetters') };
   const jobs = (id: string, queue: Queue) =>
     new Queue(scope, id, {
-      ...fifo,
+      ...fifo(id),
       visibilityTimeout: visibility,
       deadLetterQueue: { queue, maxReceiveCount: mostReceives },
     });
@@ -83,4 +84,18 @@ export function createData(scope: Construct, keyArn: string | undefined) {
   };
 
   return { bucket, table, queues, deadLetterQueues, secrets };
+}
+
+/**
+ * CloudFormation names a FIFO queue STACK-LOGICALID-RANDOM.fifo, and is reported not to shorten that to SQS's limit.
+ * A name that fits is left to it, because a new name would replace a deployed queue.
+ */
+function queueNameFor(scope: Construct, id: string): string | undefined {
+  const [longest, hashLength, randomLength] = [80, 8, 13];
+  const stack = Stack.of(scope);
+  const path = scope.node.scopes.slice(stack.node.scopes.length).map(({ node }) => node.id);
+  const generated = `${stack.stackName}-${path.join('')}${id}-.fifo`.length + hashLength + randomLength;
+  if (generated <= longest && !Token.isUnresolved(stack.stackName)) return undefined;
+  const suffix = `-${id}.fifo`;
+  return Names.uniqueResourceName(scope, { maxLength: longest - suffix.length }) + suffix;
 }

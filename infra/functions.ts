@@ -1,3 +1,4 @@
+import { cpSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { KubectlV34Layer } from '@aws-cdk/lambda-layer-kubectl-v34';
 import { Duration, RemovalPolicy, Size, Stack, Validations } from 'aws-cdk-lib';
@@ -5,7 +6,6 @@ import { PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import {
   Architecture,
   type CfnFunction,
-  Code,
   type FunctionProps,
   Function as Lambda,
   RecursiveLoop,
@@ -15,6 +15,7 @@ import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { timings } from '../functions/config/timings.ts';
 import type { FunctionName, Variables } from '../functions/config/variables.ts';
+import { readableCode } from './assets.ts';
 import { configLayer } from './config-layer.ts';
 import type { Data } from './data.ts';
 import { memory, timeouts } from './limits.ts';
@@ -31,12 +32,13 @@ export function createFunctions(scope: Construct, data: Data, config: object, re
 
   function create<Name extends FunctionName>(name: Name, environment: Variables<Name>, props: Partial<FunctionProps>) {
     const home = new Construct(scope, name);
+    // The same path leads there from infra/ and from the package's dist/index.js.
+    const bundle = fileURLToPath(new URL(`../dist/functions/${name}`, import.meta.url));
     const lambda = new Lambda(home, 'Function', {
       description: `Lockstep ${name}`,
       runtime: Runtime.NODEJS_24_X,
       architecture: Architecture.ARM_64,
-      // The same path leads there from infra/ and from the package's dist/index.js.
-      code: Code.fromAsset(fileURLToPath(new URL(`../dist/functions/${name}`, import.meta.url))),
+      code: readableCode(home, (folder) => cpSync(bundle, folder, { recursive: true })),
       handler: 'index.handler',
       role: new Role(home, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') }),
       timeout: timeouts[name],

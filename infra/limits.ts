@@ -14,8 +14,7 @@ export const timeouts = {
 /** In MB: at least twice the peak that `npm run bench` measures. Lambda gives a whole core at 1,769. */
 export const memory = { webhook: 512, plan: 1769, apply: 1769, render: 1769, sweep: 256 };
 
-/** Just above a job's time, and not the six times that AWS advises: a crashed job blocks its stack for this long. */
-export const visibility = Duration.millis(timings.job + 30_000);
+export const visibility = Duration.millis(timings.visibility);
 
 /** A throttled try uses one up. */
 export const mostReceives = 5;

@@ -12,7 +12,7 @@ import { createData } from './data.ts';
 import { createFunctions, roleOf } from './functions.ts';
 import { share } from './limits.ts';
 import { placeInVpc } from './network.ts';
-import { grantData, grantKey, grantReceivers, grantRegistries, grantSecret } from './permissions.ts';
+import { grantData, grantKeys, grantReceivers, grantRegistries, grantSecret } from './permissions.ts';
 import type { LockstepProps } from './props.ts';
 import { operatorPart, validate } from './validate.ts';
 
@@ -25,7 +25,7 @@ export class Lockstep extends Construct {
 
   constructor(scope: Construct, id: string, props: LockstepProps) {
     super(scope, id);
-    validate(props, this.node.path);
+    validate(this, props);
     const stack = Stack.of(this);
     if (stack.node.tryFindChild(deploymentOutput)) {
       throw new Error(`${this.node.path}: the CLI finds a deployment by its stack, so give each a stack of its own.`);
@@ -41,7 +41,7 @@ export class Lockstep extends Construct {
     grantReceivers(functions, props);
     grantRegistries(functions, props.sourceHosts ?? []);
     for (const { secret } of props.chartLogins ?? []) grantSecret([plan, apply], secret);
-    if (kmsKeyArn) grantKey(functions, kmsKeyArn);
+    grantKeys(functions, kmsKeyArn);
     if (vpc) for (const lambda of [plan, apply, sweep]) placeInVpc(lambda, vpc);
     createAlarms(this, functions, data, props.alarmTopicArn);
 

@@ -66,18 +66,7 @@ export function grantSecret(lambdas: [Lambda, ...Lambda[]], secret: string): voi
   const arn = isArn ? secret : stack.formatArn({ ...named, resourceName: secret });
   // Secrets Manager ends an ARN with six characters of its own, which the operator may have left out.
   const arns = [arn, `${arn}-??????`];
-  for (const lambda of lambdas) {
-    allow(lambda, { actions: ['secretsmanager:GetSecretValue'], resources: arns });
-    allow(lambda, {
-      actions: ['kms:Decrypt'],
-      resources: ['*'],
-      conditions: {
-        StringEquals: { 'kms:ViaService': `secretsmanager.${stack.region}.amazonaws.com` },
-        StringLike: { 'kms:EncryptionContext:SecretARN': arns },
-      },
-      wildcard: "The operator's secret may have any key. The conditions allow it for that secret only.",
-    });
-  }
+  for (const lambda of lambdas) allow(lambda, { actions: ['secretsmanager:GetSecretValue'], resources: arns });
 }
 
 /** Only `plan` delivers notifications, so that a slow receiver never occupies a worker that applies. */
@@ -102,8 +91,11 @@ export function grantRegistries({ plan, apply }: Functions, hosts: readonly stri
   }
 }
 
-/** Lets the functions use the operator's key, and only through the services that they call. */
-export function grantKey({ webhook, plan, apply, sweep }: Functions, keyArn: string): void {
+/**
+ * Lets the functions decrypt with any key and encrypt with the operator's, but only through the services that they call.
+ * Each of those first checks the right to the object, message or secret itself.
+ */
+export function grantKeys({ webhook, plan, apply, sweep }: Functions, keyArn: string | undefined): void {
   const services = ['sqs', 'secretsmanager'];
   const uses: [Lambda, string[]][] = [
     [webhook, services],
@@ -113,10 +105,10 @@ export function grantKey({ webhook, plan, apply, sweep }: Functions, keyArn: str
   ];
   for (const [lambda, through] of uses) {
     const { region } = Stack.of(lambda);
-    allow(lambda, {
-      actions: ['kms:Decrypt', 'kms:GenerateDataKey'],
-      resources: [keyArn],
-      conditions: { StringEquals: { 'kms:ViaService': through.map((name) => `${name}.${region}.amazonaws.com`) } },
-    });
+    const conditions = { StringEquals: { 'kms:ViaService': through.map((name) => `${name}.${region}.amazonaws.com`) } };
+    const wildcard =
+      "Data stays under its old key when kmsKeyArn changes, and the operator's secrets may have any key.";
+    allow(lambda, { actions: ['kms:Decrypt'], resources: ['*'], conditions, wildcard });
+    if (keyArn) allow(lambda, { actions: ['kms:GenerateDataKey'], resources: [keyArn], conditions });
   }
 }

@@ -54,7 +54,8 @@ export interface LockstepProps {
    */
   readonly vpc?: { readonly subnetIds: readonly string[]; readonly securityGroupIds: readonly string[] };
   /**
-   * Encrypts the bucket, the table, the queues and the secrets.
+   * Encrypts the bucket, the table, the queues and the secrets. If you change or remove it, keep the old key enabled,
+   * because what is stored stays under it.
    * @default each service's own key
    */
   readonly kmsKeyArn?: string;

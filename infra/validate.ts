@@ -1,8 +1,10 @@
 import { Token } from 'aws-cdk-lib';
+import type { Construct } from 'constructs';
 import * as z from 'zod';
 import { toDotPath } from 'zod/v4/core';
 import { operatorConfig } from '../functions/config/operator.ts';
 import type { LockstepProps } from './props.ts';
+import { regionMistakes } from './region.ts';
 
 const arn = (service: string, resource: string, example: string) =>
   z
@@ -57,7 +59,7 @@ export function operatorPart(props: LockstepProps): object {
 }
 
 /** Throws one error that names every option with a mistake. */
-export function validate(props: LockstepProps, construct: string): void {
+export function validate(scope: Construct, props: LockstepProps): void {
   const checks = [
     [operatorConfig, operatorPart(props)],
     [awsOptions, props],
@@ -70,8 +72,10 @@ export function validate(props: LockstepProps, construct: string): void {
     .flatMap(closest)
     // A token has no form yet. The functions check the configuration again once it has.
     .filter(({ code, input }) => !(code === 'invalid_format' && Token.isUnresolved(input)))
-    .map(({ path, message }) => `  ${toDotPath(path) || 'options'}: ${message}`);
-  if (mistakes.length > 0) throw new Error([`Correct these options of ${construct}:`, ...new Set(mistakes)].join('\n'));
+    .map(({ path, message }) => `${toDotPath(path) || 'options'}: ${message}`)
+    .concat(regionMistakes(scope, props));
+  if (mistakes.length > 0)
+    throw new Error([`Correct these options of ${scope.node.path}:`, ...new Set(mistakes)].join('\n  '));
 }
 
 /** Of a union's alternatives, the one with the fewest mistakes is the one that was meant. */

@@ -70,7 +70,7 @@ async function tellWhatIsServed({ config, forge, storage, clusters }: Services):
   await Promise.all([...repositories, ...credentials]);
 }
 
-// Only CloudWatch reads them.
+// Only CloudWatch reads them in a log. Here they are at /metrics.
 function withoutMetrics(log: Log): Log {
   return { ...log, measure() {}, with: (facts) => withoutMetrics(log.with(facts)) };
 }

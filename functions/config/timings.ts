@@ -19,6 +19,8 @@ export const timings = {
   longestRetry: 30 * minute,
   /** A worker's time on Lambda. Short, because a crash blocks the job's group for as long. */
   job: 5 * minute,
+  /** Just above a job's time, and not the six times that AWS advises: a crashed job blocks its stack for this long. */
+  visibility: 5.5 * minute,
   /** The render function's time, which leaves the tool room to hit its own limit first. */
   render: 150 * second,
   resyncEvery: minute,

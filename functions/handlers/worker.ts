@@ -14,10 +14,13 @@ export function workerHandler(services: Services) {
 
     const limit = { deadline: Date.now() + context.getRemainingTimeInMillis(), enforced: true };
     for (const { body, receiptHandle, attributes } of event.Records) {
+      await services.visibility.restart(receiptHandle);
       await runJob(services, body, limit).catch(async (error) => {
-        await services.redeliverSoon(receiptHandle, Number(attributes.ApproximateReceiveCount)).catch((failure) => {
-          services.log.error('A failed job waits for its full timeout', { error: messageOf(failure) });
-        });
+        await services.visibility
+          .shorten(receiptHandle, Number(attributes.ApproximateReceiveCount))
+          .catch((failure) => {
+            services.log.error('A failed job waits for its full timeout', { error: messageOf(failure) });
+          });
         throw error;
       });
     }

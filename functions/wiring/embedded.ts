@@ -8,6 +8,7 @@ import { InProcessQueue } from '../adapters/local/queue.ts';
 import { localRenderer } from '../adapters/local/renderer.ts';
 import { fileSecrets } from '../adapters/local/secrets.ts';
 import { httpNotifier } from '../adapters/notifier/http.ts';
+import { prometheusMetrics } from '../adapters/prometheus.ts';
 import type { OperatorConfig } from '../config/operator.ts';
 import { resync } from '../controller/runtime/resync.ts';
 import { receiveWebhook } from '../controller/runtime/webhook.ts';
@@ -18,6 +19,7 @@ import type { Secret } from '../ports/secrets.ts';
 import type { Storage } from '../store/store.ts';
 import { operatorClusters } from './credentials.ts';
 import { clusterKeys } from './keys.ts';
+import { type Answer, serviceProbes } from './probes.ts';
 import { serviceRemotes } from './remotes.ts';
 
 const jobMs = 15 * 60_000;
@@ -57,31 +59,34 @@ export function embeddedServices({
   } satisfies Services;
 }
 
-/** The whole service in one process: the webhook's endpoint and the workers. The caller times the resyncs. */
+/** The whole service in one process: the webhook's endpoint, the probes and the workers. The caller times the resyncs. */
 export async function startService(options: EmbeddedOptions) {
-  const services = embeddedServices(options);
-  const { queue, storage } = services;
+  const metrics = prometheusMetrics();
+  const services = embeddedServices({ ...options, log: metrics.measuring(options.log) });
+  const { queue, storage, log } = services;
   const stopping = new AbortController();
   queue.consume((body) =>
     runJob(services, body, { deadline: storage.clock.now() + jobMs, enforced: false, signal: stopping.signal }),
   );
 
   const readWebhook = gitHubWebhooks(options.config, options.webhookSecret);
+  const probes = serviceProbes({ blobs: storage.blobs, metrics, log, stopping: stopping.signal });
   const server = createServer(async (request, response) => {
-    const { status, text } = await answer(request).catch(() => ({ status: 400, text: 'The request broke off.' }));
-    response.writeHead(status, { 'content-type': 'text/plain' }).end(`${text}\n`);
+    const brokeOff = (): Answer => ({ status: 400, text: 'The request broke off.' });
+    const { status, text, contentType = 'text/plain' } = await answer(request).catch(brokeOff);
+    response.writeHead(status, { 'content-type': contentType }).end(`${text}\n`);
   });
-  async function answer(request: IncomingMessage) {
+  async function answer(request: IncomingMessage): Promise<Answer> {
+    const probe = probes.get(request.url?.split('?')[0] ?? '');
+    if (probe && (request.method === 'GET' || request.method === 'HEAD')) return probe();
+    if (stopping.signal.aborted) return { status: 503, text: 'Lockstep is stopping.' };
     if (request.method !== 'POST') return { status: 405, text: 'Lockstep takes GitHub webhooks here, by POST.' };
     if (!(Number(request.headers['content-length']) <= largestWebhook))
       return { status: 413, text: 'Give a length of up to 25 MiB.' };
     const headers = Object.fromEntries(
       Object.entries(request.headersDistinct).map(([name, values]) => [name, values?.[0]]),
     );
-    return receiveWebhook(
-      { readWebhook, queue, clock: storage.clock, log: options.log },
-      { headers, body: await text(request) },
-    );
+    return receiveWebhook({ readWebhook, queue, clock: storage.clock, log }, { headers, body: await text(request) });
   }
   await once(server.listen(options.port, options.host), 'listening');
 
@@ -91,10 +96,10 @@ export async function startService(options: EmbeddedOptions) {
     resync: () => resync(services),
     /** Running applies save and release their leases. */
     async stop(): Promise<void> {
-      server.close();
-      server.closeAllConnections();
       stopping.abort();
       await queue.stop();
+      server.close();
+      server.closeAllConnections();
     },
   };
 }

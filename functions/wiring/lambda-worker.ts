@@ -1,5 +1,5 @@
-import { sqsRedelivery } from '../adapters/aws/redelivery.ts';
 import { lambdaRenderer } from '../adapters/aws/renderer.ts';
+import { sqsVisibility } from '../adapters/aws/visibility.ts';
 import { httpNotifier } from '../adapters/notifier/http.ts';
 import { variables } from '../config/variables.ts';
 import type { QueueName } from '../ports/queue.ts';
@@ -24,6 +24,6 @@ export function workerServices(queue: QueueName) {
     clusters: operatorClusters(services.config, services.secrets),
     keyringOf: clusterKeys(services.config, services.secrets),
     notifier: httpNotifier(services.config, services.secrets),
-    redeliverSoon: sqsRedelivery(services.queueUrls[queue]),
+    visibility: sqsVisibility(services.queueUrls[queue]),
   };
 }

@@ -1,4 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto';
+import { mkdir, readdir } from 'node:fs/promises';
 import { gunzipSync } from 'node:zlib';
 import { CreateClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
@@ -202,6 +203,21 @@ describe.runIf(process.platform === 'linux' && process.arch === 'x64')('the synt
       // Lambda writes the log, and Secrets Manager uses the key.
       expect(services([...used, 'logs', 'kms']), name).toEqual(services([...granted, 'kms']));
     }
+  });
+
+  test('a job that was throttled until its receipt ran out does not start', async () => {
+    const { aws } = world;
+    const Records = [{ body: 'never read', receiptHandle: 'expired', attributes: { ApproximateReceiveCount: '1' } }];
+    await expect(aws.invoke(aws.output.functions.apply, { Records })).rejects.toThrow('keep a job from other workers');
+  });
+
+  test('render wipes what a render that timed out has left', async () => {
+    const { aws, repo } = world;
+    const folders = aws.runtimeOf('render').temporaryFolders;
+    for (const folder of folders) await mkdir(`${folder}/lockstep-render-killed/files`, { recursive: true });
+    await repo.openPullRequest(web(6));
+    await aws.drain();
+    expect(await Promise.all(folders.map((folder) => readdir(folder)))).toContainEqual([]);
   });
 
   test('a stack larger than an invocation goes through the bucket, encrypted, in both directions', async () => {

@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
-import { mkdir, mkdtemp, realpath, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import pMap from 'p-map';
@@ -9,6 +9,7 @@ import type { HelmArguments, RenderAnswer, Renderer, RenderRequest } from '../..
 
 const timeoutSeconds = 120;
 const outputMebibytes = 128;
+const scratchPrefix = 'lockstep-render-';
 
 /** Each is looked for on PATH unless it is given. */
 interface Programs {
@@ -24,7 +25,7 @@ interface Command {
 /** Runs the real kustomize or Helm on a copy of the request's files. The caller has checked what those refer to. */
 export function localRenderer(programs: Programs = {}): Renderer {
   return async (request) => {
-    const scratch = await realpath(await mkdtemp(join(tmpdir(), 'lockstep-render-')));
+    const scratch = await realpath(await mkdtemp(join(tmpdir(), scratchPrefix)));
     const root = join(scratch, 'files');
     try {
       const staged = [...request.files].map(([path, bytes]) => ({ path: inside(root, path), bytes }));
@@ -46,6 +47,12 @@ export function localRenderer(programs: Programs = {}): Renderer {
       await rm(scratch, { recursive: true, force: true });
     }
   };
+}
+
+/** Removes the files of renders that were killed. Call it only where no other render shares the temporary folder. */
+export async function wipeEarlierRenders(): Promise<void> {
+  const names = (await readdir(tmpdir())).filter((name) => name.startsWith(scratchPrefix));
+  await Promise.all(names.map((name) => rm(join(tmpdir(), name), { recursive: true, force: true })));
 }
 
 function inside(root: string, path: string): string {

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
-import { type AppCredentials, appNeeds } from '../../adapters/github/app.ts';
+import { type AppCredentials, appNeeds, teamPermissions } from '../../adapters/github/app.ts';
 import { type Grants, Registration } from '../../adapters/github/registration.ts';
-import type { RepositoryConfig } from '../../config/operator.ts';
+import { listsTeams, type RepositoryConfig } from '../../config/operator.ts';
 import type { Services } from '../../controller/services.ts';
 import { type Diagnosis, examine, type Finding, failed, ok, warning } from '../../model/finding.ts';
 import { prefixOfRepository, Store } from '../../store/store.ts';
@@ -13,6 +13,9 @@ type Permissions = Record<string, string>;
 
 const levels = ['read', 'write', 'admin'];
 const settings = "under Permissions & events in the App's settings";
+const upgradeForTeams =
+  'A team is listed under approvers, and the App lacks the organization permission members: read, so no approval counts for that team. ' +
+  `Set Organization permissions > Members to Read-only ${settings}. An owner of the organization must then accept that on the App's installation.`;
 
 /** The App, and on each repository its installation, the branch and the stored state. */
 export async function inspectGitHub(services: GitHubInspector, webhookUrl?: string): Promise<Finding[]> {
@@ -30,22 +33,28 @@ export async function inspectGitHub(services: GitHubInspector, webhookUrl?: stri
     const inspect = (repository: RepositoryConfig) => inspectRepository(services, registration, app, repository);
     ofRepositories = await pMap(repositories, inspect, { concurrency: 4 });
     const hook = webhookUrl ? [await checkHook(registration, webhookUrl)] : [];
-    return [ok(`GitHub accepts the key of ${app.slug}.`), checkGrants(app, repositories), ...hook];
+    return [ok(`GitHub accepts the key of ${app.slug}.`), ...checkGrants(app, repositories), ...hook];
   });
   return [...ofApp, ...ofRepositories.flat()];
 }
 
-function permissionsFor(_repositories: RepositoryConfig[]): Permissions {
-  return appNeeds.permissions;
+function permissionsFor(repositories: RepositoryConfig[]): Permissions {
+  return { ...appNeeds.permissions, ...(listsTeams({ repositories }) && teamPermissions) };
 }
 
-function checkGrants(app: Grants, repositories: RepositoryConfig[]): Diagnosis {
+function checkGrants(app: Grants, repositories: RepositoryConfig[]): Diagnosis[] {
   const needed = permissionsFor(repositories);
-  const missing = lacking(app, needed);
-  if (missing.length > 0) return failed(`It lacks ${missing.join(', ')}. Add that ${settings}.`);
+  const missing = lacking(app, appNeeds.permissions);
+  const failures = [
+    ...(missing.length > 0 ? [failed(`It lacks ${missing.join(', ')}. Add that ${settings}.`)] : []),
+    ...(needed.members && !app.permissions.members ? [failed(upgradeForTeams)] : []),
+  ];
+  if (failures.length > 0) return failures;
   const spare = Object.entries(app.permissions).filter(([name, level]) => needed[name] !== level);
-  if (spare.length === 0) return ok('It has the permissions and events that Lockstep needs.');
-  return warning(`Lockstep does not need ${spare.map((pair) => pair.join(': ')).join(', ')}. Lower that ${settings}.`);
+  if (spare.length === 0) return [ok('It has the permissions and events that Lockstep needs.')];
+  return [
+    warning(`Lockstep does not need ${spare.map((pair) => pair.join(': ')).join(', ')}. Lower that ${settings}.`),
+  ];
 }
 
 function lacking({ permissions, events }: Grants, needed: Permissions): string[] {

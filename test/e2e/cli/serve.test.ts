@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import { expect, onTestFinished } from 'vitest';
 import { cli, startCli } from '../../sandbox/cli.ts';
 import { deployment, stacksFile, yaml } from '../../sandbox/manifests.ts';
@@ -58,6 +59,17 @@ test('serve takes a pull request from webhook to cluster, and after SIGTERM and 
   await pull.merge();
   await expect.poll(async () => (await live()).template.spec.containers[0].image).toBe('web:slow');
 
+  const metrics = await fetch(`${url}metrics`);
+  expect(metrics.headers.get('content-type')).toContain('version=0.0.4');
+  expect((await metrics.text()).split('\n')).toEqual(
+    expect.arrayContaining([
+      'lockstep_failures_total 0',
+      'lockstep_stuck_stacks 0',
+      expect.stringMatching(/^lockstep_time_to_comment_seconds_count [1-9]/),
+      expect.stringMatching(/^lockstep_last_resync_timestamp_seconds [1-9]/),
+    ]),
+  );
+
   // The apply is waiting for its rollout.
   first.child.kill('SIGTERM');
   const { status, stdout } = await first.ended;
@@ -105,4 +117,19 @@ test('serve warns at its start of a repository, cluster or state that it cannot 
 
   await folder.write({ 'service.yaml': configOf(github, 'example/shop') });
   expect(await serve('--state=app.pem').told(/Warning: example\/shop: (.*)\n/)).toContain('app.pem');
+});
+
+test('serve is healthy while GitHub refuses it, and ready once it can write its state', async ({
+  serve,
+  github,
+  folder,
+}) => {
+  await folder.write({ 'service.yaml': configOf(github, 'example/other'), volume: 'A file is in the way.' });
+  const url = await serve('--state=volume').told(/webhooks at (\S+)\n/);
+  const statusOf = async (path, method = 'GET') => (await fetch(url + path, { method })).status;
+  await expect.poll(async () => (await fetch(`${url}metrics`)).text()).toContain('\nlockstep_failures_total 1\n');
+  expect([await statusOf('healthz'), await statusOf('readyz'), await statusOf('other')]).toEqual([200, 503, 405]);
+
+  await rm(folder.file('volume'));
+  expect([await statusOf('readyz?verbose'), await statusOf('healthz', 'HEAD')]).toEqual([200, 200]);
 });

@@ -26,6 +26,8 @@ interface Answer {
 /** All of AWS as one function sees it. It notes the rights that each call needs, and passes the call on. */
 export async function startGateway({ endpoints, eks, invoke, problems }: Options) {
   const accesses: Access[] = [];
+  /** By receipt: for how many seconds the function last had a message hidden. */
+  const hidden = new Map<string, number>();
 
   async function answer(call: Call): Promise<Answer> {
     const { service, accessKeyId } = signerOf(call);
@@ -34,6 +36,10 @@ export async function startGateway({ endpoints, eks, invoke, problems }: Options
     if (service === 'lambda') return invocation(call);
 
     const passed = await forward(endpoints[service] ?? endpoints.moto, call);
+    if (passed.status === 200 && call.headers['x-amz-target'] === 'AmazonSQS.ChangeMessageVisibility') {
+      const { ReceiptHandle, VisibilityTimeout } = JSON.parse(call.body.toString());
+      hidden.set(ReceiptHandle, VisibilityTimeout);
+    }
     if (service === 'sts') eks.learnKeys(passed.body.toString());
     if (service !== 'eks' || passed.status !== 200) return passed;
     // moto makes up an address under amazonaws.com, which nothing here may dial.
@@ -67,7 +73,7 @@ export async function startGateway({ endpoints, eks, invoke, problems }: Options
     }
   });
   const { host, stop } = await listen(server);
-  return { url: `http://${host}`, accesses, stop };
+  return { url: `http://${host}`, accesses, hidden, stop };
 }
 
 /** The Host header goes along unchanged, because it is signed. */

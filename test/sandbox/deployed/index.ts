@@ -23,16 +23,16 @@ export function deploy(template: Template, endpoints: Endpoints, cluster: Cluste
 
     const functions = new Map<
       string,
-      { name: string; url: string; runtime: Runtime; sqs: SQSClient; accesses: Access[] }
+      { name: string; url: string; runtime: Runtime; sqs: SQSClient; accesses: Access[]; hidden: Map<string, number> }
     >();
     const byReference = (reference: unknown) => functions.get(template.resolve(reference).split(':').at(-1));
     const invoke = (reference: unknown, event: unknown) => byReference(reference).runtime.invoke(event);
     for (const name of names) {
-      const { url, accesses } = await own(startGateway({ endpoints, eks, invoke, problems }));
+      const { url, accesses, hidden } = await own(startGateway({ endpoints, eks, invoke, problems }));
       const runtime = await own(startRuntime(template, name, url, log));
       // Lambda polls a queue with the function's own role.
       const sqs = new SQSClient({ endpoint: url, useQueueUrlAsEndpoint: false });
-      functions.set(template.lambda(name).id, { name, url, runtime, sqs, accesses });
+      functions.set(template.lambda(name).id, { name, url, runtime, sqs, accesses, hidden });
     }
 
     const [functionUrl] = template.all('AWS::Lambda::Url');
@@ -53,7 +53,7 @@ export function deploy(template: Template, endpoints: Endpoints, cluster: Cluste
 
     /** Hands one batch to its function, and says whether there was one. A function's error is thrown. */
     async function poll({ EventSourceArn, FunctionName, BatchSize }): Promise<boolean> {
-      const { sqs, runtime } = byReference(FunctionName);
+      const { name, sqs, runtime, hidden } = byReference(FunctionName);
       const QueueUrl = template.resolve({ Ref: EventSourceArn['Fn::GetAtt'][0] });
       const { Messages = [] } = await sqs.send(
         new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: BatchSize, AttributeNames: ['All'] }),
@@ -66,7 +66,12 @@ export function deploy(template: Template, endpoints: Endpoints, cluster: Cluste
           attributes: each.Attributes,
         })),
       });
-      for (const { ReceiptHandle } of Messages) await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
+      for (const { ReceiptHandle } of Messages) {
+        // Any invocation may be the retry of a throttled one, with next to nothing left of the queue's own timeout.
+        if (!(hidden.get(ReceiptHandle) > template.lambda(name).Properties.Timeout))
+          problems.push(`${name} ran a job that SQS could have handed to another worker meanwhile.`);
+        await sqs.send(new DeleteMessageCommand({ QueueUrl, ReceiptHandle }));
+      }
       return true;
     }
 

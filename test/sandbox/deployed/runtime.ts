@@ -1,6 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
-import { chmod, cp, readFile } from 'node:fs/promises';
+import { chmod, cp, mkdir, readdir, readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { unzipSync } from 'fflate';
@@ -18,7 +19,8 @@ export type Runtime = Awaited<ReturnType<typeof startRuntime>>;
 export async function startRuntime(template: Template, name: string, awsUrl: string, log: string[]) {
   const { Runtime, Code, Handler, Layers = [], Environment, Timeout } = template.lambda(name).Properties;
   if (Runtime !== 'nodejs24.x') throw new Error(`The sandbox has no ${Runtime}.`);
-  const opt = await Folder.create();
+  const [opt, tmp] = await Promise.all([Folder.create(), Folder.create()]);
+  await requireReadable(template.assetOf(Code));
   for (const { Ref } of Layers) await unpack(template.assetOf(template.json.Resources[Ref].Properties.Content), opt);
 
   const variables = Object.entries<string>(template.resolve(Environment.Variables));
@@ -34,9 +36,15 @@ export async function startRuntime(template: Template, name: string, awsUrl: str
   };
   const execPath = await tool('node');
   const [instances, idle]: ChildProcess[][] = [[], []];
+  const temporaryFolders: string[] = [];
 
   async function coldStart() {
-    const instance = fork(bootstrap, { execPath, execArgv: [], env, cwd: env.LAMBDA_TASK_ROOT, silent: true });
+    // Each instance has a /tmp of its own, which outlives its invocations.
+    const TMPDIR = tmp.file(String(temporaryFolders.length));
+    temporaryFolders.push(TMPDIR);
+    await mkdir(TMPDIR);
+    const options = { execPath, execArgv: [], env: { ...env, TMPDIR }, cwd: env.LAMBDA_TASK_ROOT, silent: true };
+    const instance = fork(bootstrap, options);
     instances.push(instance);
     for (const input of [instance.stdout, instance.stderr])
       createInterface({ input }).on('line', (line) => log.push(line));
@@ -57,6 +65,7 @@ export async function startRuntime(template: Template, name: string, awsUrl: str
   return {
     env,
     instances,
+    temporaryFolders,
     /** As on Lambda, an instance takes one event at a time, and is kept for the next. */
     async invoke(event: unknown): Promise<Loose> {
       const instance = idle.pop() ?? (await coldStart());
@@ -68,13 +77,21 @@ export async function startRuntime(template: Template, name: string, awsUrl: str
     },
     async stop() {
       await Promise.all(instances.map((instance) => instance.kill('SIGKILL') && once(instance, 'close')));
-      await opt.remove();
+      await Promise.all([opt.remove(), tmp.remove()]);
     },
   };
 }
 
+/** The CDK zips each file with its mode, and Lambda runs as a user who owns none of them. */
+export async function requireReadable(asset: string): Promise<void> {
+  for (const name of await readdir(asset, { recursive: true })) {
+    const entry = await stat(join(asset, name));
+    if (entry.isFile() && !(entry.mode & 0o004)) throw new Error(`Lambda may not read ${join(asset, name)}.`);
+  }
+}
+
 async function unpack(asset: string, opt: Folder): Promise<void> {
-  if (!asset.endsWith('.zip')) return cp(asset, opt.path, { recursive: true });
+  if (!asset.endsWith('.zip')) return requireReadable(asset).then(() => cp(asset, opt.path, { recursive: true }));
   const files = unzipSync(await readFile(asset), { filter: ({ name }) => !name.endsWith('/') });
   await opt.write(files);
   for (const file of Object.keys(files)) await chmod(opt.file(file), 0o755);

@@ -83,6 +83,14 @@ test('doctor names a missing branch and unreadable state, and asks a deployment 
   expect(checks).toContainEqual(expect.objectContaining({ subject: 'Cluster staging', status: 'ok' }));
 });
 
+test('doctor explains the permission that a team among the approvers needs', async ({ ready, github }) => {
+  const doctor = async () => troubles((await ready.run('doctor', '--json')).json().checks);
+  ready.config.repositories[0].clusters[0].approvers = ['example/platform'];
+  expect(await doctor()).toEqual(lines(/^failed GitHub App: A team is listed.*Members to Read-only.*must then accept/));
+  github.app.permissions.members = 'read';
+  expect(await doctor()).toEqual([]);
+});
+
 test('doctor goes on when the functions crash, and says when a stack is no deployment', async ({ ready }) => {
   ready.lambda.crashes = true;
   const { checks } = (await ready.run('doctor', '--json')).json();

@@ -155,7 +155,12 @@ describe('rights', () => {
     const actions = (template, name) => template.statementsOf(name).flatMap(({ Action }) => Action);
     const log = ['logs:CreateLogStream', 'logs:PutLogEvents'];
     expect(actions(full, 'render')).toEqual(log);
-    expect(actions(shipped, 'webhook')).toEqual([...log, 'sqs:SendMessage', 'secretsmanager:GetSecretValue']);
+    expect(actions(shipped, 'webhook')).toEqual([
+      ...log,
+      'sqs:SendMessage',
+      'secretsmanager:GetSecretValue',
+      'kms:Decrypt',
+    ]);
     expect(names.flatMap((name) => actions(full, name)).filter((action) => action.includes('*'))).toEqual([]);
   });
 
@@ -232,6 +237,18 @@ describe('resources', () => {
     expect(await whoMay(full, 'kms:Decrypt', everyOption.kmsKeyArn)).toBe('');
   });
 
+  test('what an earlier key encrypted stays readable when kmsKeyArn is changed or removed', async () => {
+    const earlier = arn('kms', 'key/earlier');
+    const via = (service) => ({ 'kms:ViaService': `${service}.us-east-1.amazonaws.com` });
+    for (const template of [full, shipped]) {
+      expect(await whoMay(template, 'kms:Decrypt', earlier, via('s3'))).toBe('plan apply sweep');
+      expect(await whoMay(template, 'kms:Decrypt', earlier, via('secretsmanager'))).toBe('webhook plan apply sweep');
+      expect(await whoMay(template, 'kms:Decrypt', earlier)).toBe('');
+      expect(await whoMay(template, 'kms:GenerateDataKey', earlier, via('s3'))).toBe('');
+    }
+    expect(await whoMay(full, 'kms:GenerateDataKey', everyOption.kmsKeyArn, via('s3'))).toBe('plan apply sweep');
+  });
+
   test("webhook and render stay outside the VPC, and no function's code can use the rights to join it", async () => {
     expect(names.filter((name) => full.lambda(name).Properties.VpcConfig)).toEqual(['plan', 'apply', 'sweep']);
     const fromCode = { 'lambda:SourceFunctionArn': arn('lambda', 'function:plan') };
@@ -241,7 +258,7 @@ describe('resources', () => {
 
   test('every alarm tells the topic', () => {
     const actions = full.all('AWS::CloudWatch::Alarm').map(({ Properties }) => Properties.AlarmActions);
-    expect(actions).toEqual(Array(5).fill([everyOption.alarmTopicArn]));
+    expect(actions).toEqual(Array(6).fill([everyOption.alarmTopicArn]));
   });
 
   test("the props reach every part of the operator's configuration", () => {
