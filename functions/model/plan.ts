@@ -11,7 +11,7 @@ export const unknownValue = '(known after apply)';
 const json = z.custom<Json>();
 
 /** A map's key, or a list's item: by what it is matched on (`web`, `80/TCP`), else by position. */
-const pathStep = z.union([z.string(), z.number(), z.object({ item: z.string() })]);
+export const pathStep = z.union([z.string(), z.number(), z.object({ item: z.string() })]);
 export type PathStep = z.infer<typeof pathStep>;
 
 /**

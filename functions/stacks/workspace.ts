@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import type { Stack } from '../config/stacks.ts';
 import { type Live, readLive } from '../engine/health/live.ts';
 import { HealthRules } from '../engine/health/rules.ts';
-import { belongsInPlan, planStack, withError } from '../engine/plan/plan.ts';
+import { belongsInPlan, planStack, type Work, withError } from '../engine/plan/plan.ts';
 import type { PlanRequest } from '../engine/plan/request.ts';
 import type { Sibling, Siblings } from '../engine/siblings.ts';
 import { summarizeStatusError } from '../engine/status-errors.ts';
@@ -63,6 +63,8 @@ export interface PlanOptions {
   /** Left out, every stack of this workspace counts as out of sync. */
   siblings?(): Promise<SiblingSource>;
   baseline?(stack: Stack): Promise<PlanRequest['baseline']>;
+  /** Sees what a stack's plan has read of the cluster, unless errors cut the plan short. */
+  inspect?(work: Work, rules: HealthRules): Promise<void>;
   signal?: AbortSignal;
   onPlanned?(): void;
 }
@@ -155,7 +157,10 @@ export class Workspace {
   }
 
   /** Takes no lease and writes nothing. */
-  async plan(stacks: Stack[], { siblings, baseline, signal, onPlanned }: PlanOptions = {}): Promise<StackPlan[]> {
+  async plan(
+    stacks: Stack[],
+    { siblings, baseline, inspect, signal, onPlanned }: PlanOptions = {},
+  ): Promise<StackPlan[]> {
     const clusters = new Map<string, Cluster>();
     const siblingsOn = this.siblings(stacks, siblings);
     const planOne = async (stack: Stack): Promise<StackPlan> => {
@@ -172,8 +177,10 @@ export class Workspace {
           baseline?.(stack),
         ]);
         // A bad script must show before the merge.
-        await this.healthRules(stack, objectsOf(request.rendering));
-        return { ...(await planStack({ ...request, state, baseline: earlier })).plan, pause };
+        const rules = await this.healthRules(stack, objectsOf(request.rendering));
+        const { plan, work } = await planStack({ ...request, state, baseline: earlier });
+        if (work) await inspect?.(work, rules);
+        return { ...plan, pause };
       } catch (error) {
         if (belongsInPlan(error) || this.#options.showsEveryError) return withError(emptyPlan(stack), error);
         throw error;

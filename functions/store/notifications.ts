@@ -10,8 +10,8 @@ const notified = z.object({
   run: z.string().optional(),
   /** One key for each event of the commits that the stack is at or waits for. */
   keys: z.array(z.string()),
-  /** The failure that no `recovered` has ended yet. */
-  trouble: z.enum(['failed', 'unhealthy']).optional(),
+  /** The failure that no `recovered` has ended yet. `degraded` is what the drift check found, after a run that went well. */
+  trouble: z.enum(['failed', 'unhealthy', 'degraded']).optional(),
   /** The keys of the objects that had drifted at the last check. */
   drifted: z.array(z.string()).optional(),
 });

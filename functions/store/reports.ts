@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { stackPlan } from '../model/plan.ts';
+import { stackDrift } from '../model/drift.ts';
 import { pullRequestPlan } from '../model/pull-request-plan.ts';
 import { destructiveChange } from '../model/run.ts';
 import { Codec, recomputable } from './codec.ts';
@@ -84,7 +84,7 @@ export const commitCodec = new Codec({
 const driftRecord = z.object({
   issue: recomputable(z.number()),
   /** A round that did not fit into one job: the stacks that are done, and those of them with drift or errors. */
-  round: recomputable(z.object({ done: z.array(z.string()), findings: z.array(stackPlan) })),
+  round: recomputable(z.object({ done: z.array(z.string()), findings: z.array(stackDrift) })),
 });
 
 export const driftCodec = new Codec({ schema: driftRecord, remedy: 'Delete it.' });

@@ -1,55 +1,65 @@
-import type { Stack } from '../../config/stacks.ts';
 import { timings } from '../../config/timings.ts';
-import type { StackPlan } from '../../model/plan.ts';
+import type { StackDrift } from '../../model/drift.ts';
 import { driftIssue, driftMarker } from '../../report/drift.ts';
+import type { LiveStack } from '../../store/live.ts';
 import type { JobContext, Next, Using } from '../context.ts';
-import { planInTime, retryIfTransient } from '../planning.ts';
+import { announceDrift } from '../notify/drift.ts';
+import { retryIfTransient } from '../planning.ts';
+import { observeStacks } from './observe.ts';
 
 const stacksAtOnce = 8;
 
-/** Plans a cluster's stacks at the branch's tip, and keeps one issue open for as long as any has drifted. */
+/** Reads a cluster's stacks, records their health, and keeps one issue open for as long as any has changed outside Git. */
 export async function checkDrift(context: JobContext, cluster: string): Promise<Next> {
   const { store, config, settings, revisions, limit } = context;
-  const commit = (await store.branch.read())?.lastValidCommit;
+  const branch = await store.branch.read();
   const everyMs = config.driftMinutes * 60_000;
-  if (!commit || everyMs === 0 || !settings.clusters.some(({ name }) => name === cluster)) return undefined;
+  if (!branch?.lastValidCommit || everyMs === 0 || !settings.clusters.some(({ name }) => name === cluster))
+    return undefined;
 
-  const record = await store.drift.edit(encodeURIComponent(cluster), {});
-  const { workspace } = await revisions.at(commit);
+  const key = encodeURIComponent(cluster);
+  const [record, seen] = await Promise.all([store.drift.edit(key, {}), store.live.tryGet(key)]);
+  const { workspace } = await revisions.at(branch.lastValidCommit);
   const { done, findings } = record.content.round ?? { done: [], findings: [] };
   const applied = new Set(await store.states.names());
-  const open = workspace.stacks.filter(
-    (stack) => stack.cluster === cluster && applied.has(stack.name) && !done.includes(stack.name),
-  );
-  const baseline = async (stack: Stack) => ({ stack, manifests: (await workspace.render(stack)).manifests });
+  const stacks = workspace.stacks.filter((stack) => stack.cluster === cluster && applied.has(stack.name));
+  const open = stacks.filter(({ name }) => !done.includes(name));
+  const live = new Map<string, LiveStack>(seen?.stacks.map((stack) => [stack.name, stack]));
 
   while (open.length > 0) {
-    const plans = await planInTime(context, workspace, open.splice(0, stacksAtOnce), { baseline });
-    done.push(...plans.map(({ name }) => name));
-    findings.push(...plans.map(onlyDrift).filter(({ changes, errors }) => changes.length + errors.length > 0));
-    if (open.length > 0 && store.clock.now() > limit.deadline - 2 * timings.windDown) {
-      await record.save({ round: { done, findings } });
-      return { requeueAt: store.clock.now() };
+    for (const each of await observeStacks(context, { branch, workspace }, open.splice(0, stacksAtOnce))) {
+      done.push(each.drift.name);
+      if (each.live) live.set(each.live.name, each.live);
+      if (isChanged(each.drift) || each.drift.errors.length > 0) findings.push(each.drift);
     }
+    if (store.clock.now() > limit.deadline - 2 * timings.windDown) break;
   }
-  await record.save({ round: undefined, issue: await report(context, cluster, findings, record.content.issue) });
+  const current = stacks.flatMap(({ name }) => live.get(name) ?? []);
+  await store.live.write(key, { stacks: current });
+  if (open.length > 0) {
+    await record.save({ round: { done, findings } });
+    return { requeueAt: store.clock.now() };
+  }
+
+  const issue = await report(context, cluster, findings, record.content.issue);
+  await announceDrift(context, branch, { cluster, findings, live: current, issue });
+  await record.save({ round: undefined, issue });
   return retryIfTransient(findings) ?? { requeueAt: store.clock.now() + everyMs, inSync: true };
 }
 
-function onlyDrift(plan: StackPlan): StackPlan {
-  return { ...plan, changes: plan.changes.filter(({ cause }) => cause === 'drift') };
+function isChanged({ changes, additions = [] }: StackDrift): boolean {
+  return changes.length + additions.length > 0;
 }
 
 async function report(
   { repo, config }: Using<'repo' | 'config'>,
   cluster: string,
-  findings: StackPlan[],
+  findings: StackDrift[],
   knownNumber?: number,
 ): Promise<number | undefined> {
   const deployment = config.name;
-  if (findings.some(({ changes }) => changes.length > 0)) {
+  if (findings.some(isChanged))
     return repo.upsertIssue({ ...driftIssue({ cluster, stacks: findings, deployment }), knownNumber });
-  }
   // A stack that could not be read may still have drifted.
   if (findings.length > 0) return knownNumber;
   await repo.closeIssue({ marker: driftMarker(cluster, deployment), knownNumber });

@@ -61,7 +61,7 @@ export async function announce(
         const name = each.names.find((name) => events?.includes(name) ?? true);
         if (!name) continue;
         const event = eventOf(context, branch, each, { stack, cluster, name, number: before.count + index });
-        await store.outbox.write(outboxName(receiver, event, each.byDriftCheck ? undefined : each.push), event);
+        await store.outbox.write(outboxName(receiver, event, each.outsideGit ? undefined : each.push), event);
         jobs.push({ kind: 'notify', receiver });
       }
     }
@@ -85,14 +85,14 @@ function withoutUndefined(record: object): object {
 function eventOf(
   { config, settings, store }: Context,
   branch: Branch | undefined,
-  { push, after, title, cause, nextStep, byDriftCheck }: News,
+  { push, after, title, cause, nextStep, outsideGit }: News,
   { stack, cluster, name, number }: { stack: string; cluster: string; name: EventName; number: number },
 ): StackEvent {
   const pullRequests = pushesOf(branch, stack)
     .filter(({ sequence }) => after < sequence && sequence <= push.sequence)
     .flatMap(({ merges }) => merges.flatMap(({ pull, stacks }) => (pull && stacks.includes(stack) ? pull.number : [])));
   const pull = pullRequests.at(-1);
-  const page = byDriftCheck?.issue ? `issues/${byDriftCheck.issue}` : pull ? `pull/${pull}` : `commit/${push.commit}`;
+  const page = outsideGit?.issue ? `issues/${outsideGit.issue}` : pull ? `pull/${pull}` : `commit/${push.commit}`;
   return {
     id: hash('sha256', [config.name, settings.name, stack, push.commit, number, name].join('\n')).slice(0, 32),
     event: name,

@@ -17,8 +17,8 @@ export interface News {
   title?: string;
   cause?: string;
   nextStep?: string;
-  /** Set where the drift check found it, and no merge caused it. */
-  byDriftCheck?: { issue?: number };
+  /** Set where no merge caused it. */
+  outsideGit?: { issue?: number };
 }
 
 /** Compares something with what the receivers know of a stack. */

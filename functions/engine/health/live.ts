@@ -5,7 +5,7 @@ import { listAt, numberAt, textAt } from '../../model/json.ts';
 import { idOf, type KubeObject, keyOf, nameOf, podTemplateOf, typeOf } from '../../model/object.ts';
 import type { Health } from '../../model/run.ts';
 import type { InventoryEntry, StackState } from '../../store/stack-state.ts';
-import { scrub } from '../fields/sensitive.ts';
+import { type Sensitivity, scrub } from '../fields/sensitive.ts';
 import { selectorFor } from '../owner-labels.ts';
 import { assertSameCluster } from '../plan/plan.ts';
 import { isWithinReach, type PlanRequest } from '../plan/request.ts';
@@ -28,6 +28,18 @@ interface LiveRequest extends Pick<PlanRequest, 'stack' | 'cluster' | 'namespace
   rulesFor(objects: KubeObject[]): Promise<HealthRules>;
 }
 
+/** An object in state, and what the cluster holds of it. */
+interface SeenObject {
+  entry: InventoryEntry;
+  live: KubeObject | undefined;
+  sensitivity: Sensitivity;
+}
+
+interface Criteria extends Pick<PlanRequest, 'stack'> {
+  rules: HealthRules;
+  now: number;
+}
+
 const availablePods = ['availableReplicas', 'numberAvailable'];
 
 const worstFirst = [
@@ -40,8 +52,7 @@ const worstFirst = [
 /** Reads the objects in a stack's state once. It renders nothing, and waits for nothing. */
 export async function readLive(request: LiveRequest): Promise<Live> {
   const { stack, state, cluster } = request;
-  // A hook has done its work, and an object that moves is about to be another stack's.
-  const entries = state.objects.filter((entry) => !entry.hookRun && !entry.movingTo && isWithinReach(request, entry));
+  const entries = state.objects.filter((entry) => countsForHealth(entry) && isWithinReach(request, entry));
   const [discovery, identity] = await Promise.all([cluster.discover(), identify(cluster)]);
   assertSameCluster(request, identity);
   const refs = entries.flatMap((id): ObjectRef[] => {
@@ -58,9 +69,19 @@ export async function readLive(request: LiveRequest): Promise<Live> {
     const records = [entry, state.pending.find((pending) => keyOf(pending) === keyOf(entry))];
     return { entry, live, sensitivity: sensitivityOf(entry, { rules: stack.sensitive, records, manifests: [], live }) };
   });
+  return describeLive(seen, { rules, stack, now: cluster.clock.now() });
+}
+
+/** For objects that were read already. */
+export async function describeLive(objects: SeenObject[], criteria: Criteria): Promise<Live> {
+  const { rules } = criteria;
+  const seen = objects.filter(({ entry }) => countsForHealth(entry));
   const verdicts = [];
   for (const { entry, live, sensitivity } of seen)
-    verdicts.push({ entry, ...(live ? settled(entry, live, await rules.check(live, sensitivity)) : gone(entry)) });
+    verdicts.push({
+      entry,
+      ...(live ? settled(entry, live, await rules.check(live, sensitivity), criteria) : gone(entry)),
+    });
 
   const masked = seen.flatMap(({ live, sensitivity }) => (live ? [sensitivity.mask(live) as KubeObject] : []));
   const images = [...new Set(masked.flatMap(imagesOf))].sort();
@@ -80,17 +101,29 @@ export async function readLive(request: LiveRequest): Promise<Live> {
   return { health: 'healthy', images };
 }
 
+/** A hook has done its work, and an object that moves is about to be another stack's. */
+function countsForHealth({ hookRun, movingTo }: InventoryEntry): boolean {
+  return !hookRun && !movingTo;
+}
+
 /** A Job may delete itself once it has finished. */
 function gone(entry: InventoryEntry): Readiness {
   return typeOf(entry) === 'Job.batch' ? ready : failed('it is missing from the cluster');
 }
 
 /** Kubernetes sets no deadline for a workload that loses its pods after its rollout, so it would progress for ever. */
-function settled({ rollout }: InventoryEntry, live: KubeObject, verdict: Readiness): Readiness {
+function settled(
+  { rollout }: InventoryEntry,
+  live: KubeObject,
+  verdict: Readiness,
+  { stack, now }: Criteria,
+): Readiness {
   if (verdict.state !== 'progressing') return verdict;
   const hasNoPod = idOf(live).group === 'apps' && !availablePods.some((field) => numberAt(live, 'status', field));
   const isDown = hasNoPod || condition(live, 'Available', 'False') !== undefined;
-  return (rollout ? rollout.failed : isDown) ? failed(verdict.why) : verdict;
+  // A run that does not wait for health leaves its rollouts open.
+  const isRollingOut = rollout && now < rollout.since + stack.healthTimeout * 1000;
+  return rollout?.failed || (isDown && !isRollingOut) ? failed(verdict.why) : verdict;
 }
 
 function imagesOf(object: KubeObject): string[] {

@@ -1,0 +1,26 @@
+import * as z from 'zod';
+import { objectId } from './object.ts';
+import { type Change, pathStep, stackPlan } from './plan.ts';
+
+/** A field of a managed object that someone outside Git has set. Without a `path`, it is the whole object. */
+export const touchedField = z.object({
+  ...objectId.shape,
+  path: z.array(pathStep).optional(),
+  /** Absent if the field or the object was removed, which leaves no trace of who did it. */
+  manager: z.string().optional(),
+});
+export type TouchedField = z.infer<typeof touchedField>;
+
+/** What the drift check found in one stack. Its changes are only those that revert drift. */
+export const stackDrift = stackPlan.extend({
+  /** What a person has added to objects and Git does not declare. No apply removes it. */
+  additions: z.array(touchedField).optional(),
+});
+export type StackDrift = z.infer<typeof stackDrift>;
+
+/** What a change that reverts drift puts back. */
+export function touchedFields({ group, kind, namespace, name, action, fields }: Change): TouchedField[] {
+  const id = { group, kind, namespace, name };
+  if (action === 'create' || fields.length === 0) return [id];
+  return fields.map(({ path, takenFrom }) => ({ ...id, path, manager: takenFrom?.manager }));
+}
