@@ -18,6 +18,7 @@ import {
   summarize,
 } from '../functions/stacks/apply.ts';
 import { dropAdopted } from '../functions/stacks/forget.ts';
+import { pauseStacks } from '../functions/stacks/pause.ts';
 import { type Person, stopIfInterrupted, whenClaimed } from '../functions/stacks/when-claimed.ts';
 import type { Workspace } from '../functions/stacks/workspace.ts';
 
@@ -163,7 +164,7 @@ async function pauseService({ store }: Workspace, { name }: Stack, person: Perso
   // Its time is renewed, so that a resume which was asked for earlier does not undo this hotfix.
   const at = new Date(store.clock.now()).toISOString();
   const pause: Pause = { ...(existing ?? { by: person.name, reason: 'Applied from a terminal', hotfix: true }), at };
-  await store.pauses.write(name, pause);
+  await pauseStacks(store, [name], pause);
   person.log.info(
     `The service manages ${name}, so it is now paused. Merge the same change, and then run: lockstep resume ${name}`,
   );

@@ -1,7 +1,7 @@
-import { currentStatus, latestHealth, type SeenHealth } from '../../functions/controller/stack/current.ts';
+import { currentStatus, latestHealth } from '../../functions/controller/stack/current.ts';
 import { type Problem, problemsOf } from '../../functions/model/errors.ts';
 import type { Pause } from '../../functions/model/plan.ts';
-import type { Run, StackStatus } from '../../functions/model/run.ts';
+import type { Run, SeenHealth, StackStatus } from '../../functions/model/run.ts';
 import type { LeaseRecord } from '../../functions/ports/leases.ts';
 import { wordingOf } from '../../functions/report/wording.ts';
 import { type Branch, targetOf } from '../../functions/store/branch.ts';
@@ -50,7 +50,7 @@ export async function statusOf(
   const lastRun = isByHand ? recorded : (noted ?? recorded);
 
   const target = targetOf(branch, name);
-  const reached = currentStatus({ stack: name, cluster: '' }, { progress, pause, newest: target });
+  const reached = (pause || target) && currentStatus({ stack: name, cluster: '' }, { progress, pause, newest: target });
   const isResumed = reached?.status === 'applied' && isByHand && (await isDue(store, name));
   const current: StackStatus | undefined = isResumed ? { ...reached, status: 'queued' } : reached;
   const isReadable = unread.length === 0;

@@ -1,6 +1,6 @@
-import pMap from 'p-map';
 import { InputError } from '../../functions/model/errors.ts';
 import { jsonText } from '../../functions/report/json.ts';
+import { pauseStacks } from '../../functions/stacks/pause.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
 import { knownStacks } from '../known-stacks.ts';
 import { type Output, personAtTerminal, print } from '../terminal.ts';
@@ -20,7 +20,7 @@ export async function pause(
   }
   const names = await knownStacks(store, folder, pattern);
   const pause = { by: personAtTerminal().name, reason: options.reason, at: new Date().toISOString() };
-  await pMap(names, (name) => store.pauses.write(name, pause), { concurrency: 16 });
+  await pauseStacks(store, names, pause);
   if (options.json) print(jsonText({ stacks: names.map((name) => ({ name, pause })) }));
   else print(`Paused ${names.join(', ')} in ${store.url}. A running apply stops within seconds.`);
   return 0;

@@ -145,6 +145,10 @@ export const stackEntry = stack.extend({
 
 export const stacksFile = z.strictObject({
   stacks: z.array(stackEntry).describe('Each a folder applied to one cluster.'),
+  dashboard: z
+    .boolean()
+    .optional()
+    .describe('Keeps one issue that says what needs a person, and what each stack runs. Commands work in it.'),
   retired: z
     .array(stack.pick({ name: true, cluster: true, namespace: true, serviceAccount: true }))
     .optional()

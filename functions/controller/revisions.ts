@@ -21,6 +21,7 @@ export interface Revision {
   /** The stacks that it leaves to other deployments. */
   foreign: Stack[];
   policies: Policy[];
+  dashboard?: boolean;
   /** What is wrong with lockstep.yaml. There are then no stacks. */
   errors: Problem[];
   workspace: Workspace;
@@ -87,13 +88,13 @@ export class Revisions {
     // A deployment with a name shares the repository, so a cluster that it does not know is another one's.
     const isServed = ({ cluster }: Stack) => !config.name || settings.clusters.some(({ name }) => name === cluster);
     return remember(this.#revisions, checkout, async () => {
-      const { stacks: all, policies, errors } = await stacksIn(checkout);
+      const { stacks: all, ...file } = await stacksIn(checkout);
       const stacks = all.filter(isServed);
       const access = (cluster: string) => remember(this.#access, cluster, () => this.#accessTo(cluster));
       const appliedRules = (stack: string) => this.#appliedRules(stack);
       const tools = { ...remotesFor(settings.name), renderer, clusters, appliedRules, ...trustFor?.(stacks) };
       const workspace = new Workspace({ ...tools, checkout, stacks, store, log, access });
-      return { checkout, stacks, foreign: all.filter((stack) => !isServed(stack)), policies, errors, workspace };
+      return { checkout, stacks, foreign: all.filter((stack) => !isServed(stack)), ...file, workspace };
     });
   }
 

@@ -22,6 +22,7 @@ export interface StacksFile {
   stacks: Stack[];
   /** Also those that cover no stack yet. */
   policies: Policy[];
+  dashboard?: boolean;
 }
 
 /** The stacks that lockstep.yaml declares, with patterns expanded. Undefined if there is no such file. */
@@ -57,11 +58,11 @@ export async function readStacksFile(checkout: Checkout): Promise<StacksFile | u
   const retired = retiredStacks({ value, placeOf }, declared, problems);
   const all = [...problems, ...findDuplicates(declared), ...resolveDependencies(declared)];
   if (all.length === 0 && 'data' in checked) {
-    const { policies = [], freezes } = checked.data;
+    const { policies = [], freezes, dashboard } = checked.data;
     const stacks = [...declared.map(({ stack }) => withSharedHealth(stack, checked.data)), ...retired].map((stack) =>
       withFreezes(withPolicies(stack, policies), freezes),
     );
-    return { stacks, policies };
+    return { stacks, policies, dashboard };
   }
   const distinct = new Map(all.map((problem) => [describeProblem(problem), problem]));
   throw new InputError([...distinct.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));

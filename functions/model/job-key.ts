@@ -16,6 +16,7 @@ export const jobKey = z.discriminatedUnion('kind', [
   /** Someone asked to run all checks of a commit again. */
   z.object({ kind: z.literal('suite'), commit: z.string() }),
   z.object({ kind: z.literal('button'), commit: z.string(), checkRunId: z.number(), login: z.string() }),
+  z.object({ kind: z.literal('dashboard') }),
   z.object({ kind: z.literal('branch') }),
   /** A push to the branch whose commits GitHub may have linked to their pull request late. */
   z.object({ kind: z.literal('push'), sequence: z.number() }),

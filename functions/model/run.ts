@@ -11,6 +11,13 @@ export type Result = 'applied' | 'failed' | 'held' | 'skipped' | 'unknown';
 export const health = z.enum(['healthy', 'unhealthy', 'progressing', 'unknown']);
 export type Health = z.infer<typeof health>;
 
+/** A stack's health at one time. */
+export interface SeenHealth {
+  health: Health;
+  seenAt: string;
+  reason?: string;
+}
+
 /** An object that is neither healthy nor unhealthy. */
 export const healthNote = z.object({ ...objectId.shape, reason: z.string() });
 export type HealthNote = z.infer<typeof healthNote>;

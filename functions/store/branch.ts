@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { problem } from '../model/errors.ts';
+import type { JobKey } from '../model/job-key.ts';
 import { pushRef } from '../model/run.ts';
 import { Codec, recomputable } from './codec.ts';
 
@@ -35,6 +36,8 @@ const branch = z.object({
   lastValidCommit: z.string().optional(),
   /** The digest of the input paths at `lastValidCommit`. */
   inputPaths: recomputable(z.string()),
+  /** lockstep.yaml asks for a dashboard at `lastValidCommit`. */
+  dashboard: z.literal(true).optional(),
   /** Oldest first. A stack belongs at the commit of the last push that touched it. */
   pushes: z.array(push),
   /** The sequence up to which the pushes' jobs are in the schedule. */
@@ -81,4 +84,9 @@ export function targetOf(branch: Branch | undefined, stack: string): Push | unde
 /** The target of every stack that is still declared, by its name. */
 export function newestPushes(branch: Pick<Branch, 'pushes'> | undefined): Map<string, Push> {
   return new Map(branch?.pushes.flatMap((push) => namesIn(push).map((name) => [name, push])));
+}
+
+/** The job that updates the dashboard, if there is one. */
+export function dashboardKeys(branch: Branch | undefined): JobKey[] {
+  return branch?.dashboard ? [{ kind: 'dashboard' }] : [];
 }

@@ -49,5 +49,6 @@ function groupOf(key: JobKey): string {
   if ('commit' in key) return `commit/${key.commit}`;
   if ('stack' in key) return `stack/${key.stack}`;
   if ('receiver' in key) return `notify/${key.receiver}`;
+  if (key.kind === 'dashboard') return key.kind;
   return 'cluster' in key ? `drift/${key.cluster}` : 'branch';
 }

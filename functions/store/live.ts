@@ -3,7 +3,7 @@ import { health } from '../model/run.ts';
 import { Codec } from './codec.ts';
 
 /** What the cluster held of one stack when the drift check last read it. */
-const liveStack = z.object({
+export const liveStack = z.object({
   name: z.string(),
   /** A stack that cannot be read keeps its last entry, so this can be older than the last check. */
   seenAt: z.string(),

@@ -8,7 +8,7 @@ import { approval } from './progress.ts';
 // What Lockstep has told people on GitHub. Times are by GitHub's clock, because they are compared with its own.
 
 /** What an apply command or button would approve, and since when the report has shown that. */
-const pendingApproval = approval.extend({ stack: z.string(), at: z.string() });
+export const pendingApproval = approval.extend({ stack: z.string(), at: z.string() });
 export type PendingApproval = z.infer<typeof pendingApproval>;
 
 /** The last write of a report that is kept up to date while an apply goes on. */

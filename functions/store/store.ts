@@ -4,6 +4,7 @@ import type { LeaseRecord, Leases } from '../ports/leases.ts';
 import { branchCodec, inputPathsCodec } from './branch.ts';
 import type { Codec } from './codec.ts';
 import { Collection } from './collection.ts';
+import { dashboardCodec } from './dashboard.ts';
 import { declaredObjectsCodec } from './declared-objects.ts';
 import { Lease } from './lease.ts';
 import { liveCodec } from './live.ts';
@@ -46,6 +47,7 @@ export class Store {
   readonly branch;
   readonly inputPaths;
   readonly resync;
+  readonly dashboard;
   readonly schedule: Schedule;
   readonly clock: Clock;
   readonly url: string;
@@ -72,6 +74,7 @@ export class Store {
     this.branch = collection('branch', branchCodec).only('branch');
     this.inputPaths = collection('branch', inputPathsCodec).only('footprints');
     this.resync = collection('sweep', resyncCodec).only('pulls');
+    this.dashboard = collection('dashboard', dashboardCodec).only('dashboard');
     this.schedule = new Schedule(blobs, clock, prefix);
     this.clock = clock;
     this.url = urlOf(prefix);

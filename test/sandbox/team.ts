@@ -8,6 +8,9 @@ export const byLockstep = (pull) => pull.comments().filter(({ appId }) => appId)
 
 export const commentOn = (pull) => byLockstep(pull).find(({ body }) => body.startsWith('<!-- lockstep:comment'))?.body;
 
+export const dashboardIn = (repo) =>
+  repo.issues().find(({ state, body }) => state === 'open' && body.startsWith('<!-- lockstep:dashboard'));
+
 export function checkOn(subject, commit?: string) {
   const [check] = commit ? subject.checks(commit) : subject.checks();
   return { ...check, ...check?.output };

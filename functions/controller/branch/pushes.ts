@@ -57,7 +57,13 @@ export async function advance(
     stacks: each.stacks.map((stack) => (declared.has(stack.name) ? stack : { removedBy: tip, ...stack })),
   }));
   const inputPaths = await updateInputIndex(store, index, after);
-  return { tip, lastValidCommit: tip, inputPaths, pushes: await prune(store, current, dispatched) };
+  return {
+    tip,
+    lastValidCommit: tip,
+    inputPaths,
+    dashboard: after.dashboard || undefined,
+    pushes: await prune(store, current, dispatched),
+  };
 }
 
 /** A pull request's plan says which stacks are its own. What no plan accounts for is attributed to every merge. */

@@ -39,7 +39,7 @@ export const apply: Command = {
 
     const isApproved = ({ stack }: StackStatus) => approvals.some((approval) => approval.stack === stack);
     const unseen = statuses.filter((status) => needsApproval(status) && !isApproved(status));
-    if (unseen.length > 0) await report.publishSoon();
+    if (unseen.length > 0) await report.publishSoon?.();
     const current = await pMap(statuses, (status) => withPause(store, status), { concurrency: 16 });
     const isDone = (status: StackStatus) => anyIs([status], 'healthy', 'unverified', 'superseded');
     const skipped = current.filter(

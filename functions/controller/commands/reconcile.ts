@@ -1,6 +1,7 @@
 import { messageOf, TransientError } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
 import type { Reaction, Repository } from '../../ports/forge.ts';
+import { dashboardKeys } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { PullRecord } from '../../store/reports.ts';
 import type { JobContext, Next, Using } from '../context.ts';
@@ -40,6 +41,7 @@ export async function handleComment(
     const replies = [];
     for (const { verb, words } of commands)
       replies.push(await runCommand(context, verb, { comment, number, pull, record, words }));
+    await context.requeue(dashboardKeys(await store.branch.read()));
     await record.save({
       handled: [...handled, commentId].slice(-mostRemembered),
       outbox: { ...outbox, [commentId]: joinReplies(replies) },

@@ -16,7 +16,7 @@ export interface Report {
   pendingApprovals: PendingApproval[];
   /** What the command approves even if the report has not shown it. */
   impliedApprovals: (Approval & { stack: string })[];
-  publishSoon(): Promise<void>;
+  publishSoon?(): Promise<void>;
 }
 
 type Context = Using<'store' | 'requeue'>;
@@ -45,12 +45,15 @@ export async function pullRequestReport(
 }
 
 /** An issue is about each stack's newest commit. */
-export async function issueReport({ store }: Context, _number: number, isNamed: Filter): Promise<Report> {
-  const named = [...newestPushes(await store.branch.read())].filter(([stack]) => isNamed({ stack }));
+export async function issueReport({ store }: Context, number: number, isNamed: Filter): Promise<Report> {
+  const [branch, dashboard] = await Promise.all([store.branch.read(), store.dashboard.tryGet()]);
+  const named = [...newestPushes(branch)].filter(([stack]) => isNamed({ stack }));
   const statusOf = ([stack, push]: [string, Push]) =>
     statusesOf(store, { push, stacks: push.stacks.filter(({ name }) => name === stack) });
   const statuses = (await pMap(named, statusOf, { concurrency: 16 })).flat();
-  return { statuses, pendingApprovals: [], impliedApprovals: [], publishSoon: async () => {} };
+  // Only the dashboard shows what waits for approval. Every command requeues it.
+  const pendingApprovals = (dashboard?.issue === number && dashboard.pendingApprovals) || [];
+  return { statuses, pendingApprovals, impliedApprovals: [] };
 }
 
 /** A command on a pull request can only mean that pull request's own commit, so the comment need not have named it. */

@@ -11,6 +11,7 @@ import { relinkPush } from '../branch/late-merge.ts';
 import { followBranch } from '../branch/reconcile.ts';
 import { handleComment } from '../commands/reconcile.ts';
 import type { JobContext, Limit, Next } from '../context.ts';
+import { updateDashboard } from '../dashboard/reconcile.ts';
 import { checkDrift } from '../drift/reconcile.ts';
 import { announcingStack } from '../notify/announce.ts';
 import { deliverOutbox } from '../notify/deliver.ts';
@@ -27,7 +28,7 @@ import { jobQueue } from './requeue.ts';
 const mostHops = 10;
 // A report that has failed for about three days is given up. A merge never is.
 const mostFailures = 150;
-const reports: JobKey['kind'][] = ['pull', 'commit'];
+const reports: JobKey['kind'][] = ['pull', 'commit', 'dashboard'];
 const backoff = { firstMs: timings.firstRetry, mostMs: timings.longestRetry };
 
 /**
@@ -116,6 +117,8 @@ function reconcile(context: JobContext, key: JobKey): Promise<Next> {
       return announcingStack(context, key.stack, () => reconcileStack(context, key.stack));
     case 'drift':
       return checkDrift(context, key.cluster);
+    case 'dashboard':
+      return updateDashboard(context);
     case 'notify':
       return deliverOutbox(context, key.receiver);
   }

@@ -1,6 +1,5 @@
 import type { Pause } from '../../model/plan.ts';
-import type { Health, PushRef, Run, StackStatus } from '../../model/run.ts';
-import type { LiveStack } from '../../store/live.ts';
+import type { PushRef, Run, SeenHealth, StackStatus } from '../../model/run.ts';
 import type { StackProgress } from '../../store/progress.ts';
 import { statusAt } from './status.ts';
 
@@ -8,23 +7,14 @@ import { statusAt } from './status.ts';
 export function currentStatus(
   subject: Pick<StackStatus, 'stack' | 'cluster'>,
   { progress = {}, pause, newest }: { progress?: StackProgress; pause?: Pause; newest?: PushRef },
-): StackStatus | undefined {
+): StackStatus {
   if (pause) return { ...subject, status: 'paused', pause };
   const recorded = newest && statusAt(progress, newest.sequence, subject);
-  return recorded?.status === 'paused' ? { ...subject, status: 'queued' } : recorded;
-}
-
-export interface SeenHealth {
-  health: Health;
-  seenAt: string;
-  reason?: string;
+  return !recorded || recorded.status === 'paused' ? { ...subject, status: 'queued' } : recorded;
 }
 
 /** The later of what the last run saw and what was seen since. A run that is under way has seen nothing yet. */
-export function latestHealth(
-  run: Run | undefined,
-  live: Pick<LiveStack, keyof SeenHealth> | undefined,
-): SeenHealth | undefined {
+export function latestHealth(run: Run | undefined, live: SeenHealth | undefined): SeenHealth | undefined {
   const ranAt = run?.finishedAt ?? run?.startedAt ?? '';
   if (live && live.seenAt >= ranAt) return { health: live.health, seenAt: live.seenAt, reason: live.reason };
   return run && { health: run.health, seenAt: ranAt };

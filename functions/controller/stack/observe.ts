@@ -6,7 +6,7 @@ import type { Repository } from '../../ports/forge.ts';
 import { errorsInDependsOn } from '../../stacks/depends-on.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
 import type { Branch, Merge, Push } from '../../store/branch.ts';
-import { namesIn, pushesOf } from '../../store/branch.ts';
+import { dashboardKeys, namesIn, pushesOf } from '../../store/branch.ts';
 import type { Approval, StackProgress } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
@@ -38,7 +38,8 @@ export async function readStack({ store, requeue }: Using<'store' | 'requeue'>, 
   // Progress is read before the branch, so a worker that froze with an old commit cannot record it as started.
   const document = await store.progress.edit(name, {});
   const [branch, approval] = await Promise.all([store.branch.read(), store.approvals.read(name)]);
-  return { name, branch, approval, progress: new ProgressRecord(name, document, pushesOf(branch, name), requeue) };
+  const report: typeof requeue = (keys) => requeue([...keys, ...dashboardKeys(branch)]);
+  return { name, branch, approval, progress: new ProgressRecord(name, document, pushesOf(branch, name), report) };
 }
 
 export async function observe(

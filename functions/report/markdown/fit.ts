@@ -69,6 +69,28 @@ export function list<T>(
   };
 }
 
+const mostUnfolded = 10;
+
+/** A list of which only the first few items are open. `describe` counts those that are folded away, or left out. */
+export function foldingList<T>(
+  heading: string,
+  items: readonly T[],
+  render: (item: T) => Block,
+  describe: (some: T[]) => string,
+): Section {
+  return (room) => {
+    if (items.length === 0) return { text: '' };
+    const lines = fitting(items, room - frameBytes, render);
+    const [folded, rest] = [items.slice(mostUnfolded, lines.length), items.slice(lines.length)];
+    return join([
+      heading,
+      join(lines.slice(0, mostUnfolded), '\n'),
+      fold(`<b>${describe(folded)}</b>`, join(lines.slice(mostUnfolded), '\n')),
+      rest.length > 0 ? { text: `**Not shown here: ${describe(rest)}.**`, shortened: true } : '',
+    ]);
+  };
+}
+
 /** Divides the room by rank, and keeps the order given. A string is always kept. */
 export function share(parts: readonly (Claim | string)[]): Section {
   return (room) => {

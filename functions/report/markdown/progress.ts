@@ -25,7 +25,6 @@ const unknownHeading = '#### Health unknown\n\nLockstep cannot tell whether thes
 export function progressSection(unsorted: readonly StackStatus[], channel: Channel): Section {
   const statuses = byUrgency(unsorted);
   const runs = statuses.flatMap((one) => ('run' in one ? { name: one.stack, ...one.run } : []));
-  const held = runs.flatMap(({ name, held }) => held.map((change) => ({ stack: name, change })));
   const plans = statuses.flatMap((one) => (one.status === 'manual' ? one.plan : []));
   const steps = list(
     '#### What happens next',
@@ -33,21 +32,24 @@ export function progressSection(unsorted: readonly StackStatus[], channel: Chann
     (step) => ({ text: `- ${step}` }),
     (rest) => `Not shown here: the next step for ${count(rest.length, 'more stack')}.`,
   );
-  const heldList = destructiveChangeList(
-    '#### ⚠️ Held\n\nNo merged plan approved these, so they have not been done:',
-    held,
-    (rest) => `**Not named here: ${rest} held.**`,
-  );
   return share([
     { section: statusTable(statuses), rank: 2, floor: 3000 },
     { section: findingList('#### ❌ Errors', errorsOf(runs), 'error'), rank: 1, floor: 6000 },
-    { section: heldList, rank: 0, floor: 6000 },
+    { section: heldList(statuses), rank: 0, floor: 6000 },
     { section: noteList('#### Suspended', runs, 'suspended'), rank: 3, floor: 1500 },
     { section: noteList(unknownHeading, runs, 'unknownHealth'), rank: 3, floor: 1500 },
     { section: steps, rank: 3, floor: 3000 },
     plans.length > 0 ? '---\n\n### The plan that waits to be applied' : '',
     { section: planSection({ stacks: plans }, 'command'), rank: 4, floor: 6000 },
   ]);
+}
+
+export function heldList(statuses: readonly StackStatus[]): Section {
+  return destructiveChangeList(
+    '#### ⚠️ Held\n\nNo merged plan approved these, so they have not been done:',
+    statuses.flatMap((one) => ('run' in one ? one.run.held.map((change) => ({ stack: one.stack, change })) : [])),
+    (rest) => `**Not named here: ${rest} held.**`,
+  );
 }
 
 function noteList(heading: string, runs: (Run & { name: string })[], which: keyof HealthNotes): Section {

@@ -2,11 +2,12 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { applyCheck } from '../../../functions/report/check.ts';
 import { pullRequestComment } from '../../../functions/report/comment.ts';
+import { dashboardIssue } from '../../../functions/report/dashboard/issue.ts';
 import { driftIssue } from '../../../functions/report/drift.ts';
 import { jsonText } from '../../../functions/report/json.ts';
 import { noticeReply, resumeReply } from '../../../functions/report/replies.ts';
 import { planText, resultText } from '../../../functions/report/terminal.ts';
-import { base, change, head, planned, progress, run, showCommand, stack } from './plans.ts';
+import { base, change, dashboardOf, dashboardRow, head, planned, progress, run, showCommand, stack } from './plans.ts';
 import { rendered } from './rendered.ts';
 
 const pieces = [
@@ -91,7 +92,10 @@ function markdownSaying(text) {
     progress('shop', 'waiting', { on: [text] }),
     progress('shop', 'superseded', { commit: `z${text}` }),
   ];
+  const seen = { health: 'unhealthy', seenAt: text, reason: `${text}!` };
+  const row = dashboardRow('', { status: statuses[0], applied: undefined, seen, images: { names: [text] }, drift: 1 });
   return [
+    dashboardIssue(dashboardOf([row])).body,
     pullRequestComment({ plan, statuses, showCommand }),
     pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: [text] }, showCommand }),
     applyCheck({ statuses: statuses.slice(0, 1) }).summary,

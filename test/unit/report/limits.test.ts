@@ -1,9 +1,22 @@
 import { expect, test } from 'vitest';
 import { applyCheck, deploymentStatus, planCheck } from '../../../functions/report/check.ts';
 import { pullRequestComment } from '../../../functions/report/comment.ts';
+import { dashboardIssue } from '../../../functions/report/dashboard/issue.ts';
 import { driftIssue } from '../../../functions/report/drift.ts';
 import { noticeReply, resumeReply } from '../../../functions/report/replies.ts';
-import { base, change, head, planned, progress, run, showCommand, stack, times } from './plans.ts';
+import {
+  base,
+  change,
+  dashboardOf,
+  dashboardRow,
+  head,
+  planned,
+  progress,
+  run,
+  showCommand,
+  stack,
+  times,
+} from './plans.ts';
 
 /** Every list is long, and every text is `word`. */
 function crowded(word, stackCount) {
@@ -46,7 +59,12 @@ test.each([
     const { stacks, statuses } = crowded(word, stackCount);
     const plan = planned(stacks);
     const check = planCheck({ plan, showCommand });
+    const images = { names: times(9, (index) => `${index}${word}`) };
+    const seen = { health: 'unhealthy', seenAt: word, reason: word };
+    const rows = statuses.map((status) => dashboardRow('', { status, images, seen, drift: 1 }));
     const texts = [
+      dashboardIssue(dashboardOf(rows)).body,
+      dashboardIssue(dashboardOf(stacks.map(({ name }) => dashboardRow(name, { images })))).body,
       pullRequestComment({ plan, showCommand }),
       pullRequestComment({ plan, statuses, showCommand }),
       pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: times(5000, () => word) }, showCommand }),

@@ -41,6 +41,17 @@ export function progress(name, status, rest = {}) {
   return { stack: name, cluster: name.split('-').at(-1), status, ...rest };
 }
 
+/** By default, of a stack that is applied and healthy. */
+export function dashboardRow(name, rest = {}, status = 'applied', more = {}) {
+  const seen = { health: 'healthy', seenAt: '2026-03-02T09:01:00Z' };
+  const whole = progress(name, status, { ...(status === 'applied' && { run: run() }), ...more });
+  return { status: whole, applied: { commit: head, pull: 42 }, seen, images: { names: ['web:1'] }, drift: 0, ...rest };
+}
+
+export function dashboardOf(stacks, rest = {}) {
+  return { stacks, driftIssues: new Map(), statusCommand: 'lockstep status --state STATE', ...rest };
+}
+
 export const times = (length, make) => Array.from({ length }, (_, index) => make(index));
 
 export const container = ['spec', 'template', 'spec', 'containers', { item: 'web' }];

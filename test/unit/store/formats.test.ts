@@ -38,6 +38,14 @@ test.for([
   expect(await jsonIn(folder.file(file))).toEqual(await jsonIn(fixtures + file));
 });
 
+test.for([
+  ['branch', 'branch/branch.json'],
+  ['dashboard', 'dashboard/dashboard.json'],
+])('what version 1 of %s has gained opens whole, and is written as it was', async ([document, file], { folder }) => {
+  await (await storeIn(folder.path)).store[document].write(await additions[document].read());
+  expect(await jsonIn(folder.file(file))).toEqual(await jsonIn(`${fixtures}../v1-additions/${file}`));
+});
+
 test('version 1 of a job opens whole, and is written as it was', async () => {
   const job = await jsonIn(`${fixtures}job.json`);
   for (const stored of [job, { ...job, subject: { kind: 'batch', serial: 7 } }]) {

@@ -1,0 +1,44 @@
+import pMap from 'p-map';
+import type { Stack } from '../../config/stacks.ts';
+import { ClusterError } from '../../kubernetes/failures.ts';
+import { messageOf } from '../../model/errors.ts';
+import { groupsOf } from '../../model/group-by.ts';
+import type { Workspace } from '../../stacks/workspace.ts';
+import type { Reading } from '../../store/dashboard.ts';
+import type { Using } from '../context.ts';
+
+/** The dashboard matters most when a cluster is down, so it does not wait long for one. */
+const mostMs = 15_000;
+
+/** Reads as many of the stacks as time allows. One that cannot be read is left out, and tried again at the next update. */
+export async function readClusters(
+  { store: { clock }, log }: Using<'store' | 'log'>,
+  workspace: Workspace,
+  stacks: Stack[],
+): Promise<{ readings: Reading[]; isCutShort: boolean }> {
+  const [timeout, done] = [new AbortController(), new AbortController()];
+  clock.sleep(mostMs, done.signal).then(
+    () => timeout.abort(new ClusterError('The cluster did not answer in time.')),
+    () => {},
+  );
+  const { signal } = timeout;
+  const readings: Reading[] = [];
+
+  async function read(stack: Stack): Promise<void> {
+    if (signal.aborted) return;
+    const seenAt = new Date(clock.now()).toISOString();
+    try {
+      const live = (await workspace.live(stack, { signal })) ?? { health: 'unknown', images: [] };
+      readings.push({ name: stack.name, seenAt, ...live });
+    } catch (error) {
+      log.info('The dashboard could not read a stack', { stack: stack.name, cause: messageOf(error) });
+    }
+  }
+  // Each cluster has its own turn, so that one which is down takes no time from the others.
+  await pMap(
+    groupsOf(stacks, ({ cluster }) => cluster),
+    (alike) => pMap(alike, read, { concurrency: 8 }),
+  );
+  done.abort();
+  return { readings, isCutShort: signal.aborted };
+}

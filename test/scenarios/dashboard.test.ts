@@ -1,0 +1,143 @@
+import { expect } from 'vitest';
+import { pauseStacks } from '../../functions/stacks/pause.ts';
+import { stacksFile } from '../sandbox/manifests.ts';
+import { dashboardIn, settings, web } from '../sandbox/team.ts';
+import { test as base } from './fixtures.ts';
+
+const entries = (...stacks) => ({ 'lockstep.yaml': `dashboard: true\n${stacksFile('shop', ...stacks)}` });
+
+const test = base.extend<{
+  dashboard: { attention(): string; row(stack: string): string; say(text: string): Promise<{ reply?: string }> };
+}>({
+  dashboard: ({ repo, team }, use) =>
+    use({
+      attention: () => dashboardIn(repo).body.split(/^### /m)[1],
+      row: (stack) => dashboardIn(repo).body.match(RegExp(`^\\| \`${stack}\` .*`, 'm'))?.[0],
+      say: (text) => team.say(repo.issue(dashboardIn(repo).number), text),
+    }),
+});
+
+test('without the key there is no issue and no job, and removing the key closes the issue', async ({
+  repo,
+  lockstep,
+  team,
+}) => {
+  const without = { 'lockstep.yaml': stacksFile('shop', 'shop') };
+  await team.land({ ...without, ...web('shop', {}) });
+  expect(lockstep.calls.filter((call) => call.includes('dashboard'))).toEqual([]);
+
+  await team.land(entries('shop'));
+  expect(dashboardIn(repo).body).toContain('`shop:1.0`');
+  await team.land(without);
+  expect(repo.issues()).toMatchObject([{ state: 'closed' }]);
+  await lockstep.resync({ afterMinutes: 61 });
+  expect(await lockstep.store.schedule.list({ kind: 'dashboard' })).toEqual([]);
+});
+
+test('it follows a release through its environments, and a command on it applies the manual one', async ({
+  repo,
+  team,
+  dashboard,
+}) => {
+  const release = (image) => ({ ...web('shop-staging', { image }), ...web('shop-prod', { image }) });
+  const prod = { name: 'shop-prod', cluster: 'production' };
+  const first = await team.land({ ...entries(prod, 'shop-staging'), ...release('web:1') });
+  const firstCommit = repo.tip().slice(0, 7);
+  expect(dashboard.attention()).toContain('Nothing needs a person');
+
+  const second = await team.land({ ...entries({ ...prod, apply: 'manual' }, 'shop-staging'), ...release('web:2') });
+  const newest = `${repo.tip().slice(0, 7)} #${second.number}`;
+  expect(dashboard.attention()).toMatch(/Ready to apply by hand in `shop-prod`.*Its plan: 1 to update/);
+  expect(dashboard.row('shop-staging')).toContain(`| \`staging\` | ${newest} | **\`web:2\`** | Healthy<br>`);
+  expect(dashboard.row('shop-prod')).toContain(`| \`production\` | ${firstCommit} #${first.number} | **\`web:1\`** |`);
+  expect(dashboard.row('shop-prod')).toContain(`Ready to apply<br>Next: ${newest}`);
+
+  await dashboard.say('/lockstep apply shop-prod');
+  expect(dashboard.row('shop-prod')).toContain(`| ${newest} | \`web:2\` | Healthy<br>`);
+  expect(dashboard.attention()).toContain('Nothing needs a person');
+  expect(repo.issues()).toHaveLength(1);
+});
+
+test('a command approves only the deletes that the dashboard showed when it was written', async ({
+  repo,
+  lockstep,
+  team,
+  dashboard,
+}) => {
+  await team.push({ ...entries('shop'), ...settings('shop', { v: '1' }), ...web('shop', {}) });
+  const issue = repo.issue(dashboardIn(repo).number);
+  repo.webhooks.hold();
+  await issue.say('/lockstep apply shop');
+  await repo.push({ 'shop/settings.yaml': null });
+  await lockstep.resync({ afterMinutes: 1 });
+  await team.settled(repo.webhooks.release());
+  expect(issue.comments().at(-1).body).toContain('has not shown in time');
+  expect(await team.dataOf('shop')).toEqual({ v: '1' });
+
+  expect(dashboard.attention()).toContain('**Delete** `ConfigMap/shop/shop` in `shop`');
+  await dashboard.say('/lockstep apply shop');
+  expect(await team.dataOf('shop')).toBeUndefined();
+});
+
+test('it shows a pause, from a comment or a terminal, and its end', async ({ lockstep, team, dashboard }) => {
+  await team.push({ ...entries('shop'), ...settings('shop', {}) });
+  await dashboard.say('/lockstep pause shop database failover');
+  expect(dashboard.attention()).toContain('database failover');
+  await dashboard.say('/lockstep resume shop');
+  expect(dashboard.row('shop')).toMatch(/Applied \|$/);
+
+  await pauseStacks(lockstep.store, ['shop'], { by: 'admin', reason: 'by hand', at: '2026-01-01T00:00:00Z' });
+  await lockstep.resync();
+  expect(dashboard.row('shop')).toMatch(/Paused \|$/);
+});
+
+test('it is written while the cluster is down, and dates the images that it could not read again', async ({
+  lockstep,
+  team,
+  dashboard,
+}) => {
+  await team.push({ ...entries('shop'), ...web('shop', { image: 'web:1' }) });
+  lockstep.revokeCredential();
+  await team.push(web('shop', { image: 'web:2' }));
+  expect(dashboard.attention()).toContain('Apply failed in `shop`');
+  expect(dashboard.row('shop')).toMatch(/Last healthy: \w+ \| `web:1`<br>As of .* \| Unknown<br>/);
+
+  lockstep.restoreCredential();
+  await dashboard.say('/lockstep apply shop');
+  expect(dashboard.row('shop')).toContain('| `web:2` | Healthy');
+});
+
+test('a bad lockstep.yaml and a damaged document are named, and hide no other stack', async ({
+  lockstep,
+  team,
+  dashboard,
+}) => {
+  await team.push({ ...entries('shop', 'blog'), ...settings('shop', {}), ...settings('blog', {}) });
+  await lockstep.blobs.put('repositories/1/progress/blog.json', '{');
+  await team.push({ 'lockstep.yaml': 'dashboard: maybe\nstacks: []\n' });
+  expect(dashboard.attention()).toMatch(/Nothing is applied at \w+.*dashboard.*\n.*`blog`.*damaged/);
+  expect(dashboard.row('shop')).toContain('Healthy');
+});
+
+test('it shows no secret image', async ({ repo, lockstep, team, dashboard }) => {
+  const sensitive = [{ fields: ['spec.template.spec.containers[*].image'] }];
+  await team.push({ ...entries({ name: 'shop', sensitive }), ...web('shop', { image: 'hunter2:1' }) });
+  expect(dashboard.row('shop')).toContain('(sensitive)');
+  expect(JSON.stringify([repo.issues(), [...lockstep.blobs.stored]])).not.toContain('hunter2');
+});
+
+test('a closed dashboard is back within the hour', async ({ repo, lockstep, team }) => {
+  await team.push({ ...entries('shop'), ...settings('shop', {}) });
+  repo.issue(dashboardIn(repo).number).close();
+  await lockstep.resync({ afterMinutes: 61 });
+  expect(repo.issues().map(({ state }) => state)).toEqual(['closed', 'open']);
+});
+
+test('a merge to many stacks takes few updates, and the last one is complete', async ({ repo, lockstep, team }) => {
+  const names = Array.from({ length: 60 }, (_, index) => `app-${index}`);
+  await team.push(Object.assign(entries(...names), ...names.map((name) => web(name, {}))));
+  await lockstep.runFor({ minutes: 3 });
+  expect(dashboardIn(repo).body).toContain('| `staging` | 60 | 60 | 0 | 0 | 0 | 0 |');
+  expect(dashboardIn(repo).body.match(/`app-\d+:1.0`/g)).toHaveLength(60);
+  expect(lockstep.calls.filter((call) => call.endsWith('upsertIssue')).length).toBeLessThan(10);
+});
