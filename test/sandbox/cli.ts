@@ -7,11 +7,13 @@ export const cliPath = fileURLToPath(new URL('../../dist/cli/main.js', import.me
 interface Options {
   env?: NodeJS.ProcessEnv;
   cwd?: string;
+  /** What Node runs in place of the CLI. */
+  program?: string[];
 }
 
 /** Starts the built CLI. `output` grows while it runs. */
-export function startCli(args: string[], { env, cwd }: Options = {}) {
-  const child = spawn(process.execPath, [cliPath, ...args], {
+export function startCli(args: string[], { env, cwd, program = [cliPath] }: Options = {}) {
+  const child = spawn(process.execPath, [...program, ...args], {
     cwd,
     // Node would parse the machine's extra certificates at every start, and no server of the sandbox needs them.
     env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined, ...env },

@@ -1,19 +1,35 @@
+import { delimiter, dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateClusterCommand, EKSClient } from '@aws-sdk/client-eks';
 import { expect, inject, onTestFinished } from 'vitest';
+import { secretsManager } from '../../functions/adapters/aws/secrets.ts';
 import { deploymentOutput } from '../../functions/config/settings.ts';
+import { prefixOfRepository, Store } from '../../functions/store/store.ts';
+import { awsStorage } from '../../functions/wiring/aws-storage.ts';
 import { createStack, startLambda, startSetup, test } from '../e2e/admin/fixtures.ts';
-import { cli } from '../sandbox/cli.ts';
+import { cli, startCli } from '../sandbox/cli.ts';
 import { deploy } from '../sandbox/deployed/index.ts';
 import { synthesize } from '../sandbox/deployed/template.ts';
+import { freshName } from '../sandbox/names.ts';
+import { tool } from '../sandbox/tools.ts';
+
+function startSmoke(args: string[], env: NodeJS.ProcessEnv) {
+  const smoke = startCli(args, { env, program: ['--import=tsx', 'scripts/smoke/main.ts'] });
+  onTestFinished(() => void smoke.child.kill('SIGKILL'));
+  return smoke;
+}
 
 test.runIf(process.platform === 'linux' && process.arch === 'x64')(
-  'setup and doctor work with the synthesized stack and its own functions',
+  'setup, doctor and the smoke test work with the synthesized stack and its own functions',
   async ({ moto, github, repo, cluster, folder, aws: _ }) => {
     const roleArn = 'arn:aws:iam::123456789012:role/eks';
     await new EKSClient().send(new CreateClusterCommand({ name: 'staging', roleArn, resourcesVpcConfig: {} }));
+    const namespace = freshName('smoke');
     const template = synthesize(folder.path, () => ({
-      repositories: [{ name: repo.fullName, clusters: [{ name: 'staging' }] }],
-      clusters: { staging: { eks: { name: 'staging' } } },
+      repositories: [
+        { name: repo.fullName, clusters: [{ name: 'staging' }, { name: 'smoke', namespaces: [namespace] }] },
+      ],
+      clusters: { staging: { eks: { name: 'staging' } }, smoke: { secret: 'lockstep/smoke' } },
       github: { apiUrl: github.apiUrl, webUrl: github.webUrl },
     }));
     const deployed = await deploy(template, { ...inject('aws'), moto: moto.url }, cluster);
@@ -32,8 +48,33 @@ test.runIf(process.platform === 'linux' && process.arch === 'x64')(
     const { stdout } = await cli(['doctor'], { env });
     for (const name of ['plan', 'apply', 'sweep'])
       expect(deployed.calls()).toContainEqual(expect.stringMatching(`^${name} s3:PutObject .*/doctor/`));
-    // moto's clusters have no authentication mode, which is the one warning.
-    expect(stdout).toContain('17 passed, 0 failed, 1 warning.');
+    // moto's clusters have no authentication mode, which is the one warning. The smoke test has yet to make its secret.
+    expect(stdout).toMatch(/Cluster smoke\n +FAILED .*lockstep\/smoke/);
+    expect(stdout).toMatch(/\d+ passed, 1 failed, 1 warning\./);
+
+    const smoke = startSmoke(['--context=sandbox', `--deployment=${name}`, `--remote=${repo.path}`], {
+      ...env,
+      GITHUB_TOKEN: github.tokenOf('writer'),
+      KUBECONFIG: cluster.kubeconfig,
+      KUBECACHEDIR: folder.file('kubectl-cache'),
+      PATH: [dirname(await tool('kubectl')), process.env.PATH].join(delimiter),
+    });
+    const { schedule } = new Store(
+      awsStorage(deployed.output.bucket, deployed.output.table),
+      prefixOfRepository(repo.id),
+    );
+    while (smoke.child.exitCode === null) {
+      await deployed.drain();
+      // As if the minute until the apply's next try had passed.
+      if (smoke.output.stdout.includes('the apply failed') && (await schedule.outOfSyncStacks()).has('smoke')) {
+        await schedule.makeDue({ kind: 'stack', stack: 'smoke' });
+        await deployed.tick();
+      }
+      await sleep(200);
+    }
+    expect(await smoke.ended).toMatchObject({ status: 0, stdout: expect.stringContaining('The smoke test passed.') });
+    expect((await cluster.get(`namespace/${namespace}`))?.status.phase).not.toBe('Active');
+    expect(await secretsManager().read('lockstep/smoke')).toBeUndefined();
     expect(await deployed.violations()).toEqual([]);
   },
 );
