@@ -30,7 +30,7 @@ export async function render(folder: string, options: FolderOptions): Promise<nu
 
 function notRendered(error: unknown): Rendering {
   return error instanceof Offline
-    ? { manifests: [], errors: [], warnings: [`Not rendered, because of --offline. ${error.message}`] }
+    ? { manifests: [], errors: [], warnings: [`Not rendered. ${error.message}`] }
     : { manifests: [], errors: problemsOf(error), warnings: [] };
 }
 

@@ -4,6 +4,8 @@ import type { Stack } from '../config/stacks.ts';
 import type { Manifest } from '../model/object.ts';
 import type { Finish } from './finish.ts';
 import type { Answers } from './helm/answers.ts';
+import { decrypting } from './helm/decrypting.ts';
+import type { Unseal } from './helm/encrypted-values.ts';
 import { withLookups } from './helm/lookups.ts';
 import type { Rendered } from './helm/output.ts';
 import { postRender } from './helm/post-render.ts';
@@ -23,7 +25,7 @@ export { stageKustomization } from './kustomize/staging.ts';
 
 const chartOutput = '.lockstep-chart.yaml';
 
-export function renderChart(
+export async function renderChart(
   tree: Tree,
   { release, staging }: { release: Release; staging?: Staging },
   stack: Stack,
@@ -37,8 +39,8 @@ export function renderChart(
     const configs = new Map(staging.configs).set(staging.top, [top]);
     return buildKustomization(tree, { ...staging, configs }, output, tools.renderer, finish);
   };
-  async function render(answers?: Answers): Promise<UncheckedRendering> {
-    const { documents, again, perRevision, warnings } = await templateRelease(release, tree, tools, answers);
+  async function render(unseal: Unseal, answers?: Answers): Promise<UncheckedRendering> {
+    const { documents, again, perRevision, warnings } = await templateRelease(unseal(release), tree, tools, answers);
     const finished = async (each: Rendered[]) => {
       const rendering = await (staging ? postRender(each, buildWith(staging), asIs) : asIs(each));
       return { ...rendering, manifests: withHookForms(rendering.manifests, release.namespace) };
@@ -46,23 +48,26 @@ export function renderChart(
     const rendering = withWarnings(markPerRevision(await finished(documents), [perRevision]), warnings);
     return again === documents ? rendering : { ...rendering, again: (await finished(again)).manifests };
   }
-  return withLookups(render, stack, tools);
+  return withLookups(await decrypting(render, { releases: [release], tree, stack }, tools), stack, tools);
 }
 
-export function renderKustomization(
+export async function renderKustomization(
   tree: Tree,
   staging: Staging,
   stack: Stack,
   tools: Tools,
   finish: Finish,
 ): Promise<Rendering> {
-  return withLookups((answers) => buildWithCharts(tree, staging, { ...tools, answers }, finish), stack, tools);
+  const releases = [...staging.charts.values()].map(({ release }) => release);
+  const render = (unseal: Unseal, answers?: Answers) =>
+    buildWithCharts(tree, staging, { ...tools, unseal, answers }, finish);
+  return withLookups(await decrypting(render, { releases, tree, stack }, tools), stack, tools);
 }
 
 async function buildWithCharts(
   tree: Tree,
   staging: Staging,
-  tools: Tools & { answers?: Answers },
+  tools: Tools & { unseal: Unseal; answers?: Answers },
   finish: Finish,
 ): Promise<UncheckedRendering> {
   const charts = await pMap(
@@ -70,7 +75,7 @@ async function buildWithCharts(
     async ([path, { release, keeps }]) => ({
       path,
       keeps,
-      ...(await templateRelease(release, tree, tools, tools.answers)),
+      ...(await templateRelease(tools.unseal(release), tree, tools, tools.answers)),
     }),
     { concurrency: 1 },
   );

@@ -14,7 +14,7 @@ export interface Rendering {
   folderGone?: true;
   /** The names of the objects that were rendered, and that the stack's `omit` leaves out. */
   omitted?: KubeObject[];
-  /** Whether a text holds a value of a Secret that a chart looked up. */
+  /** Whether a text holds a value of a Secret that a chart looked up, or of an encrypted values file. */
   quotesSecret?(text: string): boolean;
 }
 

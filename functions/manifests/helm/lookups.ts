@@ -83,7 +83,8 @@ export async function withLookups(render: Render, stack: Stack, tools: Tools): P
     ...(unreadable.length > 0 ? [`${mayNotRead(unreadable)} Those lookups find nothing.`] : []),
     ...(trials.found.some((object) => isListed(object) && !isTrusted(object)) ? [notYetListed] : []),
   ];
-  return { ...rendering, warnings, quotesSecret: secretFinder(trials.found) };
+  const quotesFound = secretFinder(trials.found);
+  return { ...rendering, warnings, quotesSecret: (text) => quotesFound(text) || Boolean(first.quotesSecret?.(text)) };
 }
 
 const notYetListed =

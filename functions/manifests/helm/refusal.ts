@@ -1,4 +1,4 @@
-import type { Place, Problem } from '../../model/errors.ts';
+import { InputError, type Place, type Problem } from '../../model/errors.ts';
 import { isJsonObject, type Path, valueAt } from '../../model/json.ts';
 import type { Tree } from '../tree.ts';
 import { type Document, readDocuments } from '../yaml/documents.ts';
@@ -15,6 +15,10 @@ interface Attempt {
   tree: Tree;
 }
 
+/** Helm refused the chart. The problems are in Lockstep's own words, and quote no value. */
+export class Refused extends InputError {}
+
+export const refusesValues = 'The chart refuses its values:';
 const seeForYourself = "Helm's own message may quote a secret, so run `helm template` to read it.";
 
 /** Helm quotes values and rendered text, so its message is only ever recognised and never passed on. */
@@ -95,7 +99,7 @@ function blameTemplate(text: string, layout: Layout): Problem | undefined {
   const message =
     stopped === undefined
       ? where + (explain(templateCauses, text) ?? `Helm cannot render this template. ${seeForYourself}`)
-      : `The chart refuses its values: ${inOwnWords(stopped, layout)}`;
+      : `${refusesValues} ${inOwnWords(stopped, layout)}`;
   if (file.isInRepository) return { message, ...file.place, ...(line && { line }) };
   return { message: `${name}${line ? `:${line}` : ''}: ${message}`, ...file.place };
 }

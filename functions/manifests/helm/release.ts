@@ -9,8 +9,8 @@ import type { Document } from '../yaml/documents.ts';
 import { type ChartFolder, surveyChart } from './folder.ts';
 import { type Pin, pinOf } from './pin.ts';
 
-/** A file of the repository, values written in place, or the chart's own values.yaml once more. */
-export type Values = { file: string } | Document | 'defaults';
+/** A file of the repository, with its `bytes` once decrypted; values written in place; or the chart's own values.yaml. */
+export type Values = { file: string; bytes?: Uint8Array } | Document | 'defaults';
 
 /** A chart and all that it is rendered with. Nothing has been fetched yet. */
 export interface Release {
@@ -20,6 +20,7 @@ export interface Release {
   /** A later one overrides an earlier one. */
   values: Values[];
   includeCrds: boolean;
+  skipsSchema?: boolean;
   /** Overrides the cluster's. */
   kubeVersion?: string;
   /** Beside the cluster's. */

@@ -7,7 +7,7 @@ import type { Objects, Trials } from './trials.ts';
 
 // Finds where a rendering holds what a lookup read from a Secret.
 
-const shortestSecret = 6;
+export const shortestSecret = 6;
 
 export interface Secrecy {
   /** A listed Secret, or any listed object for which the chart got a stand-in. */
@@ -61,7 +61,10 @@ export function shapedFields(name: string, written: Objects, twins: Objects[]): 
 export function secretFinder(objects: KubeObject[]): (text: string) => boolean {
   const secrets = objects.filter((object) => typeOf(object) === 'Secret');
   // A service account's token names its own namespace, which every plan shows.
-  const values = secrets.flatMap((secret) => valuesOf(secret).filter((value) => value !== secret.metadata.namespace));
+  return finderOf(secrets.flatMap((secret) => valuesOf(secret).filter((value) => value !== secret.metadata.namespace)));
+}
+
+export function finderOf(values: string[]): (text: string) => boolean {
   const forms = values.flatMap((value) => [
     value.trim() || value,
     Buffer.from(value).toString('base64'),

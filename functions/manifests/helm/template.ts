@@ -1,9 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Resource } from '../../kubernetes/discovery.ts';
-import { InputError } from '../../model/errors.ts';
 import { textAt } from '../../model/json.ts';
 import type { Tools } from '../rendering.ts';
-import { isEncrypted } from '../sops/file.ts';
 import type { Tree } from '../tree.ts';
 import { formatDocuments } from '../yaml/format.ts';
 import type { Answers } from './answers.ts';
@@ -14,7 +12,7 @@ import { type Chart, loadChart } from './chart.ts';
 import { nameHooks } from './hooks.ts';
 import { chartFolder, layOut } from './layout.ts';
 import { type Rendered, readOutput } from './output.ts';
-import { explainRefusal } from './refusal.ts';
+import { explainRefusal, Refused } from './refusal.ts';
 import type { Release, Values } from './release.ts';
 import { withoutRepeats } from './repeats.ts';
 
@@ -39,7 +37,8 @@ export async function templateRelease(
   const values = await Promise.all(
     release.values.map(async (each, index) => [`values/${index}.yaml`, await readValues(each, chart, tree)] as const),
   );
-  const files = new Map([...layout.files, ...values]);
+  const isSkipped = (path: string) => release.skipsSchema && path.endsWith('/values.schema.json');
+  const files = new Map([...layout.files, ...values].filter(([path]) => !isSkipped(path)));
 
   const callers = findCallers(files);
   const laterFiles = withLaterClock(files);
@@ -63,7 +62,7 @@ export async function templateRelease(
       ? answers.render(chartFiles, callers, render)
       : render(chartFiles));
     if ('output' in answer) return answer.output;
-    throw new InputError(await explainRefusal(answer.refusal, { release, chart, layout, tree }));
+    throw new Refused(await explainRefusal(answer.refusal, { release, chart, layout, tree }));
   }
   const read = (output: string) => readOutput(output, layout, chart.place);
   const definitionsIn = (documents: Rendered[]) => definedBy(documents.map(({ value }) => value));
@@ -116,11 +115,5 @@ function warnOfLookup(callers: string[]): string[] {
 async function readValues(values: Values, chart: Chart, tree: Tree): Promise<Uint8Array> {
   if (values === 'defaults') return chart.files.get('values.yaml') ?? new Uint8Array();
   if ('value' in values) return Buffer.from(formatDocuments([values]));
-  const bytes = await tree.read(values.file);
-  if (isEncrypted(bytes)) {
-    const message =
-      'These values are encrypted with SOPS, which Lockstep does not decrypt for Helm. Put them in an encrypted Secret that the chart refers to.';
-    throw new InputError({ file: values.file, message });
-  }
-  return bytes;
+  return values.bytes ?? tree.read(values.file);
 }

@@ -129,7 +129,7 @@ function staysEncrypted(object: Json): boolean {
   return textAt(object, 'kind') === 'SopsSecret' || policy?.toLowerCase() === 'disabled';
 }
 
-function mayBeSecret([top, map, key]: Path): boolean {
+export function mayBeSecret([top, map, key]: Path): boolean {
   if (top === 'metadata') return map === 'annotations' && key !== undefined && !steering.test(String(key));
   return top !== 'apiVersion' && top !== 'kind';
 }

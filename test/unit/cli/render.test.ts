@@ -20,7 +20,7 @@ test('render prints the objects of sound stacks, with secret values masked', asy
     configMap('a', { token: '(sensitive)', on: 'no' }),
     { ...secret, stringData: { password: '(sensitive)' } },
   ]);
-  expect(stderr).toMatch(/broken\/a.yaml:\d+: apiVersion is missing[\s\S]*far: Not rendered, because of --offline/);
+  expect(stderr).toMatch(/broken\/a.yaml:\d+: apiVersion is missing[\s\S]*far: Not rendered. It needs https/);
   expect(status).toBe(1);
 });
 

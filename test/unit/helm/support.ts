@@ -22,11 +22,11 @@ export async function fetcherFor(hosts, options) {
 }
 
 /** Renders the stack `shop`, in the folder of that name. `entry` holds more lines for it, from line 5 of lockstep.yaml. */
-export async function renderShop(files, { entry = '', hosts = [], fetcher, target, lookups } = {}) {
+export async function renderShop(files, { entry = '', hosts = [], fetcher, ...more } = {}) {
   const stacks = `stacks:\n- name: shop\n  path: shop\n  cluster: staging\n${entry.replace(/^/gm, '  ')}\n`;
   const checkout = folderCheckout((await folderWith({ 'lockstep.yaml': stacks, 'shop/.keep': '', ...files })).path);
   const [stack] = await readStacks(checkout);
-  const tools = { renderer: localRenderer(), fetcher: fetcher ?? (await fetcherFor(hosts)), target, lookups };
+  const tools = { renderer: localRenderer(), fetcher: fetcher ?? (await fetcherFor(hosts)), ...more };
   return summarize(await renderStack(checkout, stack, tools));
 }
 
