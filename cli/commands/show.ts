@@ -26,6 +26,6 @@ export async function show(name: string, options: FolderOptions & Output): Promi
   tell(`Commit ${plan.head}, merged into ${plan.base}${plan.outOfDate ? ' (out of date)' : ''}`);
   for (const warning of plan.warnings) progressLog.info(warning);
   if (plan.errors.length > 0) throw new InputError(plan.errors);
-  print(options.json ? planJson(stacks) : planText(stacks, styleOf()));
+  print(options.json ? planJson(stacks, plan.controls) : planText(stacks, styleOf(), plan.controls));
   return 0;
 }

@@ -1,9 +1,8 @@
 import type { RepositoryConfig } from '../config/operator.ts';
-import type { Policy } from '../config/policies.ts';
 import type { FieldRule } from '../config/stacks.ts';
 import { type Stack, stacksFileName } from '../config/stacks.ts';
 import { GitReader } from '../git/reader.ts';
-import { readStacksFile, type StacksFile } from '../manifests/stacks-file.ts';
+import { emptyStacksFile, readStacksFile, type StacksFile } from '../manifests/stacks-file.ts';
 import type { GitCheckout } from '../model/checkout.ts';
 import { InputError, type Problem } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
@@ -20,8 +19,8 @@ export interface Revision {
   stacks: Stack[];
   /** The stacks that it leaves to other deployments. */
   foreign: Stack[];
-  policies: Policy[];
-  dashboard?: boolean;
+  /** All of lockstep.yaml, whoever serves its stacks. */
+  file: StacksFile;
   /** What is wrong with lockstep.yaml. There are then no stacks. */
   errors: Problem[];
   workspace: Workspace;
@@ -79,22 +78,22 @@ export class Revisions {
         const listed = workspace.find(name);
         return (listed?.cluster === cluster && listed.helm?.lookup) || [];
       },
-      baseLimits: (stack) => baseLimitsOf(stack, base, head),
+      baseLimits: (stack) => baseLimitsOf(stack, base.file, head),
     }));
   }
 
-  #of(checkout: GitCheckout, trustFor?: (head: Stack[]) => Trust): Promise<Revision> {
+  #of(checkout: GitCheckout, trustFor?: (head: StacksFile) => Trust): Promise<Revision> {
     const { config, settings, store, log, renderer, clusters, remotesFor } = this.#options;
     // A deployment with a name shares the repository, so a cluster that it does not know is another one's.
     const isServed = ({ cluster }: Stack) => !config.name || settings.clusters.some(({ name }) => name === cluster);
     return remember(this.#revisions, checkout, async () => {
-      const { stacks: all, ...file } = await stacksIn(checkout);
-      const stacks = all.filter(isServed);
+      const { file, errors } = await stacksIn(checkout);
+      const stacks = file.stacks.filter(isServed);
       const access = (cluster: string) => remember(this.#access, cluster, () => this.#accessTo(cluster));
       const appliedRules = (stack: string) => this.#appliedRules(stack);
-      const tools = { ...remotesFor(settings.name), renderer, clusters, appliedRules, ...trustFor?.(stacks) };
+      const tools = { ...remotesFor(settings.name), renderer, clusters, appliedRules, ...trustFor?.(file) };
       const workspace = new Workspace({ ...tools, checkout, stacks, store, log, access });
-      return { checkout, stacks, foreign: all.filter((stack) => !isServed(stack)), ...file, workspace };
+      return { checkout, stacks, foreign: file.stacks.filter((stack) => !isServed(stack)), file, errors, workspace };
     });
   }
 
@@ -114,11 +113,11 @@ export class Revisions {
   }
 }
 
-async function stacksIn(checkout: GitCheckout): Promise<StacksFile & { errors: Problem[] }> {
+async function stacksIn(checkout: GitCheckout): Promise<Pick<Revision, 'file' | 'errors'>> {
   try {
-    return { stacks: [], policies: [], ...(await readStacksFile(checkout)), errors: [] };
+    return { file: (await readStacksFile(checkout)) ?? emptyStacksFile, errors: [] };
   } catch (error) {
-    if (error instanceof InputError) return { stacks: [], policies: [], errors: error.problems };
+    if (error instanceof InputError) return { file: emptyStacksFile, errors: error.problems };
     throw error;
   }
 }

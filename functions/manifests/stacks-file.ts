@@ -1,3 +1,4 @@
+import type { Freeze } from '../config/freezes.ts';
 import type { Policy } from '../config/policies.ts';
 import { type Stack, stackEntry, stackName, stacksFile, stacksFileName } from '../config/stacks.ts';
 import type { Checkout } from '../model/checkout.ts';
@@ -20,10 +21,15 @@ import { checkSettings, readSettings } from './yaml-file.ts';
 
 export interface StacksFile {
   stacks: Stack[];
+  /** As they are written, where one can stand for many stacks. */
+  entries: Stack[];
   /** Also those that cover no stack yet. */
   policies: Policy[];
+  freezes: Freeze[];
   dashboard?: boolean;
 }
+
+export const emptyStacksFile: StacksFile = { stacks: [], entries: [], policies: [], freezes: [] };
 
 /** The stacks that lockstep.yaml declares, with patterns expanded. Undefined if there is no such file. */
 export async function readStacks(checkout: Checkout): Promise<Stack[] | undefined> {
@@ -58,11 +64,11 @@ export async function readStacksFile(checkout: Checkout): Promise<StacksFile | u
   const retired = retiredStacks({ value, placeOf }, declared, problems);
   const all = [...problems, ...findDuplicates(declared), ...resolveDependencies(declared)];
   if (all.length === 0 && 'data' in checked) {
-    const { policies = [], freezes, dashboard } = checked.data;
+    const { policies = [], freezes = [], dashboard } = checked.data;
     const stacks = [...declared.map(({ stack }) => withSharedHealth(stack, checked.data)), ...retired].map((stack) =>
       withFreezes(withPolicies(stack, policies), freezes),
     );
-    return { stacks, policies, dashboard };
+    return { stacks, entries: checked.data.stacks, policies, freezes, dashboard };
   }
   const distinct = new Map(all.map((problem) => [describeProblem(problem), problem]));
   throw new InputError([...distinct.values()].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)));

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { controlChange } from './control-change.ts';
 import { problem } from './errors.ts';
 import { stackPlan } from './plan.ts';
 
@@ -16,6 +17,7 @@ export const pullRequestPlan = z.discriminatedUnion('outcome', [
     /** Those of no single stack, such as a mistake in lockstep.yaml. */
     errors: z.array(problem),
     warnings: z.array(z.string()),
+    controls: z.array(controlChange).optional(),
     /** A later merge changed the inputs of these stacks, and this plan has not been made again yet. */
     outOfDate: z.literal(true).optional(),
   }),

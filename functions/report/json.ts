@@ -1,11 +1,12 @@
+import type { ControlChange } from '../model/control-change.ts';
 import { formatJson } from '../model/json.ts';
 import type { Change, StackPlan } from '../model/plan.ts';
 import type { HealthNote, Result, StackResult } from '../model/run.ts';
 import { pathText } from './summary.ts';
 
 /** What `--json` prints. Scripts rely on it, so each key is picked here and none leaks in from the model. */
-export function planJson(stacks: readonly (StackPlan | StackResult)[]): string {
-  return jsonText({ stacks: stacks.map(stackDocument) });
+export function planJson(stacks: readonly (StackPlan | StackResult)[], controls?: readonly ControlChange[]): string {
+  return jsonText({ controls: controls?.map(controlDocument), stacks: stacks.map(stackDocument) });
 }
 
 /** JSON for a terminal. Whatever could move a cursor, hide text or turn it around is escaped, and parses as it was. */
@@ -29,6 +30,10 @@ function stackDocument(stack: StackPlan | StackResult) {
     unknownHealth: 'health' in stack ? stack.unknownHealth?.map(noteDocument) : undefined,
     suspended: 'health' in stack ? stack.suspended?.map(noteDocument) : undefined,
   };
+}
+
+function controlDocument({ of, name, event, replaces, keys }: ControlChange) {
+  return { of, name, event, replaces, keys: keys.map(({ key, before, after }) => ({ key, before, after })) };
 }
 
 function noteDocument({ group, kind, namespace, name, reason }: HealthNote) {

@@ -1,8 +1,10 @@
+import type { ControlChange } from '../model/control-change.ts';
 import { describePlace, type Problem } from '../model/errors.ts';
 import type { Group } from '../model/group-by.ts';
 import { nameOf } from '../model/object.ts';
 import { type Action, countActions, type FieldChange, type StackPlan } from '../model/plan.ts';
 import type { Health, Result, StackResult } from '../model/run.ts';
+import { controlsHeading, describeControlChange, groupControlChanges } from './controls.ts';
 import { diffLines } from './diff.ts';
 import {
   type Cause,
@@ -62,7 +64,11 @@ const unfinished: [Result, string][] = [
 ];
 
 /** The whole plan, led by its risks. A terminal is read from the bottom, so deletes, errors and the verdict come last. */
-export function planText(stacks: readonly StackPlan[], options: Options): string {
+export function planText(
+  stacks: readonly StackPlan[],
+  options: Options,
+  controls: readonly ControlChange[] = [],
+): string {
   const changes = visibleChanges(stacks);
   const diffs = causes.flatMap((cause) => {
     const groups = groupAlike(causedBy(cause, changes));
@@ -72,6 +78,7 @@ export function planText(stacks: readonly StackPlan[], options: Options): string
   const risks = groupRisks(changes);
   const riskTitle = riskHeading(risks.flat().length);
   const paragraphs = [
+    titled(controlsHeading, groupControlChanges(controls).flatMap(controlLines)),
     titled(riskTitle, risks.flatMap(riskLines)),
     ...diffs,
     titled('Warnings', stacks.flatMap(warningLines)),
@@ -81,6 +88,7 @@ export function planText(stacks: readonly StackPlan[], options: Options): string
       stacks.flatMap(({ name, errors }) => errors.flatMap((error) => problemLines(error, `${name}: `))),
     ),
     stacks.flatMap(stackLines),
+    controls.length > 0 ? [['yellow', `${controlsHeading}, as listed at the top.`] as const] : [],
     risks.length > 0 ? [['yellow', `${riskTitle}, as listed at the top.`] as const] : [],
     [verdict(stacks, changes)],
   ];
@@ -121,6 +129,11 @@ function changeLines(group: Group<StackChange>): Line[] {
 export function fieldLines(fields: readonly FieldChange[]): Line[] {
   const signStyles = { '+': 'green', '-': 'red', ' ': 'dim' } as const;
   return diffLines(fields).map(({ sign, text }) => [signStyles[sign], `${sign} ${text}`]);
+}
+
+function controlLines(group: Group<ControlChange>): Line[] {
+  const { title, details } = describeControlChange(group, String);
+  return [['yellow', title], ...details.map((detail) => indent(['plain', detail]))];
 }
 
 function riskLines(group: RiskGroup): Line[] {

@@ -3,6 +3,7 @@ import { coversStack, type Policy } from '../config/policies.ts';
 import { type Stack, serviceAccountOf } from '../config/stacks.ts';
 import type { NamespaceLimit } from '../engine/plan/request.ts';
 import type { StacksFile } from '../manifests/stacks-file.ts';
+import { neighboursOf, predecessorsOf } from './predecessors.ts';
 
 /** What a pull request's base branch holds one of its stacks to. */
 export interface BaseLimits {
@@ -14,12 +15,14 @@ export interface BaseLimits {
 }
 
 /** A pull request's lockstep.yaml is not reviewed yet, so its plan keeps the limits of the stacks that it continues. */
-export function baseLimitsOf(stack: Stack, base: StacksFile, head: Stack[]): BaseLimits {
-  const predecessors = predecessorsOf(stack, base.stacks, head);
-  const thoseWith = (key: 'serviceAccount' | 'namespaces') => {
-    const limited = predecessors.filter((earlier) => earlier[key]);
-    return limited[0]?.name === stack.name ? [limited[0]] : limited;
-  };
+export function baseLimitsOf(stack: Stack, base: StacksFile, head: StacksFile): BaseLimits {
+  const predecessors = predecessorsOf(stack, base.stacks, head.stacks);
+  // A new folder that one of the base's own patterns takes in has the limits that the base gives it.
+  const isVouchedFor = stack.retired
+    ? isDeepStrictEqual(predecessors, [stack])
+    : isDeepStrictEqual(base.entries, head.entries);
+  const thoseWith = (key: IdentityKey) =>
+    isVouchedFor ? [] : limiting(key, stack, predecessors, neighboursOf(stack, base.stacks));
   const accounts = thoseWith('serviceAccount').map(serviceAccountOf);
   const namespaces = new Set(thoseWith('namespaces').flatMap(({ namespaces = [] }) => namespaces));
   const covers = (policy: Policy) =>
@@ -32,24 +35,15 @@ export function baseLimitsOf(stack: Stack, base: StacksFile, head: Stack[]): Bas
   };
 }
 
-/**
- * The stacks of the base branch that this one continues. The one of its name comes first. A stack that is new or has moved
- * also continues those on its cluster that read its folder. Failing that, a new one may be any removed one, renamed.
- */
-export function predecessorsOf(stack: Stack, base: Stack[], head: Stack[]): Stack[] {
-  const namesake = base.find(({ name }) => name === stack.name);
-  if (namesake?.path === stack.path && namesake.cluster === stack.cluster) return [namesake];
-  const others = base.filter((earlier) => earlier !== namesake && earlier.cluster === stack.cluster);
-  const nearest = [
-    others.filter(({ path }) => path === stack.path),
-    others.filter(({ path }) => isInside(path, stack.path) || isInside(stack.path, path)),
-    namesake ? [] : others.filter((earlier) => !head.some(({ name }) => name === earlier.name)),
-  ].find((stacks) => stacks.length > 0);
-  return [...(namesake ? [namesake] : []), ...(nearest ?? [])];
-}
+type IdentityKey = 'serviceAccount' | 'namespaces';
 
-function isInside(path: string, folder: string): boolean {
-  return folder === '' || path.startsWith(`${folder}/`);
+/** The stacks of the base branch whose value of the key binds this one. */
+function limiting(key: IdentityKey, stack: Stack, predecessors: Stack[], neighbours: Stack[]): Stack[] {
+  const limited = predecessors.filter((earlier) => earlier[key]);
+  if (limited[0]?.name === stack.name) return [limited[0]];
+  if (limited.length > 0) return limited;
+  // A new stack gains nothing while another on its cluster has no limit, since any pull request can plan that one.
+  return neighbours.every((other) => other[key]) ? neighbours : [];
 }
 
 /** The user whom the stack's requests impersonate, if any. */

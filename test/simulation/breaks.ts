@@ -4,7 +4,7 @@ export const breaks: Record<string, { file: string; sound: string; broken: strin
     file: 'functions/controller/revisions.ts',
     sound: 'errors: error.problems };\n    throw error;',
     broken:
-      "errors: error.problems };\n    return { stacks: [], policies: [], errors: [{ message: 'It cannot be read.' }] };",
+      "errors: error.problems };\n    return { file: emptyStacksFile, errors: [{ message: 'It cannot be read.' }] };",
   },
   'seen-before-scheduled': {
     file: 'functions/controller/runtime/resync.ts',

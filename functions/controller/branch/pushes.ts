@@ -61,7 +61,7 @@ export async function advance(
     tip,
     lastValidCommit: tip,
     inputPaths,
-    dashboard: after.dashboard || undefined,
+    dashboard: after.file.dashboard || undefined,
     pushes: await prune(store, current, dispatched),
   };
 }

@@ -28,7 +28,10 @@ export async function publishPlan(
   plan: PullRequestPlan,
 ): Promise<Partial<PullRecord>> {
   const input = { plan, deployment: config.name, showCommand: showCommand(store, pull.number) };
-  const isEmpty = plan.outcome === 'planned' && plan.stacks.length + plan.errors.length + plan.warnings.length === 0;
+  const isEmpty =
+    plan.outcome === 'planned' &&
+    !plan.controls &&
+    plan.stacks.length + plan.errors.length + plan.warnings.length === 0;
   const posted = await repo.upsertComment(pull.number, {
     marker: commentMarker(config.name),
     body: pullRequestComment(input),

@@ -1,9 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Stack } from '../../config/stacks.ts';
 import { touchedStacks } from '../../manifests/touched.ts';
+import type { ControlChange } from '../../model/control-change.ts';
 import { InputError, type Problem } from '../../model/errors.ts';
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { type Check, planCheck } from '../../report/check.ts';
+import { controlChanges } from '../../stacks/control-changes.ts';
 import { errorsInDependsOn, warningsOfDependsOn } from '../../stacks/depends-on.ts';
 import { baseLimitsOf, warnOfOtherAccount } from '../../stacks/limits.ts';
 import { warnOfRetired } from '../../stacks/retired.ts';
@@ -35,7 +37,9 @@ export async function planMerge(context: Context, commits: Commits): Promise<Pul
     if ('conflicts' in after) return { outcome: 'conflict', ...commits, paths: after.conflicts };
     if (after.errors.length > 0) return failed(after.errors);
     const before = await context.revisions.lastValidAt(commits.base);
-    return { outcome: 'planned', ...commits, errors: [], ...(await planBetween(context, before, after)) };
+    const controls = controlsBetween(before, after);
+    const planned = await planBetween(context, before, after);
+    return { outcome: 'planned', ...commits, errors: [], ...planned, ...(controls.length > 0 && { controls }) };
   } catch (error) {
     if (error instanceof InputError) return failed(error.problems);
     throw error;
@@ -49,12 +53,19 @@ export async function planFork(context: Context, commits: Commits): Promise<Pull
     const [before, after] = await Promise.all([context.revisions.at(commits.base), context.revisions.merge(commits)]);
     if ('conflicts' in after || after.errors.length > 0 || !isDeepStrictEqual(before.stacks, after.stacks))
       return unplanned;
+    if (controlsBetween(before, after).length > 0) return unplanned;
     if ((await touchedBetween(context, before, after)).length > 0) return unplanned;
     return { outcome: 'planned', ...commits, stacks: [], errors: [], warnings: [] };
   } catch (error) {
     if (error instanceof InputError) return unplanned;
     throw error;
   }
+}
+
+/** Leaves out the stacks that are another deployment's both before and after. */
+function controlsBetween(before: Revision, after: Revision): ControlChange[] {
+  const isServed = (name: string) => before.workspace.find(name) ?? after.workspace.find(name);
+  return controlChanges(before.file, after.file).filter(({ of, name }) => of !== 'stack' || isServed(name));
 }
 
 async function touchedBetween(context: Context, before: Revision, after: Revision): Promise<Stack[]> {
@@ -85,7 +96,7 @@ async function planBetween(context: Context, before: Revision, after: Revision) 
   // The base decides what is optional too, or a pull request could excuse itself. A new stack is the head's alone.
   const isOptional = (name: string) => [workspace, base].every((side) => !side.find(name)?.required);
   const accountWarnings = (stack?: Stack) =>
-    stack ? warnOfOtherAccount(stack, baseLimitsOf(stack, before, after.stacks)) : [];
+    stack ? warnOfOtherAccount(stack, baseLimitsOf(stack, before.file, after.file)) : [];
   return {
     stacks: plans.map((plan) => ({
       ...plan,

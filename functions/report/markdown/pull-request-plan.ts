@@ -2,6 +2,7 @@ import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { causedBy, countsOf, isDangerous, type StackChange, stacksOf, tally, visibleChanges } from '../outline.ts';
 import { outOf } from '../status.ts';
 import { count, number } from '../text.ts';
+import { controlList } from './controls.ts';
 import { list, type Section, share } from './fit.ts';
 import { hasFailed, isExcused, needsRetry, planSection } from './plan.ts';
 import { code, command, commit } from './syntax.ts';
@@ -62,6 +63,7 @@ export function pullRequestPlanSection(plan: PullRequestPlan): Section {
     ]);
   }
   return share([
+    { section: controlList(plan.controls ?? []), rank: 1, floor: 8000 },
     { section: planSection(plan, 'pull request', introOf(plan)), rank: 0, floor: 0 },
     `<sub>Planned commit ${head} on top of the base branch at ${commit(plan.base)}.</sub>`,
   ]);
