@@ -66,6 +66,10 @@ test.for([
   ['adding a stack over the same folder', entries(red, { name: 'more', ...unlimited })],
   ['adding a stack above the folder', entries(red, { name: 'more', path: '.', exclude: ['README.md'] })],
   [
+    'adding a stack to a cluster where all are confined',
+    { ...entries(red, { name: 'new', namespace: 'red' }), 'red/x.yaml': '', 'new/x.yaml': trespass },
+  ],
+  [
     'renaming the stack and its folder',
     {
       ...entries({ name: 'new', namespace: 'red' }),
@@ -82,6 +86,28 @@ test.for([
   expect(commentOn(pull)).toContain('the base branch lets this stack reach only these namespaces: red.');
   expect(commentOn(pull)).toContain('This plan was made as the ServiceAccount `red/deployer`');
   expect(seen()).toEqual([asRed]);
+});
+
+test('a retired stack is planned as the account that it had', async ({ team, seen }) => {
+  await team.push({ ...entries(red, 'platform'), ...settings('red', {}), ...settings('platform', {}) });
+  const retire = (name, namespace, staying) =>
+    team.open({
+      'lockstep.yaml': stacksFile('shop', staying) + yaml({ retired: [{ name, namespace, cluster: 'staging' }] }),
+    });
+  seen();
+  await retire('red', 'red', 'platform');
+  expect(seen('/red/')).toEqual([asRed]);
+  await retire('platform', 'shop', red);
+  expect(seen('/shop/')).toEqual([undefined]);
+});
+
+test("a new folder gets the identity that the base branch's pattern gives it", async ({ team, seen }) => {
+  const teams = { name: '{1}', path: 'teams/*', namespace: '{1}', serviceAccount: 'deployer', namespaces: ['{1}'] };
+  await team.push({ ...entries(teams), 'teams/red/a.yaml': yaml(configMap('a')) });
+  seen();
+  const pull = await team.open({ 'teams/blue/a.yaml': yaml(configMap('a')) });
+  expect(checkOn(pull).conclusion).toBe('success');
+  expect(seen()).toEqual(['system:serviceaccount:blue:deployer']);
 });
 
 test('a wider limit holds once it is merged', async ({ team, seen }) => {

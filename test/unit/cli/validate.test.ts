@@ -26,3 +26,28 @@ test('validate renders every stack with no cluster, and gives all errors with th
   await folder.write({ 'lockstep.yaml': 'stacks:\n  - name: sound\n    path: sound\n    clustre: staging\n' });
   expect(await validate()).toMatchObject({ status: 1, stderr: expect.stringMatching(/lockstep.yaml:4: .*cluster/) });
 });
+
+test('validate judges each object by the policies and the namespaces, as if it were new', async ({ folder }) => {
+  const policies = [
+    { name: 'no-debug', objects: 'ConfigMap/*', expression: '!has(object.data.debug)', message: 'Turn it off' },
+    { name: 'closed', objects: 'ConfigMap/shop/late', actions: ['create'], expression: 'false' },
+    { name: 'keep', actions: ['delete'], expression: 'false' },
+  ];
+  await folder.write({
+    'lockstep.yaml': stacksFile('shop', { name: 'shop', namespaces: ['shop'] }) + yaml({ policies }),
+    'shop/a.yaml': yaml(configMap('debug', { debug: 'on' })),
+    'shop/b.yaml': yaml(configMap('far', {}, { namespace: 'other' })),
+    'shop/c.yaml': yaml(configMap('late')),
+    'shop/d.yaml': yaml({ apiVersion: 'rbac.authorization.k8s.io/v1', kind: 'ClusterRole', metadata: { name: 'all' } }),
+  });
+  const validate = () => cli(['validate', folder.path, '--offline', '--json'], { env: { KUBECONFIG: 'none' } });
+  const [{ errors, warnings }] = (await validate()).json().stacks;
+  expect(errors).toMatchObject([
+    { file: 'shop/a.yaml', message: 'ConfigMap/shop/debug: the policy no-debug forbids this change. Turn it off.' },
+    { file: 'shop/b.yaml', message: expect.stringMatching(/may only reach these namespaces: shop.*ClusterRole\/all/) },
+  ]);
+  expect(warnings).toEqual([expect.stringContaining('ConfigMap/shop/late: if it is new, the policy closed forbids')]);
+
+  await folder.write({ 'lockstep.yaml': 'stacks: []\npolicies:\n  - name: typo\n    expression: objekt.kind == "Pod"\n' });
+  expect((await validate()).json().errors).toMatchObject([{ line: 4, message: expect.stringContaining('objekt') }]);
+});

@@ -82,10 +82,21 @@ function stacksSaying(text) {
   return [stack(`s${text}`, changes, { ...rest, pause: { by: text, reason: text, at: text } })];
 }
 
+const controlsSaying = (text) => [
+  {
+    of: 'freeze',
+    name: text,
+    event: 'changed',
+    replaces: `s${text}`,
+    keys: [{ key: text, before: text, after: text }],
+  },
+];
+
 function markdownSaying(text) {
   const stacks = stacksSaying(text);
   const [first] = stacks;
-  const plan = planned(stacks, { errors: [{ message: `${text}!` }], warnings: [`${text}!`] });
+  const controls = controlsSaying(text);
+  const plan = planned(stacks, { errors: [{ message: `${text}!` }], warnings: [`${text}!`], controls });
   const statuses = [
     progress('shop', 'held', { cluster: text, run: run({ held: [first.changes[1]], errors: first.errors }) }),
     progress('shop', 'paused', { pause: first.pause }),
@@ -135,7 +146,7 @@ test('no text sends a control character to a terminal', () => {
       health: 'unknown',
       changes: one.changes.map((c) => ({ ...c, result: 'failed' })),
     }));
-    const output = planText(stacks, { color: false }) + resultText(results, { color: false });
+    const output = planText(stacks, { color: false }, controlsSaying(text)) + resultText(results, { color: false });
     expect(output).not.toMatch(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}]/u);
   });
   fc.assert(property, seeded);
