@@ -60,7 +60,9 @@ test('a credential that may only impersonate one ServiceAccount is enough, and n
   const rules = [{ apiGroups: [''], resources: ['serviceaccounts'], resourceNames, verbs: ['impersonate'] }];
   await (await cluster.issueCredential({ rules })).writeKubeconfig(folder.file('kubeconfig'));
   async function run(serviceAccount, ...command) {
-    await folder.write({ 'lockstep.yaml': stacksFile(namespace, { name: 'shop', cluster: 'sandbox', serviceAccount }) });
+    await folder.write({
+      'lockstep.yaml': stacksFile(namespace, { name: 'shop', cluster: 'sandbox', serviceAccount }),
+    });
     const result = await cli([...command, folder.path, '--json'], { env: { KUBECONFIG: folder.file('kubeconfig') } });
     return { status: result.status, ...result.json().stacks[0] };
   }

@@ -48,6 +48,10 @@ test('validate judges each object by the policies and the namespaces, as if it w
   ]);
   expect(warnings).toEqual([expect.stringContaining('ConfigMap/shop/late: if it is new, the policy closed forbids')]);
 
-  await folder.write({ 'lockstep.yaml': 'stacks: []\npolicies:\n  - name: typo\n    expression: objekt.kind == "Pod"\n' });
-  expect((await validate()).json().errors).toMatchObject([{ line: 4, message: expect.stringContaining('objekt') }]);
+  await folder.write({
+    'lockstep.yaml': 'stacks: []\npolicies:\n  - name: typo\n    expression: objekt.kind == "Pod"\n',
+  });
+  expect((await validate()).json().stacks[0].errors).toMatchObject([
+    { line: 4, message: expect.stringContaining('objekt') },
+  ]);
 });
