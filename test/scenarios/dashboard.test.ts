@@ -91,6 +91,27 @@ test('it shows a pause, from a comment or a terminal, and its end', async ({ loc
   expect(dashboard.row('shop')).toMatch(/Paused \|$/);
 });
 
+test('it shows what the drift check finds, until an apply reverts that', async ({
+  repo,
+  cluster,
+  lockstep,
+  team,
+  dashboard,
+}) => {
+  await team.push({ ...entries('shop'), ...settings('shop', { v: '1' }), ...web('shop', {}) });
+  cluster.must('DELETE', '/apis/apps/v1/namespaces/shop/deployments/shop');
+  await lockstep.resync();
+  await lockstep.resync({ afterMinutes: 61 });
+  const drift = repo.issues().find(({ title }) => title.includes('Drift'));
+  expect(dashboard.attention()).toMatch(RegExp(`Not healthy in .*missing.*\\n.*Drift in \`shop\`.*#${drift.number}`));
+  expect(dashboard.row('shop')).toMatch(/\| {2}\| \*\*Not healthy\*\*<br>.* \| \*\*1 object\*\* \| Applied/);
+
+  await team.push(settings('shop', { v: '2' }));
+  expect(dashboard.attention()).toContain('Nothing needs a person');
+  await lockstep.resync({ afterMinutes: 61 });
+  expect(dashboard.row('shop')).toMatch(/`shop:1.0` \| Healthy<br>.* \| None \|/);
+});
+
 test('it is written while the cluster is down, and dates the images that it could not read again', async ({
   lockstep,
   team,

@@ -54,17 +54,18 @@ export interface Content {
   objects: { folder: string; name: string; value: string }[];
   /** The files that do not parse. */
   broken: string[];
+  dashboard?: boolean;
 }
 
 const stacksFile = 'lockstep.yaml';
 const brokenSuffix = '\n[';
 
 /** JSON is YAML too, and the judge reads it without Lockstep's parser. */
-export function filesOf({ stacks, objects, broken }: Content): Record<string, string> {
+export function filesOf({ stacks, objects, broken, dashboard }: Content): Record<string, string> {
   const settings = { cluster: 'staging', namespace: 'shop', allowEmpty: true, healthTimeout: 15 };
   const resources = objects.filter(({ folder }) => folder === 'kustomized').map(({ name }) => `${name}.yaml`);
   const documents = [
-    [stacksFile, { stacks: stacks.map((entry) => ({ ...entry, ...settings })) }],
+    [stacksFile, { dashboard, stacks: stacks.map((entry) => ({ ...entry, ...settings })) }],
     ...objects.map(({ folder, name, value }) => [`${folder}/${name}.yaml`, catalogue[name](value)]),
     ...(resources.length > 0 ? [['kustomized/kustomization.yaml', { resources: resources.sort() }]] : []),
   ];
@@ -78,7 +79,7 @@ export function contentAt(history: History, commit: string): Content {
   for (const [path, text] of Object.entries(history.filesAt(commit))) {
     const document = JSON.parse(text.replace(brokenSuffix, ''));
     if (text.endsWith(brokenSuffix)) content.broken.push(path);
-    if (path === stacksFile) content.stacks = document.stacks;
+    if (path === stacksFile) Object.assign(content, document);
     else if (document.kind)
       content.objects.push({ folder: path.split('/')[0], name: document.metadata.name, value: valueIn(document) });
   }

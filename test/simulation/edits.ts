@@ -73,6 +73,10 @@ export const edits: Record<string, Edit> = {
     stack.dependsOn = stack.dependsOn.length > 0 ? [] : [chance.pick(stacks.slice(0, index)).name];
     return `has ${stack.name} depend on [${stack.dependsOn}]`;
   },
+  switchDashboard(content) {
+    content.dashboard = !content.dashboard;
+    return `sets dashboard: ${content.dashboard}`;
+  },
   breakFile(content, chance) {
     const path = chance.pick(Object.keys(filesOf(content)));
     content.broken.push(path);

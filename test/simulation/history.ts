@@ -112,7 +112,8 @@ async function takeNextSteps(world: World): Promise<boolean> {
   const { repo, lockstep } = world;
   const paused = [...lockstep.blobs.stored.keys()].flatMap((key) => /pauses\/(\w+)/.exec(key)?.[1] ?? []);
   const isPaused = paused.some((stack) => repo.history.filesAt(repo.tip())['lockstep.yaml'].includes(`"${stack}"`));
-  if (isPaused) await repo.pulls[0].say('/lockstep resume *');
+  // A pause may have come from the dashboard of a repository that has no pull request.
+  if (isPaused) await (repo.pulls[0] ?? repo.issue(repo.issues()[0].number)).say('/lockstep resume *');
   const commits = new Set(repo.records.checks.map(({ head_sha }) => head_sha));
   const checks = [...commits].flatMap((commit) => repo.checks(commit)).filter(({ actions }) => actions.length > 0);
   for (const check of checks) {

@@ -1,6 +1,7 @@
 import type { Chance } from '../memory/chance.ts';
 import type { PullRequest } from '../memory/forge/pull-request.ts';
 import type { Loose } from '../sandbox/api.ts';
+import { dashboardIn } from '../sandbox/team.ts';
 import { type Content, catalogue, changedFiles, contentAt, filesOf, valueIn } from './content.ts';
 import { edits, repair } from './edits.ts';
 import type { World } from './world.ts';
@@ -15,6 +16,7 @@ const editWeights = {
   renameStack: 0.7,
   switchMode: 1.5,
   switchDependsOn: 1,
+  switchDashboard: 0.4,
   breakFile: 0.7,
   fixFiles: 6,
 };
@@ -28,6 +30,8 @@ const actionWeights = {
   revert: 1.5,
   forcePush: 0.7,
   command: 6,
+  commandOnDashboard: 3,
+  closeDashboard: 0.2,
   pressButton: 2,
   rerun: 0.5,
   byHand: 1.5,
@@ -45,7 +49,7 @@ export async function act(world: World, chance: Chance, value: string): Promise<
 }
 
 export function firstContent(chance: Chance): Content {
-  const content = { stacks: [], objects: [], broken: [] };
+  const content = { stacks: [], objects: [], broken: [], dashboard: chance.happens(0.4) };
   for (const edit of ['addStack', 'addStack', 'add', 'add', 'add', 'add']) edits[edit](content, chance, 'v0');
   return content;
 }
@@ -131,6 +135,27 @@ const actions: Record<string, Action> = {
     const as = chance.happens(0.1) ? 'outsider' : 'writer';
     await pull.say(text, { as });
     return `The ${as} comments "${text}" on #${pull.number}`;
+  },
+  async commandOnDashboard({ repo }, chance) {
+    const issue = dashboardIn(repo);
+    if (!issue) return undefined;
+    const offered = [...issue.body.matchAll(/`(\/lockstep (apply|resume) \w+)`/g)].map(([, command]) => command);
+    const { name } = chance.pick(contentAt(repo.history, repo.tip()).stacks);
+    const text = chance.pick([
+      ...offered,
+      ...offered,
+      '/lockstep apply *',
+      '/lockstep apply',
+      `/lockstep pause ${name}`,
+    ]);
+    const as = chance.happens(0.1) ? 'outsider' : 'writer';
+    await repo.issue(issue.number).say(text, { as });
+    return `The ${as} comments "${text}" on the dashboard, #${issue.number}`;
+  },
+  async closeDashboard({ repo }) {
+    const number = dashboardIn(repo)?.number;
+    if (number) repo.issue(number).close();
+    return number && `The dashboard, #${number}, is closed by hand`;
   },
   async pressButton({ repo }, chance) {
     const check = chance.pick(repo.records.checks.filter(({ actions }) => actions.length > 0).slice(-3));

@@ -1,6 +1,7 @@
 import { timings } from '../../config/timings.ts';
 import type { StackDrift } from '../../model/drift.ts';
 import { driftIssue, driftMarker } from '../../report/drift.ts';
+import { dashboardKeys } from '../../store/branch.ts';
 import type { LiveStack } from '../../store/live.ts';
 import type { JobContext, Next, Using } from '../context.ts';
 import { announceDrift } from '../notify/drift.ts';
@@ -44,6 +45,7 @@ export async function checkDrift(context: JobContext, cluster: string): Promise<
   const issue = await report(context, cluster, findings, record.content.issue);
   await announceDrift(context, branch, { cluster, findings, live: current, issue });
   await record.save({ round: undefined, issue });
+  await context.requeue(dashboardKeys(branch));
   return retryIfTransient(findings) ?? { requeueAt: store.clock.now() + everyMs, inSync: true };
 }
 

@@ -110,7 +110,7 @@ export class Repository {
       close: () =>
         void Object.assign(
           this.records.issues.find((issue) => issue.number === number),
-          { state: 'closed' },
+          { state: 'closed', closedByHand: true },
         ),
     };
   }

@@ -1,10 +1,12 @@
 import { forgeWrite } from '../../memory/service.ts';
 import type { Call } from '../../memory/worker.ts';
 import type { Loose } from '../../sandbox/api.ts';
+import { dashboardIn } from '../../sandbox/team.ts';
 import { catalogue, containers, plantedSecret, valueIn } from '../content.ts';
 import type { World } from '../world.ts';
 import { Approvals } from './approvals.ts';
 import { judgeClusterChange } from './cluster-changes.ts';
+import { isDashboard, judgeDashboard, judgeFinalDashboard } from './dashboard.ts';
 import { documentJudges } from './documents.ts';
 import { type Breach, type Evidence, stackOf } from './evidence.ts';
 import { judgeCluster, judgeStacks } from './outcome.ts';
@@ -73,6 +75,7 @@ export class Judge {
     }
     this.#note(isAllApplied ? judgeCluster(evidence, this.#touchedByHand) : judgeStacks(evidence));
     this.#note(judgeFinalReports(evidence, isAllApplied));
+    this.#note(judgeFinalDashboard(evidence, isAllApplied, this.#touchedByHand));
   }
 
   #seeObject({ before, after, by }: { before: Loose; after: Loose; by?: string }): void {
@@ -113,6 +116,7 @@ export class Judge {
     const [subject, { body = '', summary = body, title = /Lockstep: (.*)/.exec(body)?.[1] } = {}] = args;
     const method = name.split(' ').at(-1);
     this.#lookForSecrets(`a call of ${method}`, JSON.stringify(args));
+    if (method === 'upsertIssue' && isDashboard(subject.body)) this.#seeDashboard(subject.body, job);
     if (method !== 'upsertComment' && method !== 'updateCheck') return;
     const [where, commit] =
       method === 'upsertComment'
@@ -121,6 +125,15 @@ export class Judge {
     this.#tell(`The report of ${where}${commit ? ` on ${commit.slice(0, 7)}` : ''} says: ${title}`);
     approvals.seeReport(where, summary, job);
     this.#note(judgeReport(this.evidence, commit, summary));
+  }
+
+  #seeDashboard(body: string, job: Job): void {
+    const { world, approvals } = this.evidence;
+    const { number } = dashboardIn(world.repo);
+    this.#tell(`The dashboard, #${number}, is written`);
+    // An issue and a pull request never share a number.
+    approvals.seeReport(`pull ${number}`, body, job);
+    this.#note(judgeDashboard(this.evidence, body));
   }
 
   #lookForSecrets(where: string, text: string): void {

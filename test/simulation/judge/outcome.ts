@@ -81,7 +81,7 @@ export function* judgeCluster(evidence: Evidence, touchedByHand: Set<string>): I
     yield { promise: 'converges', message: `A job stays due: ${JSON.stringify(job)}.` };
 }
 
-/** Drift is checked for ever. An open pull request whose plan is marked as out of date is planned again later. */
+/** Drift is checked for ever, and the dashboard refreshed. An open pull request whose plan is marked as out of date is planned again later. */
 export function isUnexpected({ kind, failures }: { kind: string; failures: number }): boolean {
-  return failures > 0 || !['drift', 'pull'].includes(kind);
+  return failures > 0 || !['drift', 'dashboard', 'pull'].includes(kind);
 }

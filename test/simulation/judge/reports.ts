@@ -17,7 +17,7 @@ export function* judgeReport(evidence: Evidence, commit: string, text: string): 
 }
 
 /** The stack has finished this commit, one that builds on it, or one that declares the same. */
-function isApplied({ world, timeline, finished }: Evidence, stack: string, commit: string): boolean {
+export function isApplied({ world, timeline, finished }: Evidence, stack: string, commit: string): boolean {
   const { history } = world.repo;
   const declaredAt = (each: string) => declaredBy(timeline.contentAt(each), stack);
   return (finished.get(stack) ?? []).some(
