@@ -1,31 +1,31 @@
+import type { Freeze } from '../functions/config/freezes.ts';
 import type { Stack } from '../functions/config/stacks.ts';
-import { decide } from '../functions/controller/stack/decide.ts';
-import type { GateFacts, Reason } from '../functions/controller/stack/gates/gate.ts';
+import { decide, shutGates } from '../functions/controller/stack/decide.ts';
+import type { GateFacts, Stops } from '../functions/controller/stack/gates/gate.ts';
+import { unheld } from '../functions/controller/stack/gates/gate.ts';
+import { stopsOn, stopsOnOldOwners } from '../functions/controller/stack/stops.ts';
 import { unapplied } from '../functions/engine/apply/apply.ts';
 import type { Siblings } from '../functions/engine/siblings.ts';
 import { InputError, messageOf } from '../functions/model/errors.ts';
 import { nameOf } from '../functions/model/object.ts';
-import { addsInNewNamespace, hasChanges, type Pause, type StackPlan } from '../functions/model/plan.ts';
-import type { StackResult } from '../functions/model/run.ts';
+import { addsInNewNamespace, hasChanges, oldOwnersIn, type Pause, type StackPlan } from '../functions/model/plan.ts';
+import type { RunStart, StackResult } from '../functions/model/run.ts';
+import { describeGate } from '../functions/report/holds.ts';
 import { few } from '../functions/report/text.ts';
-import { wordings } from '../functions/report/wording.ts';
-import {
-  approving,
-  destructiveChangesIn,
-  failedOutcome,
-  recordHistory,
-  runStack,
-  summarize,
-} from '../functions/stacks/apply.ts';
+import { approving, destructiveChangesIn, failedOutcome, runStack, summarize } from '../functions/stacks/apply.ts';
 import { dropAdopted } from '../functions/stacks/forget.ts';
-import { pauseStacks } from '../functions/stacks/pause.ts';
+import { recordHistory } from '../functions/stacks/history.ts';
+import { pauseFromTerminal, pinOn } from '../functions/stacks/pauses.ts';
 import { type Person, stopIfInterrupted, whenClaimed } from '../functions/stacks/when-claimed.ts';
 import type { Workspace } from '../functions/stacks/workspace.ts';
+import { freezesFor, whyRefused } from './gates.ts';
 
 interface LocalApply {
   person: Person;
   waitForHealth: boolean;
   ignorePause: boolean;
+  /** Why the apply may pass a freeze, a pin and a failed dependency. */
+  override?: string;
   /** The plans that the person agreed to. Without them, all that is planned is approved. */
   agreed?: StackPlan[];
   /** Gets each plan just before it is carried out. */
@@ -40,6 +40,8 @@ export function isSuccess({ changes, errors }: StackResult): boolean {
 export async function applyStacks(workspace: Workspace, stacks: Stack[], options: LocalApply): Promise<StackResult[]> {
   const siblingsOn = workspace.siblings(stacks);
   const results = new Map<string, StackResult>();
+  const branch = await workspace.store.branch.tryGet();
+  const freezes = freezesFor(workspace, branch);
 
   async function visit(stack: Stack): Promise<StackResult> {
     const known = results.get(stack.name);
@@ -57,11 +59,18 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
 
   async function applyOrRefuse(stack: Stack, failed: string[]): Promise<StackResult> {
     stopIfInterrupted(options.person);
-    const decision = decide({ newest: await factsOf(workspace, stack, failed, options) });
+    const [stops, pin] = await Promise.all([
+      stopsOn(workspace.store, stack, freezes),
+      branch && pinOn(workspace.store, stack.name),
+    ]);
+    // A folder has no history, and running the command is the approval.
+    const facts = { ...unheld, ...stops, pin, mode: stack.apply, waitingFor: failed, isApproved: true };
+    const decision = decide({ newest: withFlags(facts, options) });
     if (decision.do === 'wait')
       return onlyPlan(workspace, stack, `Not applied: ${whyRefused(decision.reason, stack.name)}`);
     const waitForHealth = options.waitForHealth || stacks.some(({ dependsOn }) => dependsOn.includes(stack.name));
-    return applyOne(workspace, stack, siblingsOn(stack.cluster), { ...options, waitForHealth });
+    const siblings = siblingsOn(stack.cluster);
+    return applyOne(workspace, stack, { siblings, facts, freezes }, { ...options, waitForHealth });
   }
 
   for (const stack of stacks) await visit(stack);
@@ -74,29 +83,15 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
   return [...results.values()];
 }
 
-/** A folder has no history, and running the command is the approval. */
-async function factsOf(
-  { store }: Workspace,
-  stack: Stack,
-  waitingFor: string[],
-  { ignorePause }: LocalApply,
-): Promise<GateFacts> {
-  const stored = await store.pauses.read(stack.name);
-  const pause = stored?.hotfix || ignorePause ? undefined : stored;
-  return { mode: stack.apply, pause, waitingFor, errors: [], isStarted: false, isApproved: true, isForcePushed: false };
-}
-
-function whyRefused(reason: Reason, stack: string): string {
-  switch (reason.status) {
-    case 'off':
-      return 'lockstep.yaml says apply: off for this stack. Change that to apply it.';
-    case 'paused':
-      return `${reason.pause.by} paused this stack (${reason.pause.reason}). Run \`lockstep resume ${stack}\`, or pass --ignore-pause.`;
-    case 'waiting':
-      return `it depends on ${reason.on.join(', ')}, which must be applied and healthy first.`;
-    default:
-      return `it is ${wordings[reason.status].word}.`;
-  }
+/** The facts, less what the person's flags let the apply pass. An earlier hotfix's pause never stops the next. */
+function withFlags(
+  facts: GateFacts,
+  { ignorePause, override }: Pick<LocalApply, 'ignorePause' | 'override'>,
+): GateFacts {
+  const heeded = <Each extends Stops>(stops: Each) =>
+    ignorePause || stops.pause?.hotfix ? { ...stops, pause: undefined } : stops;
+  const pin = override ? undefined : facts.pin;
+  return { ...heeded(facts), oldOwners: facts.oldOwners?.map(heeded), pin, isOverridden: Boolean(override) };
 }
 
 async function onlyPlan(workspace: Workspace, stack: Stack, refusal: string): Promise<StackResult> {
@@ -108,14 +103,19 @@ async function onlyPlan(workspace: Workspace, stack: Stack, refusal: string): Pr
 async function applyOne(
   workspace: Workspace,
   stack: Stack,
-  siblings: Siblings,
+  { siblings, facts, freezes }: { siblings: Siblings; facts: GateFacts; freezes: Freeze[] },
   options: LocalApply,
 ): Promise<StackResult> {
   const { store } = workspace;
   const { person, agreed, waitForHealth } = options;
-  const start = { by: person.name, startedAt: new Date(store.clock.now()).toISOString() };
+  const start: RunStart = { by: person.name, startedAt: new Date(store.clock.now()).toISOString() };
   const approve = async (plan: StackPlan) => {
     options.onPlan?.(plan);
+    const all = { ...facts, oldOwners: await stopsOnOldOwners(store, stack, oldOwnersIn(plan), freezes) };
+    const [shut] = shutGates(withFlags(all, options));
+    if (shut) throw new InputError(`Not applied: ${whyRefused(shut.reason, stack.name)}`);
+    const passed = shutGates(withFlags(all, { ignorePause: false })).map(({ reason }) => describeGate(reason));
+    if (passed.length > 0) start.override = { by: person.name, reason: options.override ?? '--ignore-pause', passed };
     if (agreed) refuseUnseenAdoptions(plan, agreed);
     const seen = agreed ? agreed.find(({ name }) => name === stack.name) : plan;
     return approving(destructiveChangesIn(seen?.changes ?? []));
@@ -159,12 +159,16 @@ function refuseUnseenAdoptions({ changes }: StackPlan, agreed: StackPlan[]): voi
 
 /** The service would undo a hotfix with its next run. Pausing also stops one that holds the lease now. */
 async function pauseService({ store }: Workspace, { name }: Stack, person: Person): Promise<Pause | undefined> {
-  const [existing, state] = await Promise.all([store.pauses.read(name), store.states.read(name)]);
+  const [existing, state] = await Promise.all([store.pauseOn(name), store.states.read(name)]);
   if (!state?.repository) return existing;
-  // Its time is renewed, so that a resume which was asked for earlier does not undo this hotfix.
+  // Its time is renewed, so that a resume which was asked for earlier does not undo this hotfix. Nor may its end.
   const at = new Date(store.clock.now()).toISOString();
-  const pause: Pause = { ...(existing ?? { by: person.name, reason: 'Applied from a terminal', hotfix: true }), at };
-  await pauseStacks(store, [name], pause);
+  const pause: Pause = {
+    ...(existing ?? { by: person.name, reason: 'Applied from a terminal', hotfix: true }),
+    at,
+    until: undefined,
+  };
+  await pauseFromTerminal(store, [name], pause);
   person.log.info(
     `The service manages ${name}, so it is now paused. Merge the same change, and then run: lockstep resume ${name}`,
   );

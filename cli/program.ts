@@ -29,6 +29,7 @@ command(program, 'apply', 'make the cluster match the folder', [stack, cluster, 
   .option('-y, --yes', 'do not ask')
   .option('--no-wait', 'do not wait for rollouts, unless something depends on them')
   .option('--ignore-pause', 'apply although someone paused the stack')
+  .option('--override <reason>', 'pass a freeze, a rollback or a failed dependency, and say why in history')
   .action(run(async () => (await import('./commands/apply.ts')).apply));
 
 command(program, 'init', "write a repository's first lockstep.yaml, with apply: off")
@@ -55,13 +56,20 @@ command(program, 'pause', 'stop all writes to stacks, also in the middle of an a
   .argument('<stacks>', 'a name; * matches anything')
   .argument(...folder)
   .requiredOption('--reason <text>', 'shown in every plan')
+  .option('--until <time>', 'when the pause ends by itself: a duration such as 2h, or a time with its zone')
   .action(run(async () => (await import('./commands/pause.ts')).pause));
 
-command(program, 'resume', 'show what ending a pause will revert, and end it', [cluster, store, json])
+command(program, 'resume', 'show what ending a pause or a rollback will change, and end it', [cluster, store, json])
   .argument('<stacks>', 'a name; * matches anything')
   .argument(...folder)
   .option('-y, --yes', 'do not ask')
   .action(run(async () => (await import('./commands/resume.ts')).resume));
+
+command(program, 'rollback', 'have the service apply the last healthy commit, and stay there', [store, json])
+  .argument('<stacks>', 'a name; * matches anything')
+  .option('--to <commit>', 'another commit that the stack has applied')
+  .option('--hooks', "run the commit's hooks again")
+  .action(run(async () => (await import('./commands/rollback.ts')).rollback));
 
 command(program, 'show', "print a pull request's stored plan whole", [store, stack, json])
   .argument('<number>', "the pull request's number, or a merge queue's commit")

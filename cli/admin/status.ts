@@ -1,13 +1,13 @@
 import { currentStatus, latestHealth } from '../../functions/controller/stack/current.ts';
 import { type Problem, problemsOf } from '../../functions/model/errors.ts';
 import type { Pause } from '../../functions/model/plan.ts';
-import type { Run, SeenHealth, StackStatus } from '../../functions/model/run.ts';
+import type { Pin, Run, SeenHealth, StackStatus } from '../../functions/model/run.ts';
 import type { LeaseRecord } from '../../functions/ports/leases.ts';
 import { wordingOf } from '../../functions/report/wording.ts';
+import { latestRuns } from '../../functions/stacks/history.ts';
 import { type Branch, targetOf } from '../../functions/store/branch.ts';
 import type { LiveStack } from '../../functions/store/live.ts';
 import type { Store } from '../../functions/store/store.ts';
-import { latestRuns } from './history.ts';
 
 export interface StackSummary {
   name: string;
@@ -15,6 +15,7 @@ export interface StackSummary {
   /** The newest that was applied whole and healthy. */
   commit?: string;
   pause?: Pause;
+  pin?: Pin;
   lease?: LeaseRecord;
   pending: number;
   waitsFor?: string;
@@ -40,14 +41,14 @@ export async function statusOf(
   const [state, progress, pause, lease, history] = await Promise.all([
     noting(store.states.read(name)),
     noting(store.progress.read(name)),
-    noting(store.pauses.read(name)),
+    noting(store.pauseOn(name)),
     noting(store.leaseHolder(name)),
     noting(latestRuns(store, [name], 1)),
   ]);
   // The service records its runs as they go. One from a terminal is only in the history.
-  const [noted, recorded] = [progress?.last?.run, history?.[0]];
+  const [noted, recorded] = [(progress?.rollback ?? progress?.last)?.run, history?.[0]];
   const isByHand = recorded && !recorded.commit && recorded.startedAt > (noted?.startedAt ?? '');
-  const lastRun = isByHand ? recorded : (noted ?? recorded);
+  const lastRun = isByHand || (progress?.last?.isUndone && !progress.rollback) ? recorded : (noted ?? recorded);
 
   const target = targetOf(branch, name);
   const reached = (pause || target) && currentStatus({ stack: name, cluster: '' }, { progress, pause, newest: target });
@@ -66,6 +67,7 @@ export async function statusOf(
     seen: latestHealth(lastRun, checked),
     errors: [...unread, ...(lastRun?.errors ?? [])],
     isReadable,
+    pin: progress?.rollback?.pin,
     isRemoved: branch?.lastValidCommit !== undefined && state?.repository !== undefined && !target,
   };
 }

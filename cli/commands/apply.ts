@@ -5,6 +5,7 @@ import { planText, resultText } from '../../functions/report/terminal.ts';
 import { retirementWarnings } from '../../functions/stacks/choose.ts';
 import { type FolderOptions, openFolder } from '../../functions/wiring/local.ts';
 import { applyStacks, isSuccess } from '../apply-stacks.ts';
+import { withLocalHolds } from '../gates.ts';
 import {
   assertCanAsk,
   confirm,
@@ -20,14 +21,16 @@ interface Options extends FolderOptions, Output {
   yes?: boolean;
   wait: boolean;
   ignorePause?: boolean;
+  override?: string;
 }
 
 export async function apply(folder: string, options: Options): Promise<number> {
-  const { json, yes, wait: waitForHealth, ignorePause = false } = options;
+  const { json, yes, wait: waitForHealth, ignorePause = false, override } = options;
+  if (override?.trim() === '') throw new InputError('--override needs a reason, which history keeps.');
   if (!yes) assertCanAsk();
   const { workspace, chosen, hasStacksFile } = await openFolder(folder, options, progressLog);
 
-  const agreed = yes ? undefined : await workspace.plan(chosen);
+  const agreed = yes ? undefined : await withLocalHolds(workspace, await workspace.plan(chosen), 'apply');
   if (agreed?.some(hasChanges)) {
     if (json) tell(planText(agreed, styleOf(process.stderr)));
     else print(planText(agreed, styleOf()));
@@ -39,6 +42,7 @@ export async function apply(folder: string, options: Options): Promise<number> {
     person: personAtTerminal(),
     waitForHealth,
     ignorePause,
+    override,
     agreed,
     onPlan,
   });

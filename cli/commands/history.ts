@@ -1,10 +1,11 @@
 import { describeProblem, InputError } from '../../functions/model/errors.ts';
 import { nameOf } from '../../functions/model/object.ts';
+import type { Audit } from '../../functions/model/run.ts';
 import { jsonText } from '../../functions/report/json.ts';
 import { count, harmless, time } from '../../functions/report/text.ts';
+import { latestRuns } from '../../functions/stacks/history.ts';
 import type { HistoryEntry } from '../../functions/store/progress.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
-import { latestRuns } from '../admin/history.ts';
 import { knownStacks } from '../known-stacks.ts';
 import { describeSource, indented, runDocument } from '../run-output.ts';
 import { type Output, print } from '../terminal.ts';
@@ -31,7 +32,34 @@ function toDocument(run: StackRun) {
     action,
     result,
   }));
-  return { stack: run.stack, ...runDocument(run), health: run.health, changes, errors: run.errors };
+  return {
+    stack: run.stack,
+    ...runDocument(run),
+    ...auditDocument(run),
+    health: run.health,
+    changes,
+    errors: run.errors,
+  };
+}
+
+function auditDocument({ mergedBy = [], approvedBy = [], resumedBy, override, rollback }: Audit) {
+  return {
+    mergedBy,
+    approvedBy,
+    resumedBy: resumedBy ?? null,
+    override: override ? { by: override.by, reason: override.reason, passed: override.passed } : null,
+    rollback: rollback ? { by: rollback.by, from: rollback.from } : null,
+  };
+}
+
+function auditLines({ mergedBy, approvedBy, resumedBy, override, rollback }: Audit): string[] {
+  return [
+    mergedBy && `Merged by ${mergedBy.join(', ')}`,
+    approvedBy && `Approved by ${approvedBy.join(', ')}`,
+    resumedBy && `Resumed by ${resumedBy}`,
+    override && `${override.by} overrode ${override.passed.join(' and ')}: ${override.reason}`,
+    rollback && `Rolled back from ${rollback.from.slice(0, 7)} by ${rollback.by}`,
+  ].flatMap((line) => (line ? `  ${line}` : []));
 }
 
 function describe(run: StackRun): string {
@@ -46,5 +74,7 @@ function describe(run: StackRun): string {
   if (changes.length > mostChanges)
     lines.push(`  ${count(changes.length - mostChanges, 'more change')}, which --json lists`);
   if (errors[0]) lines.push(...indented(`Error: ${describeProblem(errors[0])}`));
-  return [`${time(startedAt)}  ${stack}  ${describeSource(run)}: ${outcome}`, ...lines].map(harmless).join('\n');
+  return [`${time(startedAt)}  ${stack}  ${describeSource(run)}: ${outcome}`, ...auditLines(run), ...lines]
+    .map(harmless)
+    .join('\n');
 }

@@ -1,6 +1,7 @@
 import { InputError } from '../../functions/model/errors.ts';
 import { jsonText } from '../../functions/report/json.ts';
-import { pauseStacks } from '../../functions/stacks/pause.ts';
+import { time } from '../../functions/report/text.ts';
+import { parseUntil, pauseFromTerminal, untilRemedy } from '../../functions/stacks/pauses.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
 import { knownStacks } from '../known-stacks.ts';
 import { type Output, personAtTerminal, print } from '../terminal.ts';
@@ -9,8 +10,10 @@ import { type Output, personAtTerminal, print } from '../terminal.ts';
 export async function pause(
   pattern: string,
   folder: string,
-  options: FolderOptions & Output & { reason: string },
+  options: FolderOptions & Output & { reason: string; until?: string },
 ): Promise<number> {
+  const until = options.until === undefined ? undefined : parseUntil(options.until, Date.now());
+  if (options.until !== undefined && !until) throw new InputError(`Nothing was paused. ${untilRemedy}`);
   const store = await openStore(folder, options);
   // A pause in the wrong place would look like one that works.
   if ((await store.states.names()).length === 0) {
@@ -19,9 +22,10 @@ export async function pause(
     );
   }
   const names = await knownStacks(store, folder, pattern);
-  const pause = { by: personAtTerminal().name, reason: options.reason, at: new Date().toISOString() };
-  await pauseStacks(store, names, pause);
-  if (options.json) print(jsonText({ stacks: names.map((name) => ({ name, pause })) }));
-  else print(`Paused ${names.join(', ')} in ${store.url}. A running apply stops within seconds.`);
+  const asked = { by: personAtTerminal().name, reason: options.reason, at: new Date().toISOString(), until };
+  const stacks = await pauseFromTerminal(store, names, asked);
+  const ends = stacks.map(({ name, pause }) => (pause.until ? `${name} until ${time(pause.until)}` : name));
+  if (options.json) print(jsonText({ stacks }));
+  else print(`Paused ${ends.join(', ')} in ${store.url}. A running apply stops within seconds.`);
   return 0;
 }

@@ -4,9 +4,9 @@ import { emptyPlan, hasChanges, type StackPlan } from '../../functions/model/pla
 import { planJson } from '../../functions/report/json.ts';
 import { planText } from '../../functions/report/terminal.ts';
 import { chooseNames } from '../../functions/stacks/choose.ts';
-import { resumeStacks } from '../../functions/stacks/resume.ts';
+import { resumableStacks, resumeStacks } from '../../functions/stacks/pauses.ts';
 import { type FolderOptions, openFolder, openStore } from '../../functions/wiring/local.ts';
-import { confirm, type Output, print, progressLog, styleOf, tell } from '../terminal.ts';
+import { confirm, type Output, personAtTerminal, print, progressLog, styleOf, tell } from '../terminal.ts';
 
 export async function resume(
   pattern: string,
@@ -14,7 +14,11 @@ export async function resume(
   options: FolderOptions & Output & { yes?: boolean },
 ): Promise<number> {
   const store = await openStore(folder, options);
-  const names = chooseNames(await store.pauses.names(), pattern, 'Among those that are paused, there is');
+  const names = chooseNames(
+    await resumableStacks(store, () => true),
+    pattern,
+    'Among those that are paused or rolled back, there is',
+  );
   const plans = await Promise.all(names.map((name) => outlook(folder, name, options)));
 
   tell('The next apply will do this, if the folder holds what the branch does:');
@@ -22,8 +26,10 @@ export async function resume(
   const isUneventful = plans.every((plan) => !hasChanges(plan) && plan.errors.length === 0);
   if (!options.yes && !isUneventful && process.stdin.isTTY && !(await confirm('Resume?')))
     throw new InputError('Still paused.');
-  await resumeStacks(store, names);
+  await resumeStacks(store, names, { by: personAtTerminal().name, at: new Date().toISOString() });
   tell(`Resumed ${names.join(', ')}.`);
+  const pinned = await resumableStacks(store, (name) => names.includes(name));
+  if (pinned.length > 0) tell(`Still rolled back: ${pinned.join(', ')}. Resume again to apply the branch.`);
   return 0;
 }
 

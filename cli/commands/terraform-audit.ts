@@ -10,7 +10,8 @@ import { fieldLines, indent, type Line, linesText, titled } from '../../function
 import { count, number } from '../../functions/report/text.ts';
 import { currentContext } from '../../functions/stacks/choose.ts';
 import { kubeconfigClusters } from '../../functions/wiring/local.ts';
-import { type Audit, type AuditResult, audit } from '../onboarding/terraform/audit.ts';
+import type { StateAudit } from '../onboarding/terraform/audit.ts';
+import { type AuditResult, audit } from '../onboarding/terraform/audit.ts';
 import { type Inventory, type Remark, takeInventory, unusedDocuments } from '../onboarding/terraform/inventory.ts';
 import { remarkLines } from '../onboarding/terraform/remarks.ts';
 import { readState } from '../onboarding/terraform/state-file.ts';
@@ -23,7 +24,7 @@ interface Options extends Output {
   exitCode?: boolean;
 }
 
-type Report = Audit & { cluster: string; notChecked: Remark[] };
+type Report = StateAudit & { cluster: string; notChecked: Remark[] };
 
 export async function terraformAudit(source: string, options: Options): Promise<number> {
   const { kubeconfig: file, context } = options;

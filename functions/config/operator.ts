@@ -133,6 +133,20 @@ export function listsTeams({ repositories }: { repositories: RepositoryConfig[] 
   return repositories.some(({ clusters }) => clusters.some(({ approvers }) => approvers?.some(isTeam)));
 }
 
+/** Undefined where any writer may approve. */
+export function approversOf({ clusters }: RepositoryConfig, cluster: string): string[] | undefined {
+  return clusters.find(({ name }) => name === cluster)?.approvers;
+}
+
+export function isNamedIn(approvers: string[] | undefined, login: string): boolean {
+  return approvers?.some((approver) => approver.toLowerCase() === login.toLowerCase()) ?? false;
+}
+
+/** Of all bots, only those that the operator lists as approvers may give commands. */
+export function isListedBot({ clusters }: RepositoryConfig, login: string): boolean {
+  return clusters.some(({ approvers }) => isNamedIn(approvers, login));
+}
+
 export function isTeam(approver: string): boolean {
   return approver.includes('/');
 }

@@ -14,7 +14,7 @@ export async function planInTime(
   { store, limit }: Using<'store' | 'limit'>,
   workspace: Workspace,
   stacks: Stack[],
-  options: Pick<PlanOptions, 'baseline' | 'siblings' | 'inspect'> = {},
+  options: Pick<PlanOptions, 'baseline' | 'siblings' | 'inspect' | 'skipsHooks'> = {},
 ): Promise<StackPlan[]> {
   const [timeout, done] = [new AbortController(), new AbortController()];
   store.clock.sleep(Math.max(0, limit.deadline - timings.windDown - store.clock.now()), done.signal).then(

@@ -56,6 +56,8 @@ export const change = z.object({
   /** Sentences that say why it deserves a second look. Absent for a routine change. */
   risks: z.array(z.string()).optional(),
   restartsPods: z.literal(true).optional(),
+  /** The stack that owns the object until this change is applied. */
+  movesFrom: z.string().optional(),
   /** A delete or replace that is held unless someone saw it. */
   needsApproval: z.literal(true).optional(),
   /** The dependents or contents that are deleted with it. */
@@ -71,6 +73,8 @@ export const pause = z.object({
   by: z.string(),
   reason: z.string(),
   at: z.string(),
+  /** When it ends by itself. */
+  until: z.string().optional(),
   /** Made by a CLI apply, to keep the service from undoing it. It does not stop the next CLI apply. */
   hotfix: z.literal(true).optional(),
 });
@@ -83,6 +87,8 @@ export const stackPlan = z.object({
   errors: z.array(problem),
   warnings: z.array(z.string()),
   pause: pause.optional(),
+  /** The gates that would hold the stack if this plan were merged or applied now, each with a sentence that says why. */
+  holds: z.array(z.object({ gate: z.string(), reason: z.string() })).optional(),
   /** The errors are only that the cluster could not be reached or refused the credential. */
   unreachable: z.literal(true).optional(),
   /** An error is transient, so another attempt may succeed although nothing was pushed. */
@@ -92,6 +98,11 @@ export type StackPlan = z.infer<typeof stackPlan>;
 
 export function hasChanges({ changes }: Pick<StackPlan, 'changes'>): boolean {
   return changes.some(({ action }) => action !== 'unchanged');
+}
+
+/** The stacks from which a plan takes objects over. */
+export function oldOwnersIn({ changes }: Pick<StackPlan, 'changes'>): string[] {
+  return [...new Set(changes.flatMap(({ movesFrom }) => movesFrom ?? []))];
 }
 
 export function countActions(changes: readonly Pick<Change, 'action'>[]): Partial<Record<Action, number>> {

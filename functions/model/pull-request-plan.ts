@@ -20,6 +20,8 @@ export const pullRequestPlan = z.discriminatedUnion('outcome', [
     controls: z.array(controlChange).optional(),
     /** A later merge changed the inputs of these stacks, and this plan has not been made again yet. */
     outOfDate: z.literal(true).optional(),
+    /** When a freeze or a pause of these stacks next begins or ends. */
+    holdsChangeAt: z.number().optional(),
   }),
   z.object({ outcome: z.literal('conflict'), head: z.string(), base: z.string(), paths: z.array(z.string()) }),
   /** From a fork, and no writer has asked for a plan of this commit. */

@@ -45,12 +45,26 @@ export const destructiveChange = z.object({
 });
 export type DestructiveChange = z.infer<typeof destructiveChange>;
 
+/** Who let a run through. No list is ever empty. */
+export const audit = z.object({
+  mergedBy: z.array(z.string()).optional(),
+  approvedBy: z.array(z.string()).optional(),
+  /** Who ended the pause or the pin that came before this run. */
+  resumedBy: z.string().optional(),
+  /** `passed` names the gates that were shut. */
+  override: z.object({ by: z.string(), reason: z.string(), passed: z.array(z.string()) }).optional(),
+  /** `from` is the commit that the stack was taken back from. */
+  rollback: z.object({ by: z.string(), from: z.string() }).optional(),
+});
+export type Audit = z.infer<typeof audit>;
+
 /** One apply of one stack. */
 export const run = z.object({
   /** Absent for the CLI, which applies a folder. */
   commit: z.string().optional(),
   /** A person at a terminal, or the merges that the service applied. */
   by: z.string(),
+  ...audit.shape,
   startedAt: z.string(),
   finishedAt: z.string().optional(),
   /** `interrupted`: it stopped early, for its deadline, a pause or a newer commit, with nothing failed. */
@@ -64,21 +78,57 @@ export const run = z.object({
 });
 export type Run = z.infer<typeof run>;
 
+/** What is known of a run when it begins. */
+export type RunStart = Pick<Run, 'commit' | 'by' | 'startedAt'> & Audit;
+
 /** One commit of the branch, and its place in the order in which Lockstep saw them. */
 export const pushRef = z.object({ sequence: z.number(), commit: z.string() });
 export type PushRef = z.infer<typeof pushRef>;
 
+/** Keeps a stack at an earlier commit, which is the one that a rollback applies. */
+export const pin = pushRef.extend({
+  by: z.string(),
+  at: z.string(),
+  /** The newest push that it holds back. A later one that changes the stack's objects ends it. */
+  over: pushRef,
+  runsHooks: z.literal(true).optional(),
+  /** `onFailure: rollback` made it. */
+  isAutomatic: z.literal(true).optional(),
+});
+export type Pin = z.infer<typeof pin>;
+
+/** In a pause or a freeze, `of` names another stack: the one that it holds, and whose objects this one would adopt. */
+const oldOwner = { of: z.string().optional() };
+/** What a person is asked to approve. */
+const offered = { commit: z.string(), pulls: z.array(z.number()), plan: stackPlan };
+
 /** Why a commit is not being applied. Each gate gives one of these. */
 export const hold = z.discriminatedUnion('status', [
   z.object({ status: z.literal('off') }),
-  z.object({ status: z.literal('paused'), pause }),
+  z.object({ status: z.literal('paused'), pause, ...oldOwner }),
+  z.object({ status: z.literal('pinned'), pin }),
+  z.object({ status: z.literal('frozen'), reason: z.string(), until: z.string(), ...oldOwner }),
   /** The commit could not be started, so it has yet to pass the later gates. */
   z.object({ status: z.literal('failed'), run, retryAt: z.string().optional() }),
   z.object({ status: z.literal('rewritten') }),
   z.object({ status: z.literal('waiting'), on: z.array(z.string()) }),
-  z.object({ status: z.literal('manual'), commit: z.string(), pulls: z.array(z.number()), plan: stackPlan }),
+  z.object({
+    status: z.literal('unapproved'),
+    approvers: z.array(z.string()),
+    /** Lockstep may not see who is in these teams. */
+    unreadTeams: z.array(z.string()).optional(),
+    ...offered,
+  }),
+  z.object({ status: z.literal('manual'), ...offered }),
 ]);
 export type Hold = z.infer<typeof hold>;
+
+/** Why a gate is shut. It is a hold, less what takes I/O to add. */
+export type Reason =
+  | Exclude<Hold, { status: 'failed' | 'unapproved' | 'manual' }>
+  | Omit<Hold & { status: 'unapproved' }, keyof typeof offered>
+  | { status: 'failed'; errors: Problem[] }
+  | { status: 'manual' };
 
 /** Where a merged change stands for one stack. `target` is the push that a hold or a run is about. */
 export type StackStatus = { stack: string; cluster: string; target?: PushRef } & (
@@ -87,8 +137,14 @@ export type StackStatus = { stack: string; cluster: string; target?: PushRef } &
   | { status: 'applying' }
   | { status: 'applied'; run: Run; retryAt?: string }
   | { status: 'held'; run: Run }
+  /** `run` is the rollback's. */
+  | { status: 'pinned'; pin: Pin; run: Run; retryAt?: string }
   | { status: 'superseded'; commit: string }
 );
+
+export function runningSince(start: RunStart): Run {
+  return { ...start, status: 'applying', health: 'unknown', applied: {}, held: [], errors: [] };
+}
 
 /** Stands for a run that could not be made. */
 export function failedRun(commit: string, at: number, errors: Problem[]): Run {
@@ -107,5 +163,5 @@ export function combineRuns(first: Run, second: Run): Run {
     (each) => [each, (first.applied[each] ?? 0) + (second.applied[each] ?? 0)] as const,
   );
   const applied = Object.fromEntries(counts.filter(([, count]) => count > 0));
-  return { ...second, by: first.by, startedAt: first.startedAt, applied };
+  return { ...audit.parse(first), ...second, by: first.by, startedAt: first.startedAt, applied };
 }

@@ -1,8 +1,11 @@
+import { groupsOf } from '../model/group-by.ts';
 import type { StackPlan } from '../model/plan.ts';
-import type { StackStatus } from '../model/run.ts';
+import type { Pin, StackStatus } from '../model/run.ts';
 import { list, page, share } from './markdown/fit.ts';
 import { hasFailed, planSection } from './markdown/plan.ts';
-import { code, command, prose, row } from './markdown/syntax.ts';
+import type { ApproverList } from './markdown/problems.ts';
+import { nameApprovers } from './markdown/problems.ts';
+import { code, command, commit, prose, row } from './markdown/syntax.ts';
 import { tally, visibleChanges } from './outline.ts';
 import { count, few } from './text.ts';
 import { wordingOf } from './wording.ts';
@@ -47,6 +50,53 @@ export function resumeReply(plans: readonly StackPlan[]): string {
   const resumed = `Resumed ${few(stacks, 10, ({ name }) => code(name))}.`;
   if (changes.length === 0 && !stacks.some(hasFailed)) return `${resumed} The cluster already matches the branch.`;
   const outlook = stacks.some(hasFailed) ? 'The plan has errors, so it is incomplete.' : `Next: ${tally(changes)}.`;
-  const plan = { section: planSection({ stacks }, 'command'), rank: 0, floor: 0 };
-  return page(share([`${resumed} ${outlook}`, plan]), 'lockstep plan').text;
+  return withPlans([`${resumed} ${outlook}`], stacks);
+}
+
+/** Empty if nothing was refused. */
+export function forbiddenReply(deed: string, forbidden: readonly ({ stack: string } & ApproverList)[]): string {
+  return groupsOf(forbidden, ({ approvers }) => approvers.join())
+    .slice(0, 20)
+    .map(
+      (alike) =>
+        `Only an approver can ${deed} ${few(alike, 20, ({ stack }) => code(stack))}. ${nameApprovers(alike[0])}`,
+    )
+    .join('\n\n');
+}
+
+/** All that goes out with an override: every merge that the stack has not applied, and the plan. */
+export function overrideReply(override: {
+  stack: string;
+  commit: string;
+  merges: readonly { commit: string; pull?: { number: number } }[];
+  plans: readonly StackPlan[];
+}): string {
+  const { stack, merges, plans } = override;
+  const carried = few(merges, 50, (merge) => (merge.pull ? `#${merge.pull.number}` : commit(merge.commit)));
+  const intro = `${code(stack)} passes any freeze and ${code('dependsOn')} for commit ${commit(override.commit)}, and for no later one. What goes out with it: ${carried || 'no merge'}.`;
+  return withPlans([intro], plans);
+}
+
+export interface Rollback {
+  stack: string;
+  pin: Pin;
+  plans: readonly StackPlan[];
+}
+
+export function rollbackReply(rollbacks: readonly Rollback[], refusals: readonly string[]): string {
+  const intros = groupsOf(rollbacks, ({ pin }) => pin.commit).map((alike) => {
+    const [{ pin }] = alike;
+    const hooks = pin.runsHooks ? '' : ' No hook runs.';
+    return `Rolling ${few(alike, 20, ({ stack }) => code(stack))} back to ${commit(pin.commit)}.${hooks} A stack stays there until a commit changes its objects, or someone comments ${command('resume')} with its name.`;
+  });
+  const notes = [...refusals.slice(0, 20).map(prose), ...intros.slice(0, 20)];
+  return withPlans(
+    notes,
+    rollbacks.flatMap(({ plans }) => plans),
+  );
+}
+
+function withPlans(paragraphs: string[], stacks: readonly StackPlan[]): string {
+  const plan = stacks.length > 0 ? [{ section: planSection({ stacks }, 'command'), rank: 0, floor: 0 }] : [];
+  return page(share([...paragraphs, ...plan]), 'lockstep plan').text;
 }

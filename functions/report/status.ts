@@ -20,7 +20,7 @@ export function outOf(some: number, stacks: number): string {
 
 /** The status that speaks for all, once no stack is queued or being applied. */
 export function outcomeOf(statuses: readonly StackStatus[]): Headline | undefined {
-  return anyIs(statuses, 'queued', 'applying') ? undefined : byUrgency(statuses).map(headlineOf)[0];
+  return anyIs(statuses, 'queued', 'applying', 'rollingBack') ? undefined : byUrgency(statuses).map(headlineOf)[0];
 }
 
 /** Holds only our own words and numbers. */

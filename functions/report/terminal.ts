@@ -6,6 +6,7 @@ import { type Action, countActions, type FieldChange, type StackPlan } from '../
 import type { Health, Result, StackResult } from '../model/run.ts';
 import { controlsHeading, describeControlChange, groupControlChanges } from './controls.ts';
 import { diffLines } from './diff.ts';
+import { holdsBesidesPause } from './holds.ts';
 import {
   type Cause,
   causedBy,
@@ -160,13 +161,15 @@ function problemLines({ message, file, line }: Problem, prefix: string): Line[] 
 
 function pauseLines({ pause }: Pick<StackPlan, 'pause'>): Line[] {
   if (!pause) return [];
-  return [['yellow', `  paused by ${pause.by} at ${time(pause.at)}${pause.reason ? `: ${pause.reason}` : ''}`]];
+  const until = pause.until ? ` until ${time(pause.until)}` : '';
+  return [['yellow', `  paused by ${pause.by} at ${time(pause.at)}${until}${pause.reason ? `: ${pause.reason}` : ''}`]];
 }
 
 function stackLines(stack: StackPlan): Line[] {
   const facts = [tally(visibleChanges([stack])), stack.errors.length > 0 && count(stack.errors.length, 'error')];
   const found = facts.filter(Boolean).join(', ') || 'up to date';
-  return [['plain', `${stackTitle(stack)}: ${found}`], ...pauseLines(stack)];
+  const holds = holdsBesidesPause(stack).map(({ reason }): Line => ['yellow', `  held: ${reason}`]);
+  return [['plain', `${stackTitle(stack)}: ${found}`], ...pauseLines(stack), ...holds];
 }
 
 function stackTitle({ name, cluster }: Pick<StackPlan, 'name' | 'cluster'>): string {

@@ -1,16 +1,19 @@
 import { nameOf } from '../model/object.ts';
 import type { StackStatus } from '../model/run.ts';
-import { describePause } from './markdown/problems.ts';
+import { describePause, nameApprovers } from './markdown/problems.ts';
 import { cellCode, code, command, commit } from './markdown/syntax.ts';
 import { count, few, time } from './text.ts';
 
 /** A pull request takes commands. A commit's check has a button instead. */
 export type Channel = 'comment' | 'button';
 
-/** A status, with "applied" told apart by health. */
-export type Headline = Exclude<StackStatus['status'], 'applied'> | 'healthy' | 'unhealthy' | 'suspended' | 'unverified';
+type AfterApply = 'healthy' | 'unhealthy' | 'suspended' | 'unverified';
+type AfterPin = 'rollingBack' | 'rollbackFailed' | 'failedAndPinned';
 
-type StatusOf<H> = StackStatus & { status: H extends StackStatus['status'] ? H : 'applied' };
+/** A status, with "applied" told apart by health, and "pinned" by how the rollback went. */
+export type Headline = Exclude<StackStatus['status'], 'applied'> | AfterApply | AfterPin;
+
+type StatusOf<H> = StackStatus & { status: H extends AfterApply ? 'applied' : H extends AfterPin ? 'pinned' : H };
 
 interface Wording<Status> {
   /** Decides the check's conclusion and the deployment's state. */
@@ -32,6 +35,31 @@ const toApprove = ({ stack }: StackStatus, channel: Channel) =>
 const nextTry = ({ retryAt }: { retryAt?: string }, commit: string) =>
   retryAt && `the next try of ${commit}, at ${time(retryAt)}`;
 
+const toGoOn = (channel: Channel) => (channel === 'button' ? ' on a pull request' : '');
+
+function pinStep(status: StatusOf<'pinned'>, channel: Channel): string {
+  const { stack, pin } = status;
+  const who = pin.isAutomatic ? code('onFailure: rollback') : code(pin.by);
+  const held = 'run' in status && status.run.held.length > 0;
+  const approval = held ? ` To approve what is shown as held, ${toApprove(status, channel)}.` : '';
+  return `${code(stack)} is pinned to ${commit(pin.commit)} by ${who} since ${time(pin.at)}. It stays there until a commit changes its objects, or someone comments ${command('resume', stack)}${toGoOn(channel)}.${approval}`;
+}
+
+const pinned = {
+  word: 'rolled back',
+  cell: (status: StatusOf<'pinned'>) =>
+    `**${isReached(status) ? 'Rolled' : 'Rolling'} back to** ${commit(status.pin.commit)}`,
+  nextStep: pinStep,
+  waitsFor: ({ stack, pin }: StatusOf<'pinned'>) =>
+    `a commit that changes it, or lockstep resume ${stack}. ${pin.by} pinned it to ${pin.commit.slice(0, 7)}`,
+};
+
+function isReached(status: StatusOf<'pinned'>): boolean {
+  return 'run' in status && status.run.status !== 'applying' && status.run.status !== 'interrupted';
+}
+
+const carried = (pulls: number[]) => (pulls.length > 0 ? ` (${few(pulls, 30, (pull) => `#${pull}`)})` : '');
+
 /** How every report words each status. The worst comes first, and speaks for all stacks of a report. */
 export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
   failed: {
@@ -46,6 +74,14 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
     },
     waitsFor: nextTry,
   },
+  rollbackFailed: {
+    ...pinned,
+    stage: 'failed',
+    title: 'Rollback failed in',
+    word: 'rollback failed',
+    cell: ({ pin }) => `**Failed to roll back to** ${commit(pin.commit)}`,
+  },
+  failedAndPinned: { ...pinned, stage: 'failed', title: 'Rollout failed, which set off a rollback, in' },
   unhealthy: {
     stage: 'failed',
     title: 'Applied but not healthy in',
@@ -71,6 +107,7 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
       `${code(status.stack)} is held because the branch was force-pushed: its tip does not descend from the last commit applied. To apply it anyway, ${toApprove(status, channel)}.`,
     waitsFor: (_, commit) => `a person, to approve ${commit} on its check after a force-push`,
   },
+  rollingBack: { ...pinned, stage: 'running', title: 'Rolling back', word: 'rolling back' },
   applying: { stage: 'running', title: 'Applying', word: 'applying' },
   queued: {
     stage: 'running',
@@ -78,23 +115,42 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
     word: 'queued',
     waitsFor: (_, commit) => `a worker, to apply ${commit}`,
   },
+  pinned: { ...pinned, stage: 'needs a person', title: 'Rolled back in' },
+  unapproved: {
+    stage: 'needs a person',
+    title: 'Waiting for an approver in',
+    word: 'waiting for an approver',
+    nextStep: (status, channel) =>
+      `${code(status.stack)} waits for an approver. ${nameApprovers(status)} To apply commit ${commit(status.commit)}${carried(status.pulls)} and no later one, an approver must ${toApprove(status, channel)}.`,
+    waitsFor: ({ approvers }, commit) =>
+      `an approver (${approvers.join(', ')}), to apply ${commit} from its pull request or its check`,
+  },
   manual: {
     stage: 'needs a person',
     title: 'Ready to apply by hand in',
     word: 'ready to apply',
-    nextStep(status, channel) {
-      const pulls = status.pulls.length > 0 ? ` (${few(status.pulls, 30, (pull) => `#${pull}`)})` : '';
-      return `${code(status.stack)} is applied by hand. To apply commit ${commit(status.commit)}${pulls} and no later one, ${toApprove(status, channel)}.`;
-    },
+    nextStep: (status, channel) =>
+      `${code(status.stack)} is applied by hand. To apply commit ${commit(status.commit)}${carried(status.pulls)} and no later one, ${toApprove(status, channel)}.`,
     waitsFor: (_, commit) => `a person, to apply ${commit} from its pull request or its check`,
   },
   paused: {
     stage: 'needs a person',
     title: 'Paused in',
     word: 'paused',
-    nextStep: ({ stack, pause }, channel) =>
-      describePause(stack, pause, channel === 'button' ? ' on a pull request' : ''),
-    waitsFor: ({ stack }) => `lockstep resume ${stack}`,
+    nextStep: ({ stack, pause, of }, channel) =>
+      (of ? `${code(stack)} would adopt objects from ${code(of)}, so it waits. ` : '') +
+      describePause(of ?? stack, pause, toGoOn(channel)),
+    waitsFor: ({ stack, pause, of }) =>
+      `lockstep resume ${of ?? stack}${pause.until ? `, or ${time(pause.until)}` : ''}${of ? ', to adopt its objects' : ''}`,
+  },
+  frozen: {
+    stage: 'waiting',
+    title: 'Frozen in',
+    word: 'frozen',
+    cell: ({ until }) => `Frozen until ${time(until)}`,
+    nextStep: ({ stack, reason, until, of }, channel) =>
+      `${code(stack)} ${of ? `would adopt objects from ${code(of)}, which ` : ''}is frozen (${code(reason)}), and is applied at ${time(until)}. For a hotfix, comment ${command('apply', `${stack} --override REASON`)}${toGoOn(channel)}.`,
+    waitsFor: ({ reason, until }) => `the end of a freeze (${reason}), at ${time(until)}`,
   },
   suspended: {
     stage: 'waiting',
@@ -125,6 +181,11 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
 };
 
 export function headlineOf(status: StackStatus): Headline {
+  if (status.status === 'pinned') {
+    if ('run' in status && (status.run.status === 'failed' || status.run.health === 'unhealthy'))
+      return 'rollbackFailed';
+    return status.pin.isAutomatic ? 'failedAndPinned' : isReached(status) ? 'pinned' : 'rollingBack';
+  }
   if (status.status !== 'applied') return status.status;
   const { health, suspended } = status.run;
   if (suspended) return 'suspended';

@@ -7,12 +7,10 @@ import type { Siblings } from '../engine/siblings.ts';
 import { objectsOf } from '../manifests/rendering.ts';
 import { keyOf } from '../model/object.ts';
 import { type Change, countActions, emptyPlan, type Pause } from '../model/plan.ts';
-import type { DestructiveChange, Run, StackResult } from '../model/run.ts';
-import { combineRuns } from '../model/run.ts';
+import type { DestructiveChange, Run, RunStart } from '../model/run.ts';
 import { repeat } from '../ports/retry.ts';
 import type { Claim } from '../store/claim.ts';
 import { Damaged, TooNew } from '../store/codec.ts';
-import type { Store } from '../store/store.ts';
 import type { Workspace } from './workspace.ts';
 
 const watchEveryMs = 1000;
@@ -27,6 +25,8 @@ interface RunOptions extends Pick<ApplyOptions, 'waitForHealth' | 'approve'> {
   stopAt?: number;
   /** Ctrl-C, or the end of `lockstep serve`. */
   signal?: AbortSignal;
+  /** A rollback runs no hook, unless it is asked to. */
+  skipsHooks?: boolean;
   /** Whether a pause that is in force stops this run. */
   heeds(pause: Pause): boolean;
   /** Whether a newer commit makes further waiting pointless. */
@@ -43,7 +43,7 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
   const stop = (why: string) => abort.abort(new Interrupted(why));
   const checkClock = () => store.clock.now() > stopAt && stop('It ran out of time, and goes on in a new job.');
   const checkPause = async () => {
-    const pause = await store.pauses.read(stack.name).catch((error) => {
+    const pause = await store.pauseOn(stack.name).catch((error) => {
       // A pause that does not open, such as a newer CLI's, is a pause all the same.
       if (!(error instanceof Damaged || error instanceof TooNew)) throw error;
       stop(error.message);
@@ -77,7 +77,10 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
     const request = await workspace.request(stack, cluster, options.siblings);
     const healthRules = await workspace.healthRules(stack, objectsOf(request.rendering));
     const control = { clock: store.clock, log, horizon, abort: abort.signal, abortWaits: abortWaits.signal };
-    return await applyStack(request, { ...options, ...control, healthRules, approve });
+    return await applyStack(
+      { ...request, skipsHooks: options.skipsHooks },
+      { ...options, ...control, healthRules, approve },
+    );
   } catch (error) {
     if (error instanceof Interrupted) return { result: unapplied(emptyPlan(stack)), interruption: error.message };
     if (belongsInPlan(error)) return failedOutcome(stack, error);
@@ -110,11 +113,7 @@ export function approvalIdOf(change: Change | DestructiveChange): string {
   return `${change.action} ${change.uid} ${keyOf(change)}`;
 }
 
-export function summarize(
-  { result, interruption, isOnlyUnhealthy }: Outcome,
-  start: Pick<Run, 'commit' | 'by' | 'startedAt'>,
-  now: number,
-): Run {
+export function summarize({ result, interruption, isOnlyUnhealthy }: Outcome, start: RunStart, now: number): Run {
   const { changes, errors, health, unknownHealth, suspended } = result;
   const withResult = (...results: string[]) => changes.filter(({ result }) => results.includes(result));
   const held = destructiveChangesIn(withResult('held'));
@@ -129,17 +128,4 @@ export function summarize(
     ...(suspended && { suspended: suspended.slice(0, mostNotesStored) }),
   };
   return { ...start, finishedAt: new Date(now).toISOString(), status, health, ...notes, applied, held, errors };
-}
-
-/** Gives the entry's start. A run that goes on with an interrupted one is added to the entry that `continues` names. */
-export async function recordHistory(store: Store, result: StackResult, run: Run, continues?: string): Promise<string> {
-  const nameAt = (startedAt: string) => `${result.name}/${startedAt.replaceAll(':', '')}`;
-  const first = continues ? await store.history.tryGet(nameAt(continues)) : undefined;
-  const whole = first ? combineRuns(first, run) : run;
-  const changed = result.changes
-    .filter(({ action }) => action !== 'unchanged')
-    .map(({ group, kind, namespace, name, action, result }) => ({ group, kind, namespace, name, action, result }));
-  const changes = new Map([...(first?.changes ?? []), ...changed].map((change) => [keyOf(change), change]));
-  await store.history.write(nameAt(whole.startedAt), { ...whole, changes: [...changes.values()] });
-  return whole.startedAt;
 }

@@ -16,7 +16,7 @@ export async function warnOfRetired(store: Store, names: string[], plans: StackP
     if (!left) return [];
     return (
       `The stack ${name} is not in lockstep.yaml any more, so its objects (${left}) stay in the cluster, unmanaged. ` +
-      'To delete them, keep its entry with `allowEmpty: true` and remove its manifests. ' +
+      'To delete them, list its name and cluster under `retired`. ' +
       `To let them go, run \`lockstep state forget --stack ${name} '*' ${stateOption(store)}\`.`
     );
   };

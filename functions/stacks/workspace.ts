@@ -65,6 +65,7 @@ export interface PlanOptions {
   baseline?(stack: Stack): Promise<PlanRequest['baseline']>;
   /** Sees what a stack's plan has read of the cluster, unless errors cut the plan short. */
   inspect?(work: Work, rules: HealthRules): Promise<void>;
+  skipsHooks?: boolean;
   signal?: AbortSignal;
   onPlanned?(): void;
 }
@@ -159,7 +160,7 @@ export class Workspace {
   /** Takes no lease and writes nothing. */
   async plan(
     stacks: Stack[],
-    { siblings, baseline, inspect, signal, onPlanned }: PlanOptions = {},
+    { siblings, baseline, inspect, skipsHooks, signal, onPlanned }: PlanOptions = {},
   ): Promise<StackPlan[]> {
     const clusters = new Map<string, Cluster>();
     const siblingsOn = this.siblings(stacks, siblings);
@@ -173,12 +174,12 @@ export class Workspace {
         const [request, state, pause, earlier] = await Promise.all([
           this.#request(stack, cluster, siblingsOn(stack.cluster)),
           this.store.states.read(stack.name),
-          this.store.pauses.read(stack.name),
+          this.store.pauseOn(stack.name),
           baseline?.(stack),
         ]);
         // A bad script must show before the merge.
         const rules = await this.healthRules(stack, objectsOf(request.rendering));
-        const { plan, work } = await planStack({ ...request, state, baseline: earlier });
+        const { plan, work } = await planStack({ ...request, state, skipsHooks, baseline: earlier });
         if (work) await inspect?.(work, rules);
         return { ...plan, pause };
       } catch (error) {

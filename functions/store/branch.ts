@@ -22,13 +22,25 @@ const push = pushRef.extend({
   from: z.string().optional(),
   /** `removedBy` is the later commit that took the stack out of lockstep.yaml. */
   stacks: z.array(z.object({ name: z.string(), cluster: z.string(), removedBy: z.string().optional() })),
-  /** A stack is new, or has come to use more files, so no earlier plan says whether it touches that stack. */
+  /** A stack is new or has come to use more files, or the freezes have changed. So any earlier plan may be wrong. */
   reachesFurther: z.literal(true).optional(),
   merges: z.array(merge),
   /** What is wrong with lockstep.yaml at this commit. No stack is applied at it. */
   errors: z.array(problem),
 });
 export type Push = z.infer<typeof push>;
+
+const [text, patterns] = [z.string().optional(), z.array(z.string()).optional()];
+const storedFreeze = z.object({
+  clusters: patterns,
+  stacks: patterns,
+  from: text,
+  until: text,
+  cron: text,
+  duration: text,
+  timeZone: text,
+  reason: z.string(),
+});
 
 const branch = z.object({
   /** The tip when it was last looked at, and the last one whose lockstep.yaml could be read. */
@@ -38,6 +50,10 @@ const branch = z.object({
   inputPaths: recomputable(z.string()),
   /** lockstep.yaml asks for a dashboard at `lastValidCommit`. */
   dashboard: z.literal(true).optional(),
+  /** Those at `lastValidCommit`. They hold for every commit, and for the CLI too. */
+  freezes: z.array(storedFreeze).optional(),
+  /** By cluster, as of the last push. It only lets a plan in a terminal name them. */
+  approvers: recomputable(z.record(z.string(), z.array(z.string()))),
   /** Oldest first. A stack belongs at the commit of the last push that touched it. */
   pushes: z.array(push),
   /** The sequence up to which the pushes' jobs are in the schedule. */
@@ -89,4 +105,10 @@ export function newestPushes(branch: Pick<Branch, 'pushes'> | undefined): Map<st
 /** The job that updates the dashboard, if there is one. */
 export function dashboardKeys(branch: Branch | undefined): JobKey[] {
   return branch?.dashboard ? [{ kind: 'dashboard' }] : [];
+}
+
+/** Every cluster that a stack has been on, as far back as the pushes go. */
+export function clustersOf(branch: Branch | undefined, stack: string): string[] {
+  const entries = branch?.pushes.flatMap(({ stacks }) => stacks.filter(({ name }) => name === stack)) ?? [];
+  return [...new Set(entries.map(({ cluster }) => cluster))];
 }

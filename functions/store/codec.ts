@@ -76,3 +76,9 @@ export class Codec<Content extends object, Written extends object = Content> {
 export function recomputable<Schema extends z.ZodType>(schema: Schema) {
   return schema.optional().catch(undefined);
 }
+
+/** For a `catch` that lets a damaged or too new document count as absent. */
+export function ifUnopenable(error: unknown): undefined {
+  if (error instanceof Damaged || error instanceof TooNew) return undefined;
+  throw error;
+}

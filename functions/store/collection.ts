@@ -1,6 +1,6 @@
 import { TransientError } from '../model/errors.ts';
 import type { Blobs } from '../ports/blobs.ts';
-import { type Codec, Damaged, TooNew } from './codec.ts';
+import { type Codec, ifUnopenable } from './codec.ts';
 
 export interface Stored<Content> {
   content: Content;
@@ -47,10 +47,7 @@ export class Collection<Content extends object> {
 
   /** For a document that only spares work, and so counts as absent when it is damaged or too new. */
   tryGet(name: string): Promise<Content | undefined> {
-    return this.read(name).catch((error) => {
-      if (error instanceof Damaged || error instanceof TooNew) return undefined;
-      throw error;
-    });
+    return this.read(name).catch(ifUnopenable);
   }
 
   /** For replacing a document that does not open. */

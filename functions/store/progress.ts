@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { objectId } from '../model/object.ts';
 import { action, pause } from '../model/plan.ts';
-import { destructiveChange, hold, pushRef, run } from '../model/run.ts';
+import type { Pin } from '../model/run.ts';
+import { destructiveChange, hold, pin, pushRef, run } from '../model/run.ts';
 import { Codec, recomputable } from './codec.ts';
 
 const heldPush = pushRef.extend({ hold });
@@ -17,8 +18,14 @@ const stackProgress = z.object({
       retryAt: z.string().optional(),
       /** The start of the run under which history has the latest attempt. */
       recordedAs: recomputable(z.string()),
+      /** A rollback has undone it, so it counts as started again only once it has passed the gates again. */
+      isUndone: z.literal(true).optional(),
     })
     .optional(),
+  /** The rollback that the stack's pin asked for. It stands in for `last` until the pin ends. */
+  rollback: z.object({ pin, run, retryAt: z.string().optional(), recordedAs: recomputable(z.string()) }).optional(),
+  /** The time of the last resume that a run has followed. */
+  resumedAt: recomputable(z.string()),
   /** The newest commit that was applied whole, with every object healthy or of unknown health. */
   finished: pushRef.extend({ run }).optional(),
   next: recomputable(heldPush),
@@ -38,7 +45,12 @@ export const progressCodec = new Codec({
 });
 
 /** A person's approval of a commit for a stack, with the deletes and replaces that they were shown. */
-export const approval = pushRef.extend({ destructiveChanges: z.array(destructiveChange) });
+export const approval = pushRef.extend({
+  destructiveChanges: z.array(destructiveChange),
+  by: z.string().optional(),
+  /** It also lets this commit pass a freeze and `dependsOn`. */
+  override: z.object({ by: z.string(), reason: z.string() }).optional(),
+});
 export type Approval = z.infer<typeof approval>;
 
 export const approvalCodec = new Codec({
@@ -46,6 +58,25 @@ export const approvalCodec = new Codec({
   storedAs: { sequence: 'serial', destructiveChanges: 'destructions' },
   remedy: 'Delete it, and give the command again.',
 });
+
+/** What people and `onFailure` have done to a stack outside Git, apart from pausing it. */
+const interventions = z.object({
+  pin: pin.optional(),
+  resumed: z.object({ by: z.string(), at: z.string() }).optional(),
+  /** The sequence of the last commit that `onFailure` rolled back. It never rolls one back twice. */
+  lastFailed: z.number().optional(),
+});
+export type Interventions = z.infer<typeof interventions>;
+
+export const interventionsCodec = new Codec({
+  schema: interventions,
+  remedy: 'Delete it. A stack that was rolled back then returns to the branch.',
+});
+
+/** A pin ends for good once a newer commit has started. */
+export function pinInForce({ pin }: Interventions = {}, { last }: StackProgress = {}): Pin | undefined {
+  return pin && (last?.sequence ?? 0) <= pin.over.sequence ? pin : undefined;
+}
 
 export const pauseCodec = new Codec({ schema: pause, remedy: 'Run `lockstep pause` again, or delete it to resume.' });
 

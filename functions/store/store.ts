@@ -1,3 +1,4 @@
+import type { Pause } from '../model/plan.ts';
 import type { Blobs } from '../ports/blobs.ts';
 import type { Clock } from '../ports/clock.ts';
 import type { LeaseRecord, Leases } from '../ports/leases.ts';
@@ -9,7 +10,7 @@ import { declaredObjectsCodec } from './declared-objects.ts';
 import { Lease } from './lease.ts';
 import { liveCodec } from './live.ts';
 import { notifiedCodec, outboxCodec } from './notifications.ts';
-import { approvalCodec, historyCodec, pauseCodec, progressCodec } from './progress.ts';
+import { approvalCodec, historyCodec, interventionsCodec, pauseCodec, progressCodec } from './progress.ts';
 import { commitCodec, driftCodec, pullCodec, resyncCodec } from './reports.ts';
 import { Schedule } from './schedule.ts';
 import { handoverCodec, stateCodec } from './stack-state.ts';
@@ -36,6 +37,7 @@ export class Store {
   readonly history;
   readonly progress;
   readonly approvals;
+  readonly interventions;
   readonly handovers;
   readonly declaredObjects;
   readonly pulls;
@@ -63,6 +65,7 @@ export class Store {
     this.history = collection('history', historyCodec);
     this.progress = collection('progress', progressCodec);
     this.approvals = collection('releases', approvalCodec);
+    this.interventions = collection('interventions', interventionsCodec);
     this.handovers = collection('handovers', handoverCodec);
     this.declaredObjects = collection('outlines', declaredObjectsCodec, true);
     this.pulls = collection('pulls', pullCodec, true);
@@ -80,6 +83,12 @@ export class Store {
     this.url = urlOf(prefix);
     this.#leases = leases;
     this.#prefix = prefix;
+  }
+
+  /** A pause whose end has come counts as none. */
+  async pauseOn(stack: string): Promise<Pause | undefined> {
+    const pause = await this.pauses.read(stack);
+    return pause?.until && Date.parse(pause.until) <= this.clock.now() ? undefined : pause;
   }
 
   leaseOn(stack: string, holderName: string): Lease {

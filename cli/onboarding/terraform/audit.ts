@@ -15,7 +15,7 @@ export interface AuditResult extends ObjectId, Comparison {
   status: 'agrees' | 'differs' | 'gone' | 'unknown';
 }
 
-export interface Audit {
+export interface StateAudit {
   objects: AuditResult[];
   duplicates: (ObjectId & { addresses: string[] })[];
   errors: Remark[];
@@ -29,7 +29,7 @@ interface Located {
 }
 
 /** Compares each entry with the cluster, by reads and dry runs alone. */
-export async function audit(cluster: Cluster, entries: TerraformResource[]): Promise<Audit> {
+export async function audit(cluster: Cluster, entries: TerraformResource[]): Promise<StateAudit> {
   const discovery = await cluster.discover();
   const located = entries.map((entry) => locate(entry, discovery));
   const claims = groupsOf(located, ({ id }) => keyOf(id));

@@ -18,7 +18,7 @@ export async function branchTip(repo: Installation, branch: string): Promise<str
   return (await unless([404, 409], call))?.object.sha;
 }
 
-/** Only the newest 250 commits are looked at. */
+/** Only the newest 250 commits are looked at. Any before them count as one direct push. */
 export async function mergesBetween(
   repo: Installation,
   branch: string,
@@ -38,7 +38,7 @@ export async function mergesBetween(
     if (!pull) return { commit: sha, author, at };
     return { commit: sha, author, at: pull.mergedAt, pull: { ...pull, mergedBy: await mergerOf(repo, pull.number) } };
   };
-  return pMap(lastOfEach, describe, { concurrency: 8 });
+  return pMap([...(range?.slice(maxCommits, maxCommits + 1) ?? []), ...lastOfEach], describe, { concurrency: 8 });
 }
 
 async function pullsThatBrought(repo: Installation, branch: string, commits: Commit[]) {

@@ -1,6 +1,7 @@
 import { Webhooks } from '@octokit/webhooks';
 import * as z from 'zod';
-import { findRepository, type OperatorConfig } from '../../config/operator.ts';
+import type { RepositoryConfig } from '../../config/operator.ts';
+import { findRepository, isListedBot, type OperatorConfig } from '../../config/operator.ts';
 import { InputError } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
 import type { WebhookReader } from '../../ports/forge.ts';
@@ -32,13 +33,13 @@ export async function isSigned(body: string, signature: string | undefined, secr
   return false;
 }
 
-type EventReader = (payload: unknown, branch: string) => JobKey[];
+type EventReader = (payload: unknown, repository: RepositoryConfig) => JobKey[];
 
 /** The schema holds only the payloads that matter, so one that does not fit is about nothing. */
-function when<T>(schema: z.ZodType<T>, keys: (payload: T, branch: string) => JobKey[]): EventReader {
-  return (payload, branch) => {
+function when<T>(schema: z.ZodType<T>, keys: (payload: T, repository: RepositoryConfig) => JobKey[]): EventReader {
+  return (payload, repository) => {
     const parsed = schema.safeParse(payload);
-    return parsed.success ? keys(parsed.data, branch) : [];
+    return parsed.success ? keys(parsed.data, repository) : [];
   };
 }
 
@@ -48,14 +49,14 @@ const pullRequest = when(
     changes: z.object({ base: z.object({}).optional() }).optional(),
     pull_request: z.object({ number: z.number(), merged: z.boolean().nullish(), base: z.object({ ref: z.string() }) }),
   }),
-  ({ action, changes, pull_request: { number, merged, base } }, branch) => {
+  ({ action, changes, pull_request: { number, merged, base } }, { branch }) => {
     if (base.ref !== branch || (action === 'edited' && !changes?.base)) return [];
     const pull: JobKey = { kind: 'pull', number };
     return merged ? [pull, { kind: 'branch' }] : [pull];
   },
 );
 
-const push = when(z.object({ ref: z.string() }), ({ ref }, branch) =>
+const push = when(z.object({ ref: z.string() }), ({ ref }, { branch }) =>
   ref === `refs/heads/${branch}` ? [{ kind: 'branch' }] : [],
 );
 
@@ -67,10 +68,11 @@ const issueComment = when(
       pull_request: z.object({}).optional(),
       user: z.object({ type: z.string().optional() }).nullish(),
     }),
-    comment: z.object({ id: z.number(), body: z.string(), user: z.object({ type: z.string() }) }),
+    comment: z.object({ id: z.number(), body: z.string(), user: z.object({ type: z.string(), login: z.string() }) }),
   }),
-  ({ issue, comment }) => {
-    if (comment.user.type === 'Bot' || !/\/lockstep/i.test(comment.body)) return [];
+  ({ issue, comment }, repository) => {
+    const isUnlistedBot = comment.user.type === 'Bot' && !isListedBot(repository, comment.user.login);
+    if (isUnlistedBot || !/\/lockstep/i.test(comment.body)) return [];
     const key: JobKey = { kind: 'comment', number: issue.number, commentId: comment.id };
     if (issue.pull_request) return [key];
     // Only Lockstep's own issues take commands. The worker checks which bot opened this one.
@@ -83,7 +85,7 @@ const mergeGroup = when(
     action: z.literal('checks_requested'),
     merge_group: z.object({ head_sha: z.string(), base_sha: z.string(), base_ref: z.string() }),
   }),
-  ({ merge_group: { head_sha, base_sha, base_ref } }, branch) =>
+  ({ merge_group: { head_sha, base_sha, base_ref } }, { branch }) =>
     base_ref === `refs/heads/${branch}` ? [{ kind: 'merge-group', commit: head_sha, base: base_sha }] : [],
 );
 
@@ -128,7 +130,7 @@ export function jobKeysOf(
   const name = aboutRepository.safeParse(payload).data?.repository.full_name;
   const repository = name === undefined ? undefined : findRepository(config, name);
   if (!repository) return undefined;
-  const keys = read(payload, repository.branch);
+  const keys = read(payload, repository);
   return keys.length > 0 ? { repository: repository.name, keys } : undefined;
 }
 

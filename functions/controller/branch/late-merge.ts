@@ -41,13 +41,16 @@ export async function relinkPush(
 
   const known = new Set(push.merges.map(({ pull }) => pull?.number));
   const merges = await repo.mergesBetween(settings.branch, push.from, push.commit);
-  const late = (await attribute(store, merges, namesIn(push))).filter(({ pull }) => pull && !known.has(pull.number));
+  const attributed = await attribute(store, merges, namesIn(push));
+  const late = attributed.filter(({ pull }) => pull && !known.has(pull.number));
   if (late.length === 0 && !attempt.isRepeat) return undefined;
   // A commit that passed for a direct push may have an open check, which only its entry here gets concluded.
   const kept = push.merges.filter(
     ({ commit }) => commit !== push.commit || late.every((merge) => merge.commit !== commit),
   );
-  const relinked = { ...push, merges: [...kept, ...late] };
+  // The entry that goes may also have stood for commits that really were pushed directly, and approvers must see those.
+  const direct = attributed.filter(({ pull, commit }) => !pull && kept.every((merge) => merge.commit !== commit));
+  const relinked = { ...push, merges: [...kept, ...direct, ...late] };
   await branch.save({ pushes: pushes.map((each) => (each === push ? relinked : each)) });
   await requeue([...stackKeys(namesIn(relinked)), ...reportsOf(relinked)]);
   return undefined;

@@ -1,5 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
+import { approversOf } from '../../config/operator.ts';
+import type { Stack } from '../../config/stacks.ts';
 import { reachFurther, touchedStacks } from '../../manifests/touched.ts';
+import { freezesOf } from '../../stacks/freezes.ts';
 import { type Branch, type Merge, namesIn, newestPushes, type Push } from '../../store/branch.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
@@ -32,7 +36,9 @@ export async function advance(
     (stack) => edited.has(stack) || !known.has(stack.name) || covered.has(stack.name),
   );
   const touched = await withOldOwners(store, after.stacks, changed);
+  const freezes = freezesOf(after.stacks);
   const reachesFurther =
+    (after.errors.length === 0 && !isDeepStrictEqual(freezes, branch.freezes ?? [])) ||
     touched.some(({ name }) => !known.has(name)) ||
     (await reachFurther(before ?? { ...after, stacks: [] }, { ...after, stacks: touched }));
   const push: Push = {
@@ -57,12 +63,15 @@ export async function advance(
     stacks: each.stacks.map((stack) => (declared.has(stack.name) ? stack : { removedBy: tip, ...stack })),
   }));
   const inputPaths = await updateInputIndex(store, index, after);
+  const guarded = settings.clusters.flatMap(({ name, approvers }) => (approvers ? [[name, approvers] as const] : []));
   return {
     tip,
     lastValidCommit: tip,
     inputPaths,
     dashboard: after.file.dashboard || undefined,
-    pushes: await prune(store, current, dispatched),
+    freezes: freezes.length > 0 ? freezes : undefined,
+    approvers: guarded.length > 0 ? Object.fromEntries(guarded) : undefined,
+    pushes: await prune(context, current, dispatched, after.stacks),
   };
 }
 
@@ -83,11 +92,24 @@ export async function attribute(store: Store, merges: Omit<Merge, 'stacks'>[], t
 }
 
 /** Keeps the pushes that are recent, that are some stack's newest, or whose approvals a stack may still need. */
-async function prune(store: Store, pushes: Push[], dispatched: number): Promise<Push[]> {
+async function prune(
+  { store, settings }: Using<'store' | 'settings'>,
+  pushes: Push[],
+  dispatched: number,
+  declared: Stack[],
+): Promise<Push[]> {
   const outOfSync = await store.schedule.outOfSyncStacks();
   const newest = newestPushes({ pushes });
   const isRecent = ({ sequence }: Push) => sequence > dispatched || sequence > store.clock.now() - keepPushesMs;
-  return pushes.filter(
-    (push) => isRecent(push) || push.stacks.some(({ name }) => outOfSync.has(name) || newest.get(name) === push),
-  );
+  // A stack that is off or gone has no job, yet a later apply carries its merges along, and approvers must cover them.
+  const off = new Set(declared.flatMap(({ name, apply }) => (apply === 'off' ? name : [])));
+  const isWaiting = (removedBy?: string) =>
+    pushes.some(
+      (push) => push.commit === removedBy && (isRecent(push) || namesIn(push).some((name) => outOfSync.has(name))),
+    );
+  const isNeeded = (push: Push, { name, cluster, removedBy }: Push['stacks'][number]) =>
+    outOfSync.has(name) ||
+    newest.get(name) === push ||
+    (approversOf(settings, cluster) !== undefined && (off.has(name) || isWaiting(removedBy)));
+  return pushes.filter((push) => isRecent(push) || push.stacks.some((stack) => isNeeded(push, stack)));
 }

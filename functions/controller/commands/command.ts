@@ -12,16 +12,20 @@ export interface Invocation {
   /** Absent on an issue, where a command must name its stacks. */
   pull?: PullRequest;
   record: Versioned<PullRecord>;
-  /** What follows the verb. */
+  /** What follows the verb, less the options. */
   words: string[];
+  /** By name, without the dashes. A flag's value is empty. */
+  options: Partial<Record<string, string>>;
 }
 
 export interface Command {
   /** For the help: the words that it takes, and what it does. */
   usage?: string;
   description: string;
-  /** It refuses more than one word, because in "apply web but not db" the other words matter. */
-  takesOneWord?: true;
+  /** It refuses more words than this, because in "apply web but not db" the other words matter. */
+  mostWords?: number;
+  /** By name, how many words each option takes. */
+  options?: Record<string, number>;
   /** Gives the reply, where the reaction is not answer enough. */
   run(context: JobContext, invocation: Invocation): Promise<string | undefined>;
 }

@@ -27,6 +27,19 @@ export function commandsIn(body: string): CommandLine[] {
     });
 }
 
+/** Takes the known options out of a command's words. A phone turns two dashes into a long one, so that counts too. */
+export function splitOptions(all: string[], known: Record<string, number>) {
+  const [rest, words] = [[...all], [] as string[]];
+  const options: Record<string, string> = {};
+  for (let word = rest.shift(); word !== undefined; word = rest.shift()) {
+    const [, name = '', attached] = /^(?:--|[–—])([a-z]+)(?:=(.*))?$/.exec(word) ?? [];
+    if (attached !== undefined && Object.hasOwn(known, name)) rest.unshift(attached);
+    if (Object.hasOwn(known, name)) options[name] = rest.splice(0, known[name]).join(' ');
+    else words.push(word);
+  }
+  return { words, options };
+}
+
 function quotedRanges(body: string): [start: number, end: number][] {
   const ranges: [number, number][] = [];
   /** The body with all but its HTML blanked out, because a tag and its end are separate nodes. */

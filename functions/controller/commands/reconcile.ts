@@ -1,3 +1,4 @@
+import { isListedBot } from '../../config/operator.ts';
 import { messageOf, TransientError } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
 import type { Reaction, Repository } from '../../ports/forge.ts';
@@ -27,11 +28,12 @@ export async function handleComment(
   const { handled = [], outbox = {} } = record.content;
   if (commentId in outbox)
     return sendOutbox(repo, { number, commentId, record }, await react(context, commentId, 'eyes'));
+  const isUnlistedBot = comment.isBot && !isListedBot(settings, comment.author);
   // Anyone with write access can edit someone else's comment, so an edited one says nothing about its author's wish.
-  if (comment.isBot || comment.edited || handled.includes(commentId)) return undefined;
+  if (isUnlistedBot || comment.edited || handled.includes(commentId)) return undefined;
   const isServed = pull ? pull.baseBranch === settings.branch : issue !== undefined;
   if (!isServed || !mayHoldCommand(comment.body)) return undefined;
-  if (!(await repo.canWrite(comment.author))) return react(context, commentId, 'confused');
+  if (!comment.isBot && !(await repo.canWrite(comment.author))) return react(context, commentId, 'confused');
   const commands = commandsIn(comment.body);
   if (commands.length === 0) return undefined;
 

@@ -1,41 +1,55 @@
 import pMap from 'p-map';
+import { matchesWildcard } from '../../model/field-pattern.ts';
 import { stackKeys } from '../../model/job-key.ts';
 import { noticeReply, resumeReply } from '../../report/replies.ts';
-import { resumeStacks } from '../../stacks/resume.ts';
+import { isPaused, pinOn, resumableStacks, resumeStacks } from '../../stacks/pauses.ts';
 import { planInTime } from '../planning.ts';
 import { chooseTargets, isPausedAfter } from './choose.ts';
 import type { Command } from './command.ts';
-import { joinReplies } from './command.ts';
+import { isAfter, joinReplies } from './command.ts';
+import { checkRights } from './rights.ts';
 
 export const resume: Command = {
   usage: '[stack]',
-  description: 'Ends a pause, which applies the branch and reverts changes made by hand.',
-  takesOneWord: true,
+  description: 'Ends a pause or a rollback, which applies the branch and reverts changes made by hand.',
+  mostWords: 1,
 
   async run(context, invocation) {
     const { store, requeue } = context;
+    const { comment, words } = invocation;
+    const [pattern] = words;
     const chosen = await chooseTargets(context, invocation);
-    if ('reply' in chosen) return chosen.reply;
-    const pausedNames = await store.pauses.names();
-    const paused = chosen.stacks.filter(({ name }) => pausedNames.includes(name));
-    if (paused.length === 0) return noticeReply({ text: 'Not paused:', quoted: namesOf(chosen.stacks) });
+    const declared = 'reply' in chosen ? [] : chosen.stacks;
+    // A stack that was renamed leaves its pause behind, and only its old name reaches that.
+    const isWanted = (name: string) =>
+      pattern ? matchesWildcard(pattern, name) : declared.some((stack) => stack.name === name);
+    const stopped = await resumableStacks(store, isWanted);
+    if (stopped.length === 0)
+      return 'reply' in chosen ? chosen.reply : noticeReply({ text: 'Not paused:', quoted: declared.map(({ name }) => name) });
+    const { allowed, refusal } = await checkRights(context, invocation, 'resume', stopped);
 
-    const plans = await planInTime(context, chosen.workspace, paused);
-    const isNewer = await pMap(plans, ({ name }) => isPausedAfter(store, name, invocation.comment), {
-      concurrency: 16,
-    });
-    const resumed = plans.filter((_, index) => !isNewer[index]);
-    const kept = plans.filter((_, index) => isNewer[index]);
-    await resumeStacks(store, namesOf(resumed));
-    await requeue(stackKeys(namesOf(resumed)));
-    const text = 'Paused after your command, so not resumed. Ask again to resume:';
+    const planned = declared.filter(({ name }) => allowed.includes(name));
+    const plans = 'reply' in chosen ? [] : await planInTime(context, chosen.workspace, planned);
+    const outcomeOf = async (name: string) => {
+      const pin = await pinOn(store, name);
+      if (await isPausedAfter(store, name, comment)) return 'paused since';
+      if (pin && (await isPaused(store, name))) return 'still pinned';
+      if (pin && isAfter(pin.at, comment)) return 'pinned since';
+      return planned.some((stack) => stack.name === name) ? 'resumed' : 'removed';
+    };
+    const outcomes = await pMap(allowed, outcomeOf, { concurrency: 16 });
+    const that = (...wanted: typeof outcomes) => allowed.filter((_, index) => wanted.some((one) => one === outcomes[index]));
+    const resumed = { by: comment.author, at: comment.createdAt };
+    await requeue(stackKeys(await resumeStacks(store, that('resumed', 'still pinned', 'removed'), resumed)));
+
+    const notice = (text: string, quoted: string[]) => quoted.length > 0 && noticeReply({ text, quoted });
     return joinReplies([
-      kept.length > 0 && noticeReply({ text, quoted: namesOf(kept) }),
-      resumed.length > 0 && resumeReply(resumed),
+      refusal,
+      notice('Paused after your command, so not resumed. Ask again to resume:', that('paused since')),
+      notice('Rolled back after your command, so not resumed. Ask again to resume:', that('pinned since')),
+      notice('No longer paused, but still rolled back. Ask again to apply the branch:', that('still pinned')),
+      notice('Resumed, so that other stacks may adopt its objects:', that('removed')),
+      that('resumed').length > 0 && resumeReply(plans.filter(({ name }) => that('resumed').includes(name))),
     ]);
   },
 };
-
-function namesOf(stacks: { name: string }[]): string[] {
-  return stacks.map(({ name }) => name);
-}

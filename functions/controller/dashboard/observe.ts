@@ -83,7 +83,7 @@ async function readDocuments(store: Store, name: string, isPaused: boolean) {
   try {
     const [progress, pause] = await Promise.all([
       store.progress.read(name),
-      isPaused ? store.pauses.read(name) : undefined,
+      isPaused ? store.pauseOn(name) : undefined,
     ]);
     return { progress, pause };
   } catch (error) {

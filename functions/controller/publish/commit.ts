@@ -4,6 +4,7 @@ import type { Versioned } from '../../store/collection.ts';
 import type { CommitRecord, Publication } from '../../store/reports.ts';
 import type { JobContext, Next, Using } from '../context.ts';
 import { approve, pendingApprovalsIn } from '../stack/approvals.ts';
+import { forbiddenTo } from '../stack/approvers.ts';
 import { pushReportedOn } from '../stack/status.ts';
 import { beginCheck, unfinishedCheck } from './check.ts';
 import { publishDeployments } from './deployment.ts';
@@ -69,7 +70,10 @@ export async function pressButton(
   press: { commit: string; checkRunId: number; login: string },
 ): Promise<Next> {
   const record = await context.store.commits.read(press.commit);
-  if (record?.check?.id === press.checkRunId && (await context.repo.canWrite(press.login)))
-    await approve(context, record.pendingApprovals ?? []);
+  if (record?.check?.id !== press.checkRunId || !(await context.repo.canWrite(press.login))) return undefined;
+  const pending = record.pendingApprovals ?? [];
+  const forbidden = await forbiddenTo(context, press.login, [...new Set(pending.map(({ stack }) => stack))]);
+  const allowed = pending.filter(({ stack }) => forbidden.every((each) => each.stack !== stack));
+  await approve(context, press.login, allowed);
   return undefined;
 }

@@ -15,8 +15,9 @@ import { planInTime } from '../planning.ts';
 import { showCommand } from '../publish/comment.ts';
 import type { Revision } from '../revisions.ts';
 import { withOldOwners } from '../stack/handovers.ts';
+import { withHoldsAfterMerge } from './holds.ts';
 
-type Context = Using<'revisions' | 'store' | 'limit'>;
+type Context = Using<'revisions' | 'store' | 'settings' | 'limit'>;
 
 interface Commits {
   base: string;
@@ -92,12 +93,14 @@ async function planBetween(context: Context, before: Revision, after: Revision) 
     return { stack: { ...was, sensitive: stack.sensitive }, manifests: (await base.render(was)).manifests };
   };
 
-  const plans = await planInTime(context, workspace, touched.map(guarded), { baseline });
+  const planned = await planInTime(context, workspace, touched.map(guarded), { baseline });
+  const { plans, holdsChangeAt } = await withHoldsAfterMerge(context, workspace, planned);
   // The base decides what is optional too, or a pull request could excuse itself. A new stack is the head's alone.
   const isOptional = (name: string) => [workspace, base].every((side) => !side.find(name)?.required);
   const accountWarnings = (stack?: Stack) =>
     stack ? warnOfOtherAccount(stack, baseLimitsOf(stack, before.file, after.file)) : [];
   return {
+    holdsChangeAt,
     stacks: plans.map((plan) => ({
       ...plan,
       errors: [...plan.errors, ...errorsInDependsOn(workspace, plan.name)],

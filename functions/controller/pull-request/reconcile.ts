@@ -87,7 +87,7 @@ async function planPullRequest(
   const checkId = await openCheck();
   await record.save({ ...(await publishPlan(context, pull, record.content, plan)), plan });
   await repo.updateCheck(checkId, await checkOf(context, plan, number));
-  const lifetime = lifetimeOf(plan, reason);
+  const lifetime = lifetimeOf(plan, reason, store.clock.now());
   await record.save({
     openCheck: undefined,
     sequence: pushes.at(-1)?.sequence,

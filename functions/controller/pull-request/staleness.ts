@@ -34,10 +34,11 @@ export function isStale({ plan, sequence = 0 }: PullRecord, pushes: Push[]): boo
 }
 
 /** How long until a plan expires. One that shows earlier merges is made once more, since they are being applied just then. */
-export function lifetimeOf(plan: PullRequestPlan, reason: PlanReason): number | undefined {
+export function lifetimeOf(plan: PullRequestPlan, reason: PlanReason, now: number): number | undefined {
   if (isOutOfDate(plan)) return replanAfterMs.outOfDate;
   const showsBacklog = causedBy('backlog', visibleChanges(plannedStacks(plan))).length > 0;
-  return showsBacklog && reason !== 'expired' ? replanAfterMs.backlog : undefined;
+  if (showsBacklog && reason !== 'expired') return replanAfterMs.backlog;
+  return plan.outcome === 'planned' && plan.holdsChangeAt ? Math.max(1, plan.holdsChangeAt - now) : undefined;
 }
 
 export function isOutOfDate(plan: PullRequestPlan): boolean {

@@ -10,7 +10,7 @@ import { openMerges } from './observe.ts';
 
 /** Whether only a person's approval lets the stack go on. */
 export function needsApproval(status: StackStatus): boolean {
-  return status.status === 'manual' || status.status === 'rewritten' || ('run' in status && status.run.held.length > 0);
+  return ['manual', 'unapproved', 'rewritten'].includes(status.status) || ('run' in status && status.run.held.length > 0);
 }
 
 /** What a command or a button on this report would approve. What was on show before keeps its time. */
@@ -33,17 +33,24 @@ export function pendingApprovalsIn(
 /** Records a person's approvals, and requeues their stacks. */
 export async function approve(
   { store, requeue }: Using<'store' | 'requeue'>,
+  by: string,
   approvals: (Approval & { stack: string })[],
 ): Promise<void> {
-  for (const { stack, sequence, commit, destructiveChanges } of approvals) {
+  for (const { stack, sequence, commit, destructiveChanges, override } of approvals) {
     const [stored, progress] = await Promise.all([
       store.approvals.edit(stack, { sequence: 0, commit, destructiveChanges: [] }),
       store.progress.read(stack),
     ]);
     // A report can still show a pending approval after its stack has moved on.
     if (sequence < Math.max(stored.content.sequence, progress?.last?.sequence ?? 0)) continue;
-    const kept = sequence === stored.content.sequence ? stored.content.destructiveChanges : [];
-    await stored.save({ sequence, commit, destructiveChanges: [...kept, ...destructiveChanges] });
+    const kept = sequence === stored.content.sequence ? stored.content : undefined;
+    await stored.save({
+      sequence,
+      commit,
+      destructiveChanges: [...(kept?.destructiveChanges ?? []), ...destructiveChanges],
+      by,
+      override: override ?? kept?.override,
+    });
   }
   await requeue(stackKeys(approvals.map(({ stack }) => stack)));
 }

@@ -10,7 +10,7 @@ export function currentStatus(
 ): StackStatus {
   if (pause) return { ...subject, status: 'paused', pause };
   const recorded = newest && statusAt(progress, newest.sequence, subject);
-  return !recorded || recorded.status === 'paused' ? { ...subject, status: 'queued' } : recorded;
+  return !recorded || (recorded.status === 'paused' && !recorded.of) ? { ...subject, status: 'queued' } : recorded;
 }
 
 /** The later of what the last run saw and what was seen since. A run that is under way has seen nothing yet. */

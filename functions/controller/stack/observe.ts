@@ -1,19 +1,25 @@
 import pMap from 'p-map';
+import { approversOf } from '../../config/operator.ts';
 import type { Stack } from '../../config/stacks.ts';
 import { InputError } from '../../model/errors.ts';
-import type { PushRef } from '../../model/run.ts';
+import type { Pin, PushRef } from '../../model/run.ts';
 import type { Repository } from '../../ports/forge.ts';
 import { errorsInDependsOn } from '../../stacks/depends-on.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
 import type { Branch, Merge, Push } from '../../store/branch.ts';
 import { dashboardKeys, namesIn, pushesOf } from '../../store/branch.ts';
-import type { Approval, StackProgress } from '../../store/progress.ts';
+import type { Approval, Interventions, StackProgress } from '../../store/progress.ts';
+import { pinInForce } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
 import type { Revision } from '../revisions.ts';
+import { checkApprovers } from './approvers.ts';
 import type { Candidates } from './decide.ts';
 import type { GateFacts } from './gates/gate.ts';
+import { unheld } from './gates/gate.ts';
 import { isLastSuperseded, ProgressRecord } from './progress.ts';
+import { isAsRolledBack, unreachedPin } from './rollback.ts';
+import { stopsOn, stopsOnOldOwners } from './stops.ts';
 
 // Each costs a call to GitHub, and a manual stack can be far behind.
 const mostPushesChecked = 50;
@@ -24,22 +30,32 @@ export interface StoredStack {
   branch: Branch | undefined;
   progress: ProgressRecord;
   approval: Approval | undefined;
+  interventions: Interventions | undefined;
 }
 
 /** One commit of a stack, with what the gates ask about it. */
 export interface Candidate extends PushRef, GateFacts {
   stack: Stack;
   workspace: Workspace;
+  /** The approvers whose reviews and merges cover it. */
+  approvedBy: string[];
+  /** Present if to apply it is a rollback. */
+  rollback?: Pin;
 }
 
-type Context = Using<'repo' | 'store' | 'revisions'>;
+type Context = Using<'repo' | 'store' | 'settings' | 'revisions'>;
 
 export async function readStack({ store, requeue }: Using<'store' | 'requeue'>, name: string): Promise<StoredStack> {
   // Progress is read before the branch, so a worker that froze with an old commit cannot record it as started.
   const document = await store.progress.edit(name, {});
-  const [branch, approval] = await Promise.all([store.branch.read(), store.approvals.read(name)]);
+  const [branch, approval, interventions] = await Promise.all([
+    store.branch.read(),
+    store.approvals.read(name),
+    store.interventions.read(name),
+  ]);
   const report: typeof requeue = (keys) => requeue([...keys, ...dashboardKeys(branch)]);
-  return { name, branch, approval, progress: new ProgressRecord(name, document, pushesOf(branch, name), report) };
+  const progress = new ProgressRecord(name, document, pushesOf(branch, name), report);
+  return { name, branch, approval, interventions, progress };
 }
 
 export async function observe(
@@ -47,58 +63,94 @@ export async function observe(
   stored: StoredStack,
   newestPush: PushRef,
 ): Promise<Candidates<Candidate>> {
-  const revision = await context.revisions.at(newestPush.commit);
+  const { store, settings, revisions } = context;
+  const revision = await revisions.at(newestPush.commit);
   // The file was valid when it was pushed, so only an upgrade of Lockstep leads here. That must not pass in silence.
   if (revision.errors.length > 0) throw new InputError(revision.errors);
   const newest = await candidateAt(context, stored, newestPush, revision);
-  const earlier = newest?.mode === 'manual' ? await unfinishedPush(context.store, stored) : undefined;
-  if (!earlier || earlier.sequence >= newestPush.sequence) return { newest };
-  return {
-    newest,
-    unfinished: await candidateAt(context, stored, earlier, await context.revisions.find(earlier.commit)),
-  };
+  if (!newest) return {};
+
+  const waitsForPeople = newest.mode === 'manual' || approversOf(settings, newest.stack.cluster) !== undefined;
+  const earlier = waitsForPeople || stored.approval?.override ? await unfinishedPush(store, stored) : undefined;
+  const isAskedFor = earlier && (waitsForPeople || earlier.sequence === stored.approval?.sequence);
+  const unfinished =
+    isAskedFor && earlier.sequence < newestPush.sequence
+      ? await candidateAt(context, stored, earlier, await revisions.find(earlier.commit))
+      : undefined;
+  return { newest, unfinished, rollback: await rollbackOf(context, stored, newest) };
 }
 
 async function unfinishedPush(store: Store, { name, approval, progress }: StoredStack): Promise<PushRef | undefined> {
   const { last, finished } = progress.current;
   if ((approval?.sequence ?? 0) > (last?.sequence ?? 0)) return approval;
-  if (!last || isLastSuperseded(progress.current)) return undefined;
+  if (!last || last.isUndone || isLastSuperseded(progress.current)) return undefined;
   return last.sequence !== finished?.sequence || (await store.states.read(name))?.pending.length ? last : undefined;
 }
 
 async function candidateAt(
-  { repo, store }: Context,
-  { name, branch, progress, approval }: StoredStack,
+  context: Context,
+  stored: StoredStack,
   { sequence, commit }: PushRef,
   revision: Revision | undefined,
 ): Promise<Candidate | undefined> {
+  const { repo, store } = context;
+  const { name, branch, progress, approval, interventions } = stored;
   const stack = revision?.workspace.find(name);
   if (!revision || !stack) return undefined;
   const { workspace } = revision;
-  const { last } = progress.current;
+  const { last, next, beforeNext } = progress.current;
   const isStarted = last?.sequence === sequence;
-  const [pause, descends, reached] = await Promise.all([
-    store.pauses.read(name),
+  const isApproved = approval?.sequence === sequence;
+  const hold = [next, beforeNext].find((held) => held?.sequence === sequence)?.hold;
+  const [freezes, pin] = [branch?.freezes ?? [], pinInForce(interventions, progress.current)];
+  const [stops, oldOwners, isPinned, approved, descends, waitingFor] = await Promise.all([
+    stopsOn(store, stack, freezes),
+    stopsOnOldOwners(store, stack, hold && 'of' in hold && hold.of ? [hold.of] : [], freezes),
+    pin && (sequence <= pin.over.sequence || isAsRolledBack(context, pin, { workspace, stack })),
+    isStarted || stack.apply === 'off'
+      ? { approvedBy: [] }
+      : checkApprovers(context, stored, stack, { sequence, commit }),
     !last || isStarted || repo.descends({ from: last.commit, to: commit }),
-    Promise.all(
-      stack.dependsOn.map(async (other) =>
-        hasReached(await store.progress.read(other), pushesOf(branch, other), sequence),
-      ),
-    ),
+    unreached(store, branch, stack.dependsOn, sequence),
   ]);
+  const isGoingOn = isStarted && !last.isUndone;
   return {
     sequence,
     commit,
     stack,
     workspace,
     mode: stack.apply,
-    pause,
+    ...stops,
+    ...approved,
+    oldOwners,
+    pin: isPinned ? pin : undefined,
     isStarted,
-    isApproved: approval?.sequence === sequence,
+    isUnderWay: isGoingOn && !hold && last.run.status !== 'failed' && last.run.status !== 'held',
+    isApproved,
+    isOverridden: isApproved && approval.override !== undefined && (isGoingOn || !isStarted),
     errors: errorsInDependsOn(workspace, name),
     isForcePushed: !descends,
-    waitingFor: stack.dependsOn.filter((_, index) => !reached[index]),
+    waitingFor,
   };
+}
+
+/** The stack has passed the gates with this commit before, so only `apply: off` and a pause hold a rollback. */
+async function rollbackOf(context: Context, stored: StoredStack, newest: Candidate): Promise<Candidate | undefined> {
+  const pin = await unreachedPin(context.store, stored);
+  if (!pin) return undefined;
+  const { sequence, commit } = pin;
+  const { workspace } = await context.revisions.at(commit);
+  const stack = workspace.find(stored.name);
+  if (!stack) throw new InputError(`The commit ${commit.slice(0, 7)} has no stack ${stored.name} to roll back to.`);
+  const facts = { ...unheld, mode: newest.mode, pause: newest.pause, isStarted: true };
+  return { ...facts, sequence, commit, stack, workspace, approvedBy: [], rollback: pin };
+}
+
+/** Those of the stacks that are not yet applied and healthy at a push. */
+export async function unreached(store: Store, branch: Branch | undefined, stacks: string[], sequence: number) {
+  const check = async (stack: string) =>
+    hasReached(await store.progress.read(stack), pushesOf(branch, stack), sequence) ? [] : [stack];
+  return (await Promise.all(stacks.map(check))).flat();
 }
 
 /** Whether a stack is applied and healthy at a push. It also is if nothing has touched it since it last was. */

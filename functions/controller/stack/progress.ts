@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { PushRef, Run } from '../../model/run.ts';
-import { combineRuns, failedRun, isFinished } from '../../model/run.ts';
+import type { Pin, PushRef, Run, RunStart } from '../../model/run.ts';
+import { combineRuns, failedRun, isFinished, runningSince } from '../../model/run.ts';
 import type { Push } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { HeldPush, StackProgress } from '../../store/progress.ts';
@@ -33,22 +33,21 @@ export class ProgressRecord {
    * Holds the newest commit, and before it the one that a manual stack was asked to apply. With `supersede`, the stack
    * will not go back to an older run that it has not finished, so that run's reports end.
    */
-  hold(holds: HeldPush[], { supersede = false } = {}): Promise<void> {
+  hold(holds: HeldPush[], { supersede = false, unpin = false } = {}): Promise<void> {
     const [first] = holds;
     const superseded = supersede && first ? supersededBy(this.current, first) : this.current.superseded;
-    return this.#save({ next: holds.at(-1), beforeNext: holds.at(-2), superseded });
+    const rollback = unpin ? undefined : this.current.rollback;
+    return this.#save({ next: holds.at(-1), beforeNext: holds.at(-2), superseded, rollback });
   }
 
   /** A retry goes on showing why the last attempt failed. The run applies nothing of the `dropped` pushes. */
-  start(
-    { sequence, commit }: PushRef,
-    start: Pick<Run, 'commit' | 'by' | 'startedAt'>,
-    dropped: PushRef[],
-  ): Promise<void> {
+  start({ sequence, commit }: PushRef, start: RunStart, dropped: PushRef[]): Promise<void> {
     const { last, finished, earlier = [] } = this.current;
     const next = this.current.next && this.current.next.sequence > sequence ? this.current.next : undefined;
-    if (last?.sequence === sequence) return this.#save({ next, beforeNext: undefined });
-    const run: Run = { ...start, status: 'applying', health: 'unknown', applied: {}, held: [], errors: [] };
+    const cleared = { next, beforeNext: undefined, rollback: undefined };
+    const run = runningSince(start);
+    if (last?.sequence === sequence)
+      return this.#save(last.isUndone ? { ...cleared, last: { sequence, commit, after: last.after, run } } : cleared);
     const done =
       last && last.sequence === finished?.sequence
         ? [{ after: last.after, upTo: last.sequence, run: finished.run }]
@@ -58,33 +57,51 @@ export class ProgressRecord {
       ...dropped.map((push) => ({ after: push.sequence - 1, upTo: push.sequence, by: commit })),
     ];
     return this.#save({
+      ...cleared,
       last: { sequence, commit, after: last?.sequence ?? 0, run },
-      next,
-      beforeNext: undefined,
       superseded: superseded.slice(-mostSupersededKept),
       earlier: [...earlier, ...done].slice(-mostRunsKept),
     });
   }
 
+  /** From here on, no push after the pinned commit counts as applied. */
+  async startRollback(pin: Pin, start: RunStart): Promise<void> {
+    const { last, finished, earlier, superseded, rollback } = this.current;
+    if (!last || isDeepStrictEqual(rollback?.pin, pin)) return;
+    const { sequence, commit } = pin;
+    const isKept = ({ upTo }: { upTo: number }) => upTo <= sequence;
+    const run = earlier?.findLast(isKept)?.run ?? finished?.run;
+    await this.#save({
+      rollback: { pin, run: runningSince(start) },
+      last: { ...last, after: Math.min(last.after, sequence), retryAt: undefined, isUndone: true },
+      finished: run && finished && finished.sequence > sequence ? { sequence, commit, run } : finished,
+      earlier: earlier?.filter(isKept),
+      superseded: superseded?.filter(isKept),
+    });
+  }
+
   /** One commit may take several runs, and the reports show what they did together. */
-  end(latest: Run, more: { retryAt?: string; recordedAs?: string }): Promise<void> {
-    const { last, finished } = this.current;
+  end(latest: Run, { resumedAt, ...more }: { retryAt?: string; recordedAs?: string; resumedAt?: string }) {
+    const { last, finished, rollback } = this.current;
     if (!last) throw new Error('A run is recorded before it starts');
-    const run = combineRuns(last.run, latest);
-    const { sequence, commit } = last;
+    const run = combineRuns((rollback ?? last).run, latest);
+    const { sequence, commit } = rollback?.pin ?? last;
     return this.#save({
-      last: { ...last, run, ...more },
+      ...(rollback ? { rollback: { ...rollback, run, ...more } } : { last: { ...last, run, ...more } }),
       finished: isFinished(run) ? { sequence, commit, run } : finished,
+      resumedAt,
     });
   }
 
   /** A job that dies or throws records nothing, so after several of them this says that the apply is failing. */
   async keepsFailing(newest: PushRef, failure: { cause?: string; now: number; retryAt: string }): Promise<void> {
     const { cause, now, retryAt } = failure;
-    const { last, next } = this.current;
+    const { last, next, rollback } = this.current;
     const errors = [
       { message: `Lockstep could not finish this apply in several tries. ${cause ?? 'Its logs say why.'}` },
     ];
+    if (rollback && !isFinished(rollback.run))
+      return this.#save({ rollback: { ...rollback, run: { ...rollback.run, status: 'failed', errors }, retryAt } });
     const isUnderWay = last?.run.status === 'applying' || last?.run.status === 'interrupted';
     if (last && (isUnderWay || (cause && last.retryAt && last.sequence === newest.sequence)))
       await this.#save({ last: { ...last, run: { ...last.run, status: 'failed', errors }, retryAt } });

@@ -18,11 +18,20 @@ export interface Scope {
 
 /** Where a push stands for one stack, by the decisions and runs that are recorded. Every report and command reads this. */
 export function statusAt(
-  { last, finished, next: newest, beforeNext, superseded, earlier }: StackProgress,
+  { last, finished, next: newest, beforeNext, superseded, earlier, rollback }: StackProgress,
   sequence: number,
   stack = { stack: '', cluster: '' },
 ): StackStatus {
   const covers = ({ after, upTo }: { after: number; upTo: number }) => after < sequence && sequence <= upTo;
+  if (rollback && last) {
+    const { pin, run, retryAt } = rollback;
+    const upTo = newest?.hold.status === 'pinned' ? newest.sequence : pin.over.sequence;
+    // The rollout's own errors stay on show, because they are why the stack was rolled back.
+    const errors = pin.isAutomatic ? [...last.run.errors, ...run.errors] : run.errors;
+    const target = { sequence: last.sequence, commit: last.commit };
+    if (covers({ after: Math.max(last.after, pin.sequence), upTo }))
+      return { ...stack, status: 'pinned', pin, run: { ...run, errors }, retryAt, target };
+  }
   const overtaken = superseded?.find(covers);
   if (overtaken) return { ...stack, status: 'superseded', commit: overtaken.by };
 

@@ -82,8 +82,9 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
   const preview = await previewUpdate(planning, declared, live.object, adopting);
   const after = withUnknowns(preview.after, [declared.object, live.object]);
   const fields = await attributedFields(planning, observed, live.object, after);
-  const notes = observed.found === 'theirs' ? [`It moves here from the stack ${observed.owner.stack}.`] : [];
-  const edit = { ...change, fields, notes, warnings: [...warnings, ...(adopting ? otherClaims(live.object) : [])] };
+  const move = observed.found === 'theirs' && { movesFrom: observed.owner.stack };
+  const notes = move ? [`It moves here from the stack ${move.movesFrom}.`] : [];
+  const edit = { ...change, ...move, fields, notes, warnings: [...warnings, ...(adopting ? otherClaims(live.object) : [])] };
 
   if (preview.verdict === 'immutable') {
     const culprit = culpritOf(preview.fields, fields);

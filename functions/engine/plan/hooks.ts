@@ -28,11 +28,12 @@ export async function planHooks(
     observed.declared?.hook ? { observed, declared: observed.declared } : [],
   );
   if (hooks.length === 0) return { proposals: [] };
-  const round = roundFor(
+  const due = roundFor(
     planning,
     observedObjects,
     others.flatMap((proposal) => ('task' in proposal ? proposal.task : [])),
   );
+  const round = planning.skipsHooks ? { ...due, done: [...phases] } : due;
   const cause = !planning.baseline || observedObjects.some(isEdited) ? 'edit' : 'backlog';
   const proposals = await pMap(hooks, (hook) => planHook(planning, hook, round, cause), { concurrency });
   return { round, proposals };

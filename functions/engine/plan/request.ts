@@ -28,6 +28,8 @@ export interface PlanRequest {
   basePolicies?: Policy[];
   /** The `sensitive` rules of the commit that a stack last applied, for a state that does not track them. */
   appliedRules?(stack: string): Promise<FieldRule[]>;
+  /** For a rollback: the hooks count as run. */
+  skipsHooks?: boolean;
   /** For a pull request: what the base branch declares. It tells the pull request's edits from earlier merges. */
   baseline?: { stack: Stack; manifests: Manifest[] };
 }

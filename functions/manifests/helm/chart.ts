@@ -9,7 +9,7 @@ import type { Tree } from '../tree.ts';
 import { type Room, unpackChart } from './archive.ts';
 import type { ChartFolder } from './folder.ts';
 import { type Dependency, type Metadata, readMetadata } from './metadata.ts';
-import { isExact, isSameVersion, type Pin, pinOf } from './pin.ts';
+import { type ChartPin, isExact, isSameVersion, pinOf } from './pin.ts';
 import { fetchChart } from './repository.ts';
 
 /** A chart in memory, with all that it depends on. */
@@ -24,11 +24,11 @@ export interface Chart {
   subcharts: Chart[];
 }
 
-export function loadChart(source: ChartFolder | Pin, tree: Tree, fetcher: Fetcher): Promise<Chart> {
+export function loadChart(source: ChartFolder | ChartPin, tree: Tree, fetcher: Fetcher): Promise<Chart> {
   const room: Room = { bytes: limits.stackBytes, files: limits.filesInStack };
   const fromArchive = async (archive: Uint8Array, place: Place) =>
     fromFiles(await unpackChart(archive, room, place), place);
-  const fromPin = async (pin: Pin) => fromArchive(await fetchChart(fetcher, pin), pin.place);
+  const fromPin = async (pin: ChartPin) => fromArchive(await fetchChart(fetcher, pin), pin.place);
 
   async function fromFiles(all: Map<string, Uint8Array>, place: Place): Promise<Chart> {
     const files = new Map([...all].filter(([path]) => !path.startsWith('charts/')));
@@ -81,7 +81,11 @@ export function loadChart(source: ChartFolder | Pin, tree: Tree, fetcher: Fetche
 }
 
 /** A copy in `charts/` counts if it is the version asked for. Otherwise that version is fetched. */
-function choose({ name, version, repository, place }: Dependency, locked: Dependency[], present: Chart[]): Chart | Pin {
+function choose(
+  { name, version, repository, place }: Dependency,
+  locked: Dependency[],
+  present: Chart[],
+): Chart | ChartPin {
   const pinned = isExact(version)
     ? version
     : locked.find((each) => each.name === name && isInRange(each.version, version))?.version;

@@ -2,7 +2,7 @@ import type { Place } from '../../model/errors.ts';
 import { InputError } from '../../model/errors.ts';
 
 /** One version of a chart in an HTTP or OCI repository. */
-export interface Pin {
+export interface ChartPin {
   repository: URL;
   name: string;
   version: string;
@@ -19,7 +19,7 @@ export function isSameVersion(a: string, b: string): boolean {
 }
 
 /** Throws unless the three name exactly one chart. No message repeats the address, which can hold a token. */
-export function pinOf(repository: string, name: string, version: string | undefined, place: Place): Pin {
+export function pinOf(repository: string, name: string, version: string | undefined, place: Place): ChartPin {
   const refusal = (message: string) => new InputError({ message, ...place });
   if (!/^(https?|oci):\/\/[^/]/.test(repository) || !URL.canParse(repository)) {
     throw refusal(`Write the repository of the chart ${name} as an address that starts with https:// or oci://.`);

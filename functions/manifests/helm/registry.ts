@@ -3,7 +3,7 @@ import { InputError } from '../../model/errors.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import { bodyOf, describeUrl, type Fetched, type Fetcher, isLoopback } from '../remote/fetcher.ts';
 import { denial, isDenied } from './denials.ts';
-import type { Pin } from './pin.ts';
+import type { ChartPin } from './pin.ts';
 
 const accept = 'application/vnd.oci.image.manifest.v1+json';
 const chartTypes = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
@@ -22,7 +22,7 @@ interface Attempt {
 }
 
 /** The archive of a chart in an OCI registry. */
-export async function pullChart(fetcher: Fetcher, { repository, name, version }: Pin): Promise<Uint8Array> {
+export async function pullChart(fetcher: Fetcher, { repository, name, version }: ChartPin): Promise<Uint8Array> {
   const base = new URL(repository.href.replace(/^oci:/, isLoopback(repository) ? 'http:' : 'https:'));
   // Docker Hub's name is not that of its registry.
   if (base.host === 'docker.io') base.host = 'registry-1.docker.io';

@@ -7,14 +7,14 @@ import type { Survey } from '../survey.ts';
 import { leavesRepository, pathFrom } from '../tree.ts';
 import type { Document } from '../yaml/documents.ts';
 import { type ChartFolder, surveyChart } from './folder.ts';
-import { type Pin, pinOf } from './pin.ts';
+import { type ChartPin, pinOf } from './pin.ts';
 
 /** A file of the repository, with its `bytes` once decrypted; values written in place; or the chart's own values.yaml. */
 export type Values = { file: string; bytes?: Uint8Array } | Document | 'defaults';
 
 /** A chart and all that it is rendered with. Nothing has been fetched yet. */
 export interface Release {
-  chart: ChartFolder | Pin;
+  chart: ChartFolder | ChartPin;
   name: string;
   namespace: string;
   /** A later one overrides an earlier one. */

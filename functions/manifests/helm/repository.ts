@@ -5,7 +5,7 @@ import { InputError } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
 import { bodyOf, describeUrl, type Fetcher } from '../remote/fetcher.ts';
 import { denial, isDenied } from './denials.ts';
-import { isSameVersion, type Pin } from './pin.ts';
+import { type ChartPin, isSameVersion } from './pin.ts';
 import { pullChart } from './registry.ts';
 
 const index = z.object({ entries: z.record(z.string(), z.unknown()) });
@@ -23,7 +23,7 @@ const listing = z.object({
 const indexes = new WeakMap<Fetcher, Map<string, Promise<Record<string, unknown>>>>();
 
 /** The chart's archive. */
-export async function fetchChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array> {
+export async function fetchChart(fetcher: Fetcher, pin: ChartPin): Promise<Uint8Array> {
   try {
     return await (pin.repository.protocol === 'oci:' ? pullChart(fetcher, pin) : downloadChart(fetcher, pin));
   } catch (error) {
@@ -32,7 +32,7 @@ export async function fetchChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array
   }
 }
 
-async function downloadChart(fetcher: Fetcher, pin: Pin): Promise<Uint8Array> {
+async function downloadChart(fetcher: Fetcher, pin: ChartPin): Promise<Uint8Array> {
   const { repository, name, version } = pin;
   const known = remember(indexes, fetcher, () => new Map<string, Promise<Record<string, unknown>>>());
   const entries = await remember(known, repository.href, () => readIndex(fetcher, repository));

@@ -1,5 +1,6 @@
 import type { Problem } from '../../model/errors.ts';
 import type { StackPlan } from '../../model/plan.ts';
+import { holdsBesidesPause } from '../holds.ts';
 import { causedBy, isDangerous, type StackChange, tally, visibleChanges } from '../outline.ts';
 import { count, number } from '../text.ts';
 import { changeList } from './changes.ts';
@@ -44,6 +45,9 @@ export function planSection({ stacks, errors = [], warnings = [] }: Plan, occasi
     ({ name, pause }) => ({ text: `- ${describePause(name, pause)}` }),
     (rest) => `Not shown here: ${count(rest.length, 'more paused stack')}.`,
   );
+  const holds = stacks
+    .filter(({ apply }) => apply !== 'off')
+    .flatMap((stack) => holdsBesidesPause(stack).map(({ reason }) => ({ message: reason, stack: stack.name })));
   const notReached =
     '#### Not reached\n\nOptional stacks whose cluster could not be reached. What would change there is unknown.';
   return share([
@@ -53,6 +57,7 @@ export function planSection({ stacks, errors = [], warnings = [] }: Plan, occasi
     { section: findingList('#### ❌ Errors', failures, 'error'), rank: 1, floor: 6000 },
     { section: dangerSection(changes, occasion), rank: 0, floor: 6000 },
     { section: findingList(notReached, excused, 'error'), rank: 3, floor: 1500 },
+    { section: findingList('#### What will hold this after the merge', holds, 'reason'), rank: 3, floor: 2000 },
     { section: pauses, rank: 3, floor: 1500 },
     {
       section: share([

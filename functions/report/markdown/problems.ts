@@ -49,7 +49,21 @@ function subjectOf({ stack, object }: Finding): string[] {
   return [object === undefined ? code(stack) : `${code(object)} in ${code(stack)}`];
 }
 
-export function describePause(stack: string, { by, at, reason }: Pause, where = ''): string {
+export function describePause(stack: string, { by, at, until, reason }: Pause, where = ''): string {
   const why = reason ? ` (${code(reason)})` : '';
-  return `${code(stack)} was paused by ${code(by)} at ${time(at)}${why}. Nothing is applied to it until a writer comments ${command('resume', stack)}${where}.`;
+  const end = until ? ` ${time(until)}, or until` : '';
+  return `${code(stack)} was paused by ${code(by)} at ${time(at)}${why}. Nothing is applied to it until${end} a writer comments ${command('resume', stack)}${where}.`;
+}
+
+export interface ApproverList {
+  approvers: string[];
+  unreadTeams?: string[];
+}
+
+export function nameApprovers({ approvers, unreadTeams }: ApproverList): string {
+  const names = (some: string[]) => few(some, 10, (name) => code(name));
+  const unread = unreadTeams
+    ? ` Lockstep may not see who is in ${names(unreadTeams)}, so no member counts. ${code('lockstep doctor')} says how to allow that.`
+    : '';
+  return `The approvers are ${names(approvers)}.${unread}`;
 }

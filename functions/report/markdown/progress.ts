@@ -25,7 +25,7 @@ const unknownHeading = '#### Health unknown\n\nLockstep cannot tell whether thes
 export function progressSection(unsorted: readonly StackStatus[], channel: Channel): Section {
   const statuses = byUrgency(unsorted);
   const runs = statuses.flatMap((one) => ('run' in one ? { name: one.stack, ...one.run } : []));
-  const plans = statuses.flatMap((one) => (one.status === 'manual' ? one.plan : []));
+  const plans = statuses.flatMap((one) => ('plan' in one ? one.plan : []));
   const steps = list(
     '#### What happens next',
     statuses.flatMap((one) => wordingOf(one).nextStep?.(one, channel) ?? []),

@@ -4,6 +4,9 @@ import { approval } from '../../../functions/controller/stack/gates/approval.ts'
 import { dependsOn } from '../../../functions/controller/stack/gates/depends-on.ts';
 import { forcePushed } from '../../../functions/controller/stack/gates/force-pushed.ts';
 import { invalid } from '../../../functions/controller/stack/gates/invalid.ts';
+import { approvers } from '../../../functions/controller/stack/gates/approvers.ts';
+import { frozen } from '../../../functions/controller/stack/gates/frozen.ts';
+import { pinned } from '../../../functions/controller/stack/gates/pinned.ts';
 import { off } from '../../../functions/controller/stack/gates/off.ts';
 import { paused } from '../../../functions/controller/stack/gates/paused.ts';
 
@@ -11,7 +14,10 @@ const pause = { by: 'writer', reason: 'The sale', at: '2030-01-01T00:00:00Z' };
 const errors = [{ message: 'dependsOn names a stack of another deployment' }];
 const open = { mode: 'auto', isStarted: false, isApproved: false, errors: [], isForcePushed: false, waitingFor: [] };
 const manual = { mode: 'manual' };
-const gates = { off, paused, invalid, forcePushed, dependsOn, approval };
+const freeze = { reason: 'holidays', until: '2030-01-02T00:00:00.000Z' };
+const pin = { sequence: 1, commit: 'a', by: 'admin', at: pause.at, over: { sequence: 2, commit: 'b' } };
+const unapproved = { approvers: ['admin'] };
+const gates = { pinned, frozen, approvers, off, paused, invalid, forcePushed, dependsOn, approval };
 
 test.each([
   ['off', { mode: 'off' }, { status: 'off' }],
@@ -19,6 +25,12 @@ test.each([
   ['off', manual, undefined],
   ['paused', { pause }, { status: 'paused', pause }],
   ['paused', { pause, isApproved: true }, { status: 'paused', pause }],
+  ['paused', { oldOwners: [{ name: 'a' }, { name: 'b', pause }] }, { status: 'paused', pause, of: 'b' }],
+  ['pinned', { pin, isApproved: true }, { status: 'pinned', pin }],
+  ['frozen', { freeze, isApproved: true }, { status: 'frozen', ...freeze }],
+  ['frozen', { freeze, isUnderWay: true }, undefined],
+  ['frozen', { oldOwners: [{ name: 'a', freeze }], isUnderWay: true }, { status: 'frozen', ...freeze, of: 'a' }],
+  ['approvers', { unapproved, isApproved: true }, { status: 'unapproved', ...unapproved }],
   ['invalid', { errors, isApproved: true }, { status: 'failed', errors }],
   ['forcePushed', { isForcePushed: true }, { status: 'rewritten' }],
   ['forcePushed', { isForcePushed: true, isApproved: true }, undefined],
@@ -55,6 +67,11 @@ describe('decide', () => {
     [{ ...manual, isApproved: true }, 'apply newest'],
     [{ ...everything, ...manual, pause: undefined, isStarted: true }, 'apply newest'],
     [{ pause, isStarted: true }, 'newest is paused'],
+    [{ freeze, isStarted: true }, 'newest is frozen'],
+    [{ freeze, waitingFor: ['a'], isOverridden: true }, 'apply newest'],
+    [{ pause, isOverridden: true }, 'newest is paused'],
+    [{ pin, isOverridden: true }, 'newest is pinned'],
+    [{ unapproved, isOverridden: true }, 'newest is unapproved'],
   ])('gives the first shut gate: %j → %s', (newest, expected) => {
     expect(decisionOn(newest)).toBe(expected);
   });
@@ -68,9 +85,9 @@ describe('decide', () => {
     [{ ...manual, pause }, { ...approved, pause }, 'unfinished is paused'],
     [approved, { isStarted: true }, 'apply newest'],
     [{ ...approved, waitingFor: ['a'] }, { isStarted: true }, 'newest is waiting'],
-    [{ waitingFor: ['a'] }, { isStarted: true }, 'newest is waiting'],
+    [{ freeze }, { freeze, isOverridden: true }, 'apply unfinished, then frozen'],
     [{ mode: 'off' }, approved, 'newest is off'],
-  ])('goes back to an older commit only on a manual stack: %j and %j → %s', (newest, unfinished, expected) => {
+  ])('goes as far as people have asked for: %j and %j → %s', (newest, unfinished, expected) => {
     expect(decisionOn(newest, unfinished)).toBe(expected);
   });
 

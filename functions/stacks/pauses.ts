@@ -1,0 +1,86 @@
+import pMap from 'p-map';
+import * as z from 'zod';
+import { parseDuration } from '../model/duration.ts';
+import type { Pause } from '../model/plan.ts';
+import { dashboardKeys } from '../store/branch.ts';
+import { ifUnopenable } from '../store/codec.ts';
+import { pinInForce } from '../store/progress.ts';
+import type { Store } from '../store/store.ts';
+
+const stacksAtOnce = 16;
+
+export const untilRemedy =
+  '`--until` takes a duration such as `2h` or `1d12h`, or a future time with its zone, such as `2027-12-24T09:00+01:00`.';
+
+/** Reads the end of a pause, which is a time with its zone or a duration from `now`. Undefined if it is neither. */
+export function parseUntil(text: string, now: number): string | undefined {
+  const isTime = z.iso.datetime({ offset: true }).safeParse(text.replace(/(T\d\d:\d\d)(?=[Z+-])/, '$1:00')).success;
+  const until = isTime ? Date.parse(text) : now + (parseDuration(text) ?? 0);
+  return until > now ? new Date(until).toISOString() : undefined;
+}
+
+/** Gives the pause that is now in force. It never ends sooner than one that was, because not everyone may resume. */
+export async function pauseStack(store: Store, stack: string, asked: Pause): Promise<Pause> {
+  const { until } = asked;
+  const isPausedAlready = until && (await isPaused(store, stack));
+  const end = isPausedAlready ? (await store.pauses.tryGet(stack))?.until : undefined;
+  const pause = isPausedAlready && (!end || end > until) ? { ...asked, until: end } : asked;
+  await store.pauses.write(stack, pause);
+  // The stack's job sees the end, and comes back then.
+  if (pause.until) await store.schedule.makeDue({ kind: 'stack', stack });
+  return pause;
+}
+
+/** No job of the service follows such a pause, so this tells the dashboard. */
+export async function pauseFromTerminal(store: Store, names: string[], asked: Pause) {
+  const write = async (name: string) => ({ name, pause: await pauseStack(store, name, asked) });
+  const paused = await pMap(names, write, { concurrency: stacksAtOnce });
+  const tellDashboard = async () =>
+    pMap(dashboardKeys(await store.branch.read()), (key) => store.schedule.makeDue(key));
+  // The pause holds all the same, and the dashboard catches up within the hour.
+  await tellDashboard().catch(() => {});
+  return paused;
+}
+
+/** A pause that does not open, such as a newer CLI's, is a pause all the same. */
+export function isPaused(store: Store, stack: string): Promise<boolean> {
+  return store.pauseOn(stack).then(Boolean, (error) => ifUnopenable(error) ?? true);
+}
+
+/** The stacks, among those that are wanted, that are paused or pinned. Some may have left lockstep.yaml since. */
+export async function resumableStacks(store: Store, isWanted: (stack: string) => boolean): Promise<string[]> {
+  const names = new Set((await Promise.all([store.pauses.names(), store.interventions.names()])).flat());
+  const check = async (stack: string) => ((await isPaused(store, stack)) || (await pinOn(store, stack)) ? [stack] : []);
+  return (await pMap([...names].filter(isWanted).sort(), check, { concurrency: stacksAtOnce })).flat();
+}
+
+export async function pinOn(store: Store, stack: string) {
+  const interventions = await store.interventions.read(stack);
+  return interventions?.pin && pinInForce(interventions, await store.progress.read(stack));
+}
+
+/**
+ * Ends each stack's pause, or else its pin, and makes the stack due. A stack with both keeps its pin, because a rollback
+ * that waited for the pause must still happen. Gives all that were made due, with those that waited to adopt.
+ */
+export async function resumeStacks(store: Store, stacks: string[], resumed: { by: string; at: string }) {
+  const makeDue = (stack: string) => store.schedule.makeDue({ kind: 'stack', stack });
+  const resume = async (stack: string) => {
+    const [interventions, wasPaused] = await Promise.all([store.interventions.edit(stack, {}), isPaused(store, stack)]);
+    const isRepeat = interventions.content.resumed?.at === resumed.at;
+    // The first entry counts if this process dies, and the second if a worker ran while the pause was still there.
+    await makeDue(stack);
+    await interventions.save(wasPaused || isRepeat ? { resumed } : { resumed, pin: undefined });
+    await store.pauses.delete(stack);
+    await makeDue(stack);
+  };
+  await pMap(stacks, resume, { concurrency: stacksAtOnce });
+
+  const check = async (stack: string) => {
+    const hold = (await store.progress.tryGet(stack))?.next?.hold;
+    return hold?.status === 'paused' && hold.of && stacks.includes(hold.of) ? [stack] : [];
+  };
+  const adopters = (await pMap(await store.schedule.outOfSyncStacks(), check, { concurrency: stacksAtOnce })).flat();
+  await pMap(adopters, makeDue, { concurrency: stacksAtOnce });
+  return [...stacks, ...adopters];
+}
