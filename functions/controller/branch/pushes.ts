@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
 import { approversOf } from '../../config/operator.ts';
-import type { Stack } from '../../config/stacks.ts';
 import { reachFurther, touchedStacks } from '../../manifests/touched.ts';
+import { remember } from '../../model/remember.ts';
 import { freezesOf } from '../../stacks/freezes.ts';
 import { type Branch, type Merge, namesIn, newestPushes, type Push } from '../../store/branch.ts';
+import type { StackProgress } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
 import { withOldOwners } from '../stack/handovers.ts';
@@ -71,7 +72,7 @@ export async function advance(
     dashboard: after.file.dashboard || undefined,
     freezes: freezes.length > 0 ? freezes : undefined,
     approvers: guarded.length > 0 ? Object.fromEntries(guarded) : undefined,
-    pushes: await prune(context, current, dispatched, after.stacks),
+    pushes: await prune(context, current, dispatched),
   };
 }
 
@@ -96,20 +97,23 @@ async function prune(
   { store, settings }: Using<'store' | 'settings'>,
   pushes: Push[],
   dispatched: number,
-  declared: Stack[],
 ): Promise<Push[]> {
   const outOfSync = await store.schedule.outOfSyncStacks();
   const newest = newestPushes({ pushes });
   const isRecent = ({ sequence }: Push) => sequence > dispatched || sequence > store.clock.now() - keepPushesMs;
-  // A stack that is off or gone has no job, yet a later apply carries its merges along, and approvers must cover them.
-  const off = new Set(declared.flatMap(({ name, apply }) => (apply === 'off' ? name : [])));
-  const isWaiting = (removedBy?: string) =>
-    pushes.some(
-      (push) => push.commit === removedBy && (isRecent(push) || namesIn(push).some((name) => outOfSync.has(name))),
-    );
-  const isNeeded = (push: Push, { name, cluster, removedBy }: Push['stacks'][number]) =>
-    outOfSync.has(name) ||
-    newest.get(name) === push ||
-    (approversOf(settings, cluster) !== undefined && (off.has(name) || isWaiting(removedBy)));
-  return pushes.filter((push) => isRecent(push) || push.stacks.some((stack) => isNeeded(push, stack)));
+  const isInUse = (push: Push) =>
+    isRecent(push) || push.stacks.some(({ name }) => outOfSync.has(name) || newest.get(name) === push);
+  // A stack that is off or renamed has no job, yet a later apply carries its merges along, and approvers must cover them.
+  const started = new Map<string, Promise<StackProgress | undefined>>();
+  const awaitsApprovers = async ({ sequence, stacks }: Push) => {
+    for (const { name, cluster, removedBy } of stacks) {
+      const isGone = removedBy && !pushes.some((push) => push.commit === removedBy && isInUse(push));
+      if (isGone || !approversOf(settings, cluster)) continue;
+      const progress = await remember(started, name, () => store.progress.tryGet(name));
+      if (sequence > (progress?.last?.sequence ?? 0)) return true;
+    }
+    return false;
+  };
+  const isKept = await pMap(pushes, (push) => isInUse(push) || awaitsApprovers(push), { concurrency: 8 });
+  return pushes.filter((_, index) => isKept[index]);
 }

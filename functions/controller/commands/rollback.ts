@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { InputError } from '../../model/errors.ts';
 import { stackKeys } from '../../model/job-key.ts';
-import { noticeReply, type Rollback, rollbackReply } from '../../report/replies.ts';
+import { type Rollback, rollbackReply } from '../../report/replies.ts';
 import { pinStack, preparePin } from '../../stacks/rollback.ts';
 import type { JobContext } from '../context.ts';
 import { planInTime } from '../planning.ts';
@@ -51,19 +51,23 @@ async function rollBack(
   const stored = await readStack(context, name);
   const { branch, interventions, progress } = stored;
   const { last } = progress.current;
-  const changedAt = [last?.run.startedAt, interventions?.pin?.at, interventions?.resumed?.at];
+  const merges = branch?.pushes.find(({ sequence }) => sequence === last?.sequence)?.merges ?? [];
+  const changedAt = [...merges.map(({ at }) => at), interventions?.pin?.at, interventions?.resumed?.at];
   if (changedAt.some((at) => at && isAfter(at, comment)))
     throw new InputError(`${name} has changed since your command. Look at it, and then ask again.`);
   // A person who names no stack means to undo this pull request, and not whatever else a stack last applied.
   const sequence = pull && scopeOfPull(branch, pull, record.content)?.push.sequence;
   if (!isNamed && !(last && sequence && last.after < sequence && sequence <= last.sequence))
-    throw new InputError(`This pull request is not the last change applied to ${name}. To roll that back, name the stack.`);
+    throw new InputError(
+      `This pull request is not the last change applied to ${name}. To roll that back, name the stack.`,
+    );
 
   const runsHooks = options.hooks === undefined ? undefined : true;
   const pin = await preparePin(store, branch, name, { by: comment.author, at: comment.createdAt, to, runsHooks });
   const workspace = (await revisions.find(pin.commit))?.workspace;
   const stack = workspace?.find(name);
-  if (!workspace || !stack) throw new InputError(`The commit that ${name} would go back to is no longer in the repository.`);
+  if (!workspace || !stack)
+    throw new InputError(`The commit that ${name} would go back to is no longer in the repository.`);
   const siblings = () => siblingsAtTip(context, stored, pin);
   const plans = await planInTime(context, workspace, [stack], { siblings, skipsHooks: !runsHooks });
   await pinStack(store, name, pin);
