@@ -35,7 +35,8 @@ export function whyRefused(reason: Reason, stack: string): string {
   if (reason.status === 'off') return 'lockstep.yaml says apply: off for this stack. Change that to apply it.';
   if (reason.status === 'waiting')
     return `it depends on ${reason.on.join(', ')}, which must be applied and healthy first. For a hotfix, pass --override REASON.`;
-  if (reason.status !== 'paused') return `${whyHeld(reason, stack).replace(/^It/, 'it').replace(/\.?$/, '.')} For a hotfix, pass --override REASON.`;
+  if (reason.status !== 'paused')
+    return `${whyHeld(reason, stack).replace(/^It/, 'it').replace(/\.?$/, '.')} For a hotfix, pass --override REASON.`;
   const { pause, of } = reason;
   const whom = of ? `${of}, whose objects this stack would adopt` : 'this stack';
   return `${pause.by} paused ${whom} (${pause.reason}). Run \`lockstep resume ${of ?? stack}\`, or pass --ignore-pause.`;

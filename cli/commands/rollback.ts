@@ -19,14 +19,25 @@ export async function rollback(
       `No service keeps its state in ${store.url}, so no commits are known. Name the service with --deployment, or check out the old commit and run \`lockstep apply\`.`,
     );
   const names = chooseNames([...newestPushes(branch).keys()], pattern, 'The branch has');
-  const request = { by: personAtTerminal().name, at: new Date().toISOString(), to: options.to, runsHooks: options.hooks };
+  const request = {
+    by: personAtTerminal().name,
+    at: new Date().toISOString(),
+    to: options.to,
+    runsHooks: options.hooks,
+  };
   // All are prepared first, so that a mistake about one stack rolls none back.
-  const stacks = await Promise.all(names.map(async (name) => ({ name, pin: await preparePin(store, branch, name, request) })));
+  const stacks = await Promise.all(
+    names.map(async (name) => ({ name, pin: await preparePin(store, branch, name, request) })),
+  );
 
   for (const { name, pin } of stacks) {
     await pinStack(store, name, pin);
-    const when = (await isPaused(store, name)) ? `once you end its pause with \`lockstep resume ${name}\`` : 'within a minute';
-    tell(`Pinned ${name} to ${pin.commit.slice(0, 7)}. The service rolls it back ${when}. \`lockstep status\` shows how that goes.`);
+    const when = (await isPaused(store, name))
+      ? `once you end its pause with \`lockstep resume ${name}\``
+      : 'within a minute';
+    tell(
+      `Pinned ${name} to ${pin.commit.slice(0, 7)}. The service rolls it back ${when}. \`lockstep status\` shows how that goes.`,
+    );
   }
   if (options.json) print(jsonText({ stacks: stacks.map(({ name, pin }) => ({ name, commit: pin.commit })) }));
   return 0;

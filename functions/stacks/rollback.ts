@@ -89,7 +89,9 @@ export async function undoneBy(store: Store, stack: string, pin: Pin): Promise<(
   const history = await latestRuns(store, [stack], mostRunsSearched);
   const reached = history.findIndex((run) => run.commit === pin.commit && run.status === 'applied' && !run.rollback);
   const since = history.slice(0, Math.max(reached, 0)).flatMap(({ changes }) => changes);
-  const done = new Set(since.flatMap((change) => (change.result === 'skipped' ? [] : `${change.action} ${keyOf(change)}`)));
+  const done = new Set(
+    since.flatMap((change) => (change.result === 'skipped' ? [] : `${change.action} ${keyOf(change)}`)),
+  );
   return (change) => {
     const undoes = change.action === 'delete' ? ['create'] : ['create', 'replace', 'update'];
     const takesData = change.takesAlong?.some(({ kind }) => kind.startsWith('PersistentVolume'));

@@ -60,6 +60,9 @@ export async function issueReport({ store }: Context, number: number, isNamed: F
 function approvalsOfOwnMerge(statuses: StackStatus[], { commit, sequence, merges }: Push, { number }: PullRequest) {
   const isOwnCommit = merges.some((merge) => merge.commit === commit && merge.pull?.number === number);
   return statuses
-    .filter(({ status, target }) => isOwnCommit && (status === 'manual' || status === 'unapproved') && target?.sequence === sequence)
+    .filter(
+      ({ status, target }) =>
+        isOwnCommit && (status === 'manual' || status === 'unapproved') && target?.sequence === sequence,
+    )
     .map(({ stack }) => ({ stack, sequence, commit, destructiveChanges: [] }));
 }

@@ -25,7 +25,9 @@ export const resume: Command = {
       pattern ? matchesWildcard(pattern, name) : declared.some((stack) => stack.name === name);
     const stopped = await resumableStacks(store, isWanted);
     if (stopped.length === 0)
-      return 'reply' in chosen ? chosen.reply : noticeReply({ text: 'Not paused:', quoted: declared.map(({ name }) => name) });
+      return 'reply' in chosen
+        ? chosen.reply
+        : noticeReply({ text: 'Not paused:', quoted: declared.map(({ name }) => name) });
     const { allowed, refusal } = await checkRights(context, invocation, 'resume', stopped);
 
     const planned = declared.filter(({ name }) => allowed.includes(name));
@@ -38,7 +40,8 @@ export const resume: Command = {
       return planned.some((stack) => stack.name === name) ? 'resumed' : 'removed';
     };
     const outcomes = await pMap(allowed, outcomeOf, { concurrency: 16 });
-    const that = (...wanted: typeof outcomes) => allowed.filter((_, index) => wanted.some((one) => one === outcomes[index]));
+    const that = (...wanted: typeof outcomes) =>
+      allowed.filter((_, index) => wanted.some((one) => one === outcomes[index]));
     const resumed = { by: comment.author, at: comment.createdAt };
     await requeue(stackKeys(await resumeStacks(store, that('resumed', 'still pinned', 'removed'), resumed)));
 

@@ -10,7 +10,9 @@ import { openMerges } from './observe.ts';
 
 /** Whether only a person's approval lets the stack go on. */
 export function needsApproval(status: StackStatus): boolean {
-  return ['manual', 'unapproved', 'rewritten'].includes(status.status) || ('run' in status && status.run.held.length > 0);
+  return (
+    ['manual', 'unapproved', 'rewritten'].includes(status.status) || ('run' in status && status.run.held.length > 0)
+  );
 }
 
 /** What a command or a button on this report would approve. What was on show before keeps its time. */

@@ -5,7 +5,7 @@ import { touchedStacks } from '../../manifests/touched.ts';
 import { remember } from '../../model/remember.ts';
 import type { PushRef } from '../../model/run.ts';
 import type { Repository } from '../../ports/forge.ts';
-import { type Branch, clustersOf, type Merge, type Push } from '../../store/branch.ts';
+import { clustersOf, type Merge, type Push } from '../../store/branch.ts';
 import type { Using } from '../context.ts';
 import type { GateFacts } from './gates/gate.ts';
 import type { StoredStack } from './observe.ts';
@@ -134,7 +134,8 @@ async function approversOfPush(context: Context, approvers: Approvers, push: Pus
     const people = await approvers.behind(merge);
     const before = merges[index - 1]?.commit ?? from;
     const isAttributed = merge.stacks.some((name) => names.includes(name));
-    if (people.length === 0 && (isAttributed || (await touches(context, before, merge.commit, names)))) return undefined;
+    if (people.length === 0 && (isAttributed || (await touches(context, before, merge.commit, names))))
+      return undefined;
     if (isAttributed) approvedBy.push(...people);
   }
   return approvedBy;

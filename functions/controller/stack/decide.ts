@@ -1,14 +1,14 @@
 import type { Reason } from '../../model/run.ts';
-import { approvers } from './gates/approvers.ts';
-import { frozen } from './gates/frozen.ts';
-import { pinned } from './gates/pinned.ts';
 import { approval } from './gates/approval.ts';
+import { approvers } from './gates/approvers.ts';
 import { dependsOn } from './gates/depends-on.ts';
 import { forcePushed } from './gates/force-pushed.ts';
+import { frozen } from './gates/frozen.ts';
 import type { Gate, GateFacts } from './gates/gate.ts';
 import { invalid } from './gates/invalid.ts';
 import { off } from './gates/off.ts';
 import { paused } from './gates/paused.ts';
+import { pinned } from './gates/pinned.ts';
 
 /** In order. The first that is shut gives the reason that people see. */
 const gates = [off, paused, pinned, frozen, invalid, forcePushed, dependsOn, approvers, approval];

@@ -29,7 +29,9 @@ export async function withHolds<Plan extends StackPlan>(
       stopsOnOldOwners(store, stack, oldOwnersIn(plan), freezes),
       moreFacts(stack),
     ]);
-    const reasons = shutGates({ ...unheld, mode: stack.apply, ...stops, oldOwners, ...more }).map(({ reason }) => reason);
+    const reasons = shutGates({ ...unheld, mode: stack.apply, ...stops, oldOwners, ...more }).map(
+      ({ reason }) => reason,
+    );
     changeAt = Math.min(changeAt, nextFreezeChange(stack, freezes, store.clock.now()), ...reasons.map(opensAt));
     const holds = (stack.apply === 'off' ? reasons.slice(0, 1) : reasons).map((each) => describeHold(each, stack.name));
     return holds.length > 0 ? { ...plan, holds } : plan;

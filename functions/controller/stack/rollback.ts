@@ -30,7 +30,8 @@ export async function unreachedPin(store: Store, { name, progress, interventions
   if (!pin) return undefined;
   const { rollback, resumedAt } = progress.current;
   const isDone = isDeepStrictEqual(rollback?.pin, pin) && rollback && isFinished(rollback.run);
-  const isSettled = isDone && resumedAt === interventions?.resumed?.at && !(await store.states.read(name))?.pending.length;
+  const isSettled =
+    isDone && resumedAt === interventions?.resumed?.at && !(await store.states.read(name))?.pending.length;
   return isSettled ? undefined : pin;
 }
 

@@ -84,7 +84,13 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
   const fields = await attributedFields(planning, observed, live.object, after);
   const move = observed.found === 'theirs' && { movesFrom: observed.owner.stack };
   const notes = move ? [`It moves here from the stack ${move.movesFrom}.`] : [];
-  const edit = { ...change, ...move, fields, notes, warnings: [...warnings, ...(adopting ? otherClaims(live.object) : [])] };
+  const edit = {
+    ...change,
+    ...move,
+    fields,
+    notes,
+    warnings: [...warnings, ...(adopting ? otherClaims(live.object) : [])],
+  };
 
   if (preview.verdict === 'immutable') {
     const culprit = culpritOf(preview.fields, fields);

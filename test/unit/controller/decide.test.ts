@@ -1,14 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { decide } from '../../../functions/controller/stack/decide.ts';
 import { approval } from '../../../functions/controller/stack/gates/approval.ts';
+import { approvers } from '../../../functions/controller/stack/gates/approvers.ts';
 import { dependsOn } from '../../../functions/controller/stack/gates/depends-on.ts';
 import { forcePushed } from '../../../functions/controller/stack/gates/force-pushed.ts';
-import { invalid } from '../../../functions/controller/stack/gates/invalid.ts';
-import { approvers } from '../../../functions/controller/stack/gates/approvers.ts';
 import { frozen } from '../../../functions/controller/stack/gates/frozen.ts';
-import { pinned } from '../../../functions/controller/stack/gates/pinned.ts';
+import { invalid } from '../../../functions/controller/stack/gates/invalid.ts';
 import { off } from '../../../functions/controller/stack/gates/off.ts';
 import { paused } from '../../../functions/controller/stack/gates/paused.ts';
+import { pinned } from '../../../functions/controller/stack/gates/pinned.ts';
 
 const pause = { by: 'writer', reason: 'The sale', at: '2030-01-01T00:00:00Z' };
 const errors = [{ message: 'dependsOn names a stack of another deployment' }];
