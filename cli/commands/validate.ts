@@ -23,7 +23,8 @@ export async function validate(folder: string, options: FolderOptions & Output):
     print(
       invalid.length > 0 ? `Errors in ${invalid.length} of ${all}.` : `Valid: ${all}, ${count(objects, 'object')}.`,
     );
-    if (skipped > 0) print(`Not checked, because of --offline: ${count(skipped, 'stack')}.`);
+    if (skipped > 0)
+      print(`Not checked${options.offline ? ', because of --offline' : ''}: ${count(skipped, 'stack')}.`);
   }
   return invalid.length > 0 ? 1 : 0;
 }

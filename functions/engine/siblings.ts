@@ -12,11 +12,17 @@ export interface Sibling {
   broken: boolean;
   /** It is off and has not changed. An object can move to it, but it brings nothing that another stack needs. */
   isIdle?: boolean;
+  /** It creates its namespace without declaring it. */
+  createsNamespace?: boolean;
 }
 
 /** Whether other stacks depend on what the object says, and not only on its being there. */
 export function isDefinition({ kind }: KubeObject): boolean {
   return kind === 'CustomResourceDefinition' || kind.endsWith('WebhookConfiguration');
+}
+
+export function namespaceNamed(name: string): KubeObject {
+  return { apiVersion: 'v1', kind: 'Namespace', metadata: { name } };
 }
 
 export function identityOf({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject {
@@ -51,8 +57,8 @@ export class Declarations {
   objects(except: string): KubeObject[] {
     return this.siblings
       .filter(({ name, isIdle }) => name !== except && !isIdle)
-      .flatMap(({ namespace, manifests }) =>
-        manifests
+      .flatMap(({ namespace, manifests, createsNamespace }) =>
+        [...manifests, ...(createsNamespace ? [{ object: namespaceNamed(namespace) }] : [])]
           .map(({ object }) => (isDefinition(object) ? object : identityOf(object)))
           .map((object) => ({
             ...object,

@@ -61,9 +61,12 @@ export type Forget = {
 /** Removed from Git and already being deleted. It stays in state until it is gone. */
 export type Terminating = { type: 'terminating'; change: Change; resource: Resource; live: Confirmed };
 
+/** For `createNamespace`. State never hears of it, because Lockstep does not own it. */
+export type CreateNamespace = { type: 'create-namespace'; change: Change; resource: Resource; object: KubeObject };
+
 export type Declaration = Keep | Put | Replace | RunHook;
 export type Removal = Delete | Forget | Terminating;
-export type Task = Declaration | Removal;
+export type Task = Declaration | Removal | CreateNamespace;
 
 export function isDeclaration(task: Task): task is Declaration {
   return 'declared' in task;

@@ -62,9 +62,11 @@ async function describeOutOfSync(source: SiblingSource, cluster: string): Promis
   const stacks = workspace.stacks
     .filter(isOn(cluster))
     .filter(({ name, apply }) => outOfSync.has(name) || apply === 'off');
+  const creators = new Set(stacks.flatMap(({ name, createNamespace }) => (createNamespace ? name : [])));
   return (await describe(stacks)).map((sibling) => {
     const isIdle = !outOfSync.has(sibling.name);
-    return { ...sibling, isIdle, broken: sibling.broken && !isIdle && !ignoresErrors };
+    const createsNamespace = creators.has(sibling.name);
+    return { ...sibling, isIdle, createsNamespace, broken: sibling.broken && !isIdle && !ignoresErrors };
   });
 }
 

@@ -67,6 +67,7 @@ export class Attempts {
     ];
     if (isStatusError(error)) {
       if (isDeclaration(task)) return explainStatusError(task.declared, error);
+      if (task.type === 'create-namespace') return about(summarizeStatusError(error, false));
       const live = task.type === 'forget' ? task.labelled?.live : task.live;
       const sensitivity = this.#context.observedObjects.get(keyOf(task.change))?.sensitivity;
       return about(summarizeStatusError(error, !live || !sensitivity || sensitivity.guards(live.object)));

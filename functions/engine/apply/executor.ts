@@ -13,6 +13,7 @@ import type { Watched } from './check-health.ts';
 import type { Context } from './context.ts';
 import { discardHook, runHook } from './hooks.ts';
 import { forget, remove, searchDependents } from './remove.ts';
+import { createNamespace } from './requests.ts';
 import type { HealthFindings } from './run-health.ts';
 import type { DueHook, Step } from './steps.ts';
 import { awaitGone, awaitHealth } from './wait.ts';
@@ -45,7 +46,7 @@ export class Executor {
 
   /** Records every object as pending before any request for it is sent. */
   async begin(horizon: number): Promise<void> {
-    for (const task of this.#due) {
+    for (const task of this.#due.filter(({ type }) => type !== 'create-namespace')) {
       const secretFields = isDeclaration(task)
         ? secretFieldsOf(this.#context, task.declared, task.declared.object)
         : undefined;
@@ -61,6 +62,9 @@ export class Executor {
   /** False if the later steps must not run. Throws what ends the whole run. */
   async run(step: Step): Promise<boolean> {
     switch (step.do) {
+      case 'create-namespace':
+        await this.attempts.all(step.tasks, (task) => createNamespace(this.#context.planning, task));
+        return step.tasks.every((task) => this.#isDone(task));
       case 'write':
         for (const task of step.tasks) this.#skipIfDependencyFailed(task);
         await this.attempts.all(step.tasks, async (task) => {

@@ -1,6 +1,6 @@
 import type { Cluster, Confirmed } from '../../kubernetes/cluster.ts';
 import type { Resource } from '../../kubernetes/discovery.ts';
-import { isApplyBroken } from '../../kubernetes/failures.ts';
+import { isApplyBroken, isStatusError } from '../../kubernetes/failures.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { objectAt } from '../../model/json.ts';
 import type { KubeObject, LiveObject } from '../../model/object.ts';
@@ -15,7 +15,7 @@ import {
 } from '../apply-strategy.ts';
 import type { Declared } from '../declared.ts';
 import type { Planning } from '../plan/request.ts';
-import type { Put } from '../task.ts';
+import type { CreateNamespace, Put } from '../task.ts';
 
 // The requests that write one object. Each has a precondition, so none lands on an object that the plan has not seen.
 
@@ -31,6 +31,13 @@ export async function create({ cluster }: Planning, declared: Declared, object: 
     const annotations = { ...objectAt(object, 'metadata', 'annotations'), ...fieldsRecordOf(object) };
     return cluster.write({ verb: 'create', resource, object: withMetadata(object, { annotations }) });
   }
+}
+
+/** Without owner labels. Stacks that share a namespace may all try, and any of them may be the one that succeeds. */
+export async function createNamespace({ cluster }: Planning, { resource, object }: CreateNamespace): Promise<void> {
+  await cluster.write({ verb: 'create', resource, object }).catch((error) => {
+    if (!isStatusError(error, 409)) throw error;
+  });
 }
 
 export async function update(

@@ -9,6 +9,7 @@ import type { Work } from '../plan/plan.ts';
 import { crdType } from '../prerequisites.ts';
 import type { HookForm } from '../task.ts';
 import {
+  type CreateNamespace,
   type Declaration,
   type Delete,
   type Forget,
@@ -26,6 +27,7 @@ export interface DueHook {
 }
 
 export type Step =
+  | { do: 'create-namespace'; tasks: CreateNamespace[] }
   | { do: 'write'; tasks: (Put | Replace)[] }
   | ({ do: 'run-hook'; phase: Phase } & DueHook)
   /** Deletes the hooks that ask for it, and notes that the phase need not run again. */
@@ -56,6 +58,7 @@ export function stepsFor(work: Work, { waitForHealth, isRollingOut }: StepOption
   const tasksOf = (objects: Declared[]) => objects.flatMap((declared) => byDeclared.get(declared) ?? []);
 
   const steps: Step[] = [
+    { do: 'create-namespace', tasks: tasks.filter((task) => task.type === 'create-namespace') },
     ...writeSteps(work, tasksOf(order.foundation), []),
     // A chart's pre hooks need what it also declares as a hook.
     ...writeSteps(

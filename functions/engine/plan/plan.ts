@@ -17,6 +17,7 @@ import { declare } from './declare.ts';
 import { describeDependents } from './dependents.ts';
 import { linkGenerations } from './generated.ts';
 import { planHooks, skippedHooks } from './hooks.ts';
+import { planNamespace } from './namespace.ts';
 import type { Unreadable } from './observe.ts';
 import { type ObservedObject, observe } from './observe.ts';
 import { enforcePolicies } from './policies.ts';
@@ -104,15 +105,18 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
   const { removals, problems } = await planRemovals(planning, isComplete ? [...observedObjects.values()] : []);
   if (isComplete && declared.length === 0) plan.warnings.push(...(await checkEmptiness(planning, removals)));
 
+  const namespace = await planNamespace(planning, declared);
   const allProposals = [...proposals, ...hooks.proposals];
   const { declarations, blocking, harmless, unblockers, retryable } = await settleProposals(
     planning,
     allProposals,
     removals,
+    namespace,
   );
   if (retryable) plan.retryable = true;
   const order = orderWrites(declared);
-  const tasks = [...declarations, ...removals];
+  const owned = [...declarations, ...removals];
+  const tasks = namespace ? [namespace, ...owned] : owned;
   const forbidden = await enforcePolicies(planning, observedObjects, tasks);
   plan.errors.push(...oncePerCause([...blocking, ...forbidden]), ...(isComplete ? order.errors : []));
   const isBlocked = plan.errors.length > 0;
@@ -120,7 +124,7 @@ async function fill(plan: StackPlan, request: PlanRequest): Promise<Work | undef
 
   linkGenerations(declarations, removals, observedOf);
   await describeDependents(planning, observedObjects, tasks);
-  noteRisks(tasks, observedOf);
+  noteRisks(owned, observedOf);
   const repairs = unreadable.flatMap((each) => repairsOf(each, declarations));
   plan.warnings.push(...unreadable.map(describeUnreadable));
   plan.changes = tasks.map(({ change }) => change);

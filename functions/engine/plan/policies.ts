@@ -1,6 +1,6 @@
 import { keyOf, nameOf } from '../../model/object.ts';
 import type { Declared } from '../declared.ts';
-import type { Sensitivity } from '../fields/sensitive.ts';
+import { Sensitivity } from '../fields/sensitive.ts';
 import { compilePolicies, type JudgedChange, type PolicyAction } from '../policies.ts';
 import type { ObjectProblem } from '../status-errors.ts';
 import type { Task } from '../task.ts';
@@ -19,7 +19,7 @@ export async function enforcePolicies(
   const problems: ObjectProblem[] = [];
   for (const task of tasks) {
     const { change } = task;
-    const { sensitivity } = observedObjects.get(keyOf(change)) as ObservedObject;
+    const sensitivity = observedObjects.get(keyOf(change))?.sensitivity ?? new Sensitivity(change, [], []);
     // A policy that a pull request drops judges only its own edits. Otherwise an earlier merge that the policy holds
     // would fail the very pull request that lets it through.
     const violations = judgedChangesOf(task, sensitivity)
@@ -39,7 +39,8 @@ function judgedChangesOf(task: Task, observed: Sensitivity): JudgedChange[] {
   const actions = actionsOf(task);
   if (actions.length === 0) return [];
   const known = { id: task.change, actions, live: 'live' in task ? task.live?.object : undefined };
-  if (!('declared' in task)) return [{ ...known, object: undefined, sensitivity: observed }];
+  if (!('declared' in task))
+    return [{ ...known, object: 'object' in task ? task.object : undefined, sensitivity: observed }];
   const forms: Declared[] = task.type === 'hook' ? [...new Set(task.due.values())] : [task.declared];
   return forms.map(({ object, sensitivity }) => ({ ...known, object, sensitivity: observed.with(sensitivity) }));
 }

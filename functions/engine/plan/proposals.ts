@@ -9,7 +9,7 @@ import type { Prerequisite } from '../prerequisites.ts';
 import { prerequisiteOf } from '../prerequisites.ts';
 import type { ObjectProblem } from '../status-errors.ts';
 import { explainStatusError, problemAt } from '../status-errors.ts';
-import type { Declaration, Removal, Task } from '../task.ts';
+import type { CreateNamespace, Declaration, Removal, Task } from '../task.ts';
 import { isDeclaration, isSubstantial } from '../task.ts';
 import { Blockers } from './blockers.ts';
 import type { Proposal } from './declaration.ts';
@@ -39,6 +39,7 @@ export async function settleProposals(
   planning: Planning,
   proposals: Proposal[],
   removals: Removal[],
+  namespace?: CreateNamespace,
 ): Promise<Settled> {
   const settled: Settled = { declarations: [], unblockers: new Map(), blocking: [], harmless: [] };
   const changing = [...proposals.flatMap((proposal) => ('task' in proposal ? proposal.task : [])), ...removals].filter(
@@ -55,7 +56,8 @@ export async function settleProposals(
     const { task, statusError } = proposal;
     const relief = statusError && (await blockers.reliefFor(task, statusError));
     const suppliers = statusError ? suppliersOf(task, statusError, changing) : [];
-    const note = relief?.note ?? (statusError && (await whatItNeeds(planning, task, statusError, suppliers)));
+    const note =
+      relief?.note ?? (statusError && (await whatItNeeds(planning, task, statusError, suppliers, namespace)));
     if (note) {
       task.change.notes.push(`Not checked yet: ${note}.`);
       settled.unblockers.set(task.declared, { blockers: relief?.tasks ?? [], suppliers });
@@ -83,9 +85,11 @@ async function whatItNeeds(
   { declared }: Declaration,
   statusError: StatusError,
   [own]: Declaration[],
+  namespace: CreateNamespace | undefined,
 ): Promise<string | undefined> {
   const isNeeded = prerequisiteOf(declared, statusError);
-  const supplier = own?.declared.object ?? (isNeeded && (await arrivingNextDoor(planning, isNeeded)));
+  const created = namespace && isNeeded?.(namespace.object) ? namespace.object : undefined;
+  const supplier = own?.declared.object ?? created ?? (isNeeded && (await arrivingNextDoor(planning, isNeeded)));
   return supplier && `it needs ${supplier.kind}/${supplier.metadata.name}, which comes with this change`;
 }
 

@@ -5,6 +5,7 @@ import { holdsData } from '../prerequisites.ts';
 import type { ObjectProblem } from '../status-errors.ts';
 import { changeOf, type Forget, type Removal } from '../task.ts';
 import { describeDelete } from './describe.ts';
+import { isCreatedFor } from './namespace.ts';
 import type { ObservedObject } from './observe.ts';
 import { limitOn, omits, type Planning } from './request.ts';
 
@@ -51,6 +52,8 @@ export async function planRemoval(
     return entry?.movingTo === newOwner && !observed.pending ? again(task) : task;
   }
   if (omits(planning, id)) return forget('It stays, because the stack lists it under omit.', { resource, live });
+  if (isCreatedFor(planning.stack, id))
+    return forget('It stays, because the stack has createNamespace.', { resource, live });
   if (planning.skipped.has(keyOf(id)))
     return forget('It stays, because it is still declared, as a hook that is not run.', { resource, live });
 

@@ -5,6 +5,7 @@ import {
   job,
   secret,
   service,
+  stacksFile,
   widget,
   widgetDefinition,
   yaml,
@@ -172,4 +173,44 @@ test('a stack waits for the health of one that it depends on, even with --no-wai
   });
 
   expect((await stack.tryApply()).results).toEqual({ 'Job/smoke': 'applied', 'ConfigMap/release': 'skipped' });
+});
+
+test('createNamespace makes a missing namespace for stacks that share it, and none of them owns it', async ({
+  stack,
+  cluster,
+}) => {
+  const namespace = `${cluster.namespace}-new`;
+  const entries = [
+    { name: 'shop', createNamespace: true },
+    { name: 'twin', createNamespace: true },
+    { name: 'later', dependsOn: ['shop'] },
+  ];
+  const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default' } };
+  await stack.files({
+    'lockstep.yaml': stacksFile(namespace, ...entries),
+    'shop/a.yaml': yaml(configMap('a'), account),
+    'twin/b.yaml': yaml(configMap('b')),
+    'later/c.yaml': yaml(configMap('c')),
+  });
+  const plan = await stack.plan();
+  expect(plan).toMatchObject({
+    errors: [],
+    actions: { [`Namespace/${namespace}`]: 'create', 'ConfigMap/c': 'create' },
+  });
+  expect((await stack.tryApply({ agreed: plan.stacks })).errors).toEqual([]);
+
+  const { metadata } = await cluster.must('GET', `/api/v1/namespaces/${namespace}`);
+  expect(Object.keys({ ...metadata.labels, ...metadata.annotations })).toEqual(['kubernetes.io/metadata.name']);
+  expect(await stack.state()).toMatchObject({ objects: [{ name: 'a' }, { name: 'default' }], pending: [] });
+});
+
+test('a Namespace that gives way to createNamespace is forgotten, even if it may be deleted', async ({
+  stack,
+  cluster,
+}) => {
+  const name = `${cluster.namespace}-own`;
+  const metadata = { name, annotations: { 'lockstep.dev/prune': 'allow' } };
+  stack.entry = { namespace: name, createNamespace: true };
+  await stack.apply({ apiVersion: 'v1', kind: 'Namespace', metadata }, configMap('a'));
+  expect((await stack.apply(configMap('a'))).actions).toEqual({ [`Namespace/${name}`]: 'forget' });
 });
