@@ -35,13 +35,11 @@ function addLabels(kustomization: JsonObject, entry: Json): void {
   else if (valueAt(entry, 'includeTemplates')) append('labels')(kustomization, entry);
 }
 
-/** An image that the folder lists keeps what is not overridden. A tag and a digest are overridden together. */
+/** It takes the place of the folder's whole entry for that image. */
 function setImage(kustomization: JsonObject, image: Json): void {
   const images = listAt(kustomization, ...pathOf(kustomization, 'images'));
-  const listed = objectAt(images.find((each) => textAt(each, 'name') === textAt(image, 'name')));
-  const { newName, newTag, digest } = objectAt(image) ?? {};
-  if (listed) Object.assign(listed, newName && { newName }, (newTag || digest) && { newTag, digest });
-  else append('images')(kustomization, image);
+  const listed = images.findIndex((each) => textAt(each, 'name') === textAt(image, 'name'));
+  set('images')(kustomization, listed < 0 ? [...images, image] : images.with(listed, image));
 }
 
 /** In the order in which kustomize carries them out. */

@@ -48,7 +48,7 @@ patches:
       metadata: { name: 'eu-web-kept', namespace: 'shop' },
       spec: {
         replicas: 3,
-        template: { spec: { containers: [{ image: 'mirror/web:1.10' }, { image: 'mirror/side:1' }] } },
+        template: { spec: { containers: [{ image: 'web:1.10' }, { image: 'mirror/side:1' }] } },
       },
     },
   ]);
