@@ -1,3 +1,4 @@
+import { InputError } from '../model/errors.ts';
 import type { JobKey } from '../model/job-key.ts';
 import type { GitObjects } from './git-objects.ts';
 
@@ -5,12 +6,29 @@ import type { GitObjects } from './git-objects.ts';
 export interface Forge {
   /** The name is `owner/name`. */
   repository(name: string): Promise<Repository>;
+  /** The last day's presses of a check's buttons, in all repositories, oldest first. Only a webhook tells of one. */
+  recentClicks(): Promise<Click[]>;
+}
+
+export interface Click {
+  id: string;
+  /** With the name that its webhook gave. */
+  repository: { id: number; name: string };
+  wasDelivered: boolean;
+  key: JobKey;
+}
+
+/** The conversation takes no comment from Lockstep, as when it is locked. */
+export class CommentRefused extends InputError {
+  override readonly name = 'CommentRefused';
 }
 
 /** A call that fails throws a TransientError. What is merely absent gives undefined. */
 export interface Repository extends GitObjects {
   /** Survives a rename. */
   id: number;
+  /** It differs from the name that was asked for if the repository was renamed. */
+  name: string;
 
   branchTip(branch: string): Promise<string | undefined>;
   /** Whether `to` is `from` or comes after it. */
@@ -21,7 +39,9 @@ export interface Repository extends GitObjects {
   mergesBetween(branch: string, from: string | undefined, to: string): Promise<MergedChange[]>;
 
   pullRequest(number: number): Promise<PullRequest>;
-  openPullRequests(branch: string): Promise<PullRequest[]>;
+  openPullRequests(): Promise<PullRequest[]>;
+  /** The commits that the branch's merge queue is waiting on. */
+  mergeGroups(branch: string): Promise<{ commit: string; base: string }[]>;
   canWrite(login: string): Promise<boolean>;
   /** One for each person whose latest deciding review of the pull request is an approval. A bot is no person. */
   approvingReviews(number: number): Promise<ApprovingReview[]>;
@@ -29,8 +49,11 @@ export interface Repository extends GitObjects {
   isInTeam(login: string, team: string): Promise<boolean | undefined>;
 
   readComment(id: number): Promise<Comment | undefined>;
+  /** The comments that were written or changed since then, oldest first. It is free to ask again with the same time. */
+  commentsSince(time: string): Promise<ListedComment[]>;
   /** Does nothing if the comment is gone. */
   react(commentId: number, reaction: Reaction): Promise<void>;
+  /** This and `upsertComment` may throw `CommentRefused`. */
   reply(number: number, body: string): Promise<void>;
   /** Keeps one comment of Lockstep's with this marker. Undefined if there is none and `create` is false. */
   upsertComment(number: number, comment: OwnComment): Promise<{ id: number; updatedAt: string } | undefined>;
@@ -58,14 +81,23 @@ export interface MergedChange {
   /** Of that commit: a login, or a name where the forge knows no account. */
   author: string;
   at: string;
-  pull?: { number: number; head: string; mergedAt: string; mergedBy?: string };
+  pull?: {
+    number: number;
+    head: string;
+    mergedAt: string;
+    mergedBy?: string;
+    /** If auto-merge or a merge queue merged it: when that was asked for, or when a writer later approved it. */
+    decidedAt?: string;
+  };
 }
 
 export interface PullRequest {
   number: number;
   state: 'open' | 'closed' | 'merged';
   head: string;
+  /** Where merging it leads. For a stacked pull request that is the trunk, and not the layer below. */
   baseBranch: string;
+  targetsDefaultBranch: boolean;
   fromFork: boolean;
   author: string;
   mergedAt?: string;
@@ -85,6 +117,13 @@ export interface Comment {
   isBot: boolean;
   createdAt: string;
   edited: boolean;
+}
+
+export interface ListedComment extends Omit<Comment, 'edited'> {
+  /** Of the pull request or the issue. */
+  number: number;
+  onIssue: boolean;
+  updatedAt: string;
 }
 
 export type Reaction = 'eyes' | 'confused';

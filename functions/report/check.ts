@@ -36,9 +36,11 @@ export function planCheck(input: {
   plan: PullRequestPlan;
   /** Touched stacks on clusters that this deployment does not serve. */
   foreign?: readonly { name: string; cluster: string }[];
+  /** Why the pull request's comment does not show this plan. */
+  commentRefusal?: string;
   showCommand: string;
 }): Required<Check> {
-  const { plan, foreign = [], showCommand } = input;
+  const { plan, foreign = [], commentRefusal, showCommand } = input;
   // By cluster, so that a mistyped one is not lost among many stacks.
   const clusters = groupsOf(foreign, ({ cluster }) => cluster);
   const left = few(
@@ -47,6 +49,9 @@ export function planCheck(input: {
     (stacks) => `${few(stacks, 5, ({ name }) => code(name))} on ${code(stacks[0].cluster)}`,
   );
   const body = share([
+    commentRefusal
+      ? `**Lockstep could not comment, so merging approves no delete or replace that only this check shows.** If the conversation is locked, unlock it and run this check again. ${prose(commentRefusal)}`
+      : '',
     { section: pullRequestPlanSection(plan), rank: 0, floor: 0 },
     foreign.length > 0 ? `Left to other deployments, as this one does not serve their clusters: ${left}.` : '',
   ]);

@@ -9,7 +9,14 @@ const merge = z.object({
   author: z.string(),
   at: z.string(),
   pull: z
-    .object({ number: z.number(), head: z.string(), mergedAt: z.string(), mergedBy: z.string().optional() })
+    .object({
+      number: z.number(),
+      head: z.string(),
+      mergedAt: z.string(),
+      mergedBy: z.string().optional(),
+      /** If auto-merge or a merge queue merged it: when a person last decided that it should be merged. */
+      decidedAt: z.string().optional(),
+    })
     .optional(),
   /** The names of the stacks that it touched, as far as that is known. */
   stacks: z.array(z.string()),

@@ -23,7 +23,14 @@ const pullRecord = z.object({
   shown: z
     .object({
       head: z.string(),
-      destructiveChanges: z.array(destructiveChange.extend({ stack: z.string(), at: z.string() })),
+      destructiveChanges: z.array(
+        destructiveChange.extend({
+          stack: z.string(),
+          at: z.string(),
+          /** Since when the comment has named it without a break, if it did so for an earlier head. */
+          since: z.string().optional(),
+        }),
+      ),
     })
     .optional(),
   /** The commit of a fork that a writer asked to have planned. */
@@ -89,8 +96,17 @@ const driftRecord = z.object({
 
 export const driftCodec = new Codec({ schema: driftRecord, remedy: 'Delete it.' });
 
-/** The heads of the open pull requests that the resync has enqueued, by number. */
-export const resyncCodec = new Codec({
-  schema: z.object({ heads: recomputable(z.record(z.string(), z.string())) }),
-  remedy: 'Delete it.',
+/** What the resync found on GitHub the last time, and so has enqueued if that was needed. */
+const resyncRecord = z.object({
+  /** The heads of the open pull requests, by number. */
+  heads: recomputable(z.record(z.string(), z.string())),
+  /** The same for those to the default branch, while the configured branch does not exist. */
+  strays: recomputable(z.record(z.string(), z.string())),
+  /** The comments with commands that were written since that time. */
+  commands: recomputable(z.object({ since: z.string(), ids: z.array(z.number()) })),
+  mergeGroups: recomputable(z.array(z.string())),
+  clicks: recomputable(z.array(z.string())),
 });
+export type ResyncRecord = z.infer<typeof resyncRecord>;
+
+export const resyncCodec = new Codec({ schema: resyncRecord, remedy: 'Delete it.' });

@@ -56,7 +56,7 @@ export class Service {
       queue: undefined,
       storage,
       log,
-      forge: { repository: async () => port },
+      forge: { repository: async () => port, recentClicks: async () => repo.webhooks.clicks(repo.id) },
       renderer: memoryRenderer,
       clusters: cluster.port,
       notifier: this.notifier,

@@ -52,7 +52,10 @@ export class Worker {
         blobs: this.#watch('blobs', storage.blobs),
         leases: this.#watch('leases', storage.leases),
       },
-      forge: { repository: async (name) => this.#watch('forge', await forge.repository(name)) },
+      forge: {
+        repository: async (name) => this.#watch('forge', await forge.repository(name)),
+        recentClicks: this.#watch('forge', forge).recentClicks,
+      },
       queue: this.#watch('queue', queue),
       notifier: this.#watch('notifier', services.notifier),
       renderer: (request) => this.#call('renderer', 'render', [request], () => renderer(request)),

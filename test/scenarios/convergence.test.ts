@@ -104,7 +104,7 @@ describe('the resync', () => {
     expect(pull.checks()).toMatchObject([{ conclusion: 'success' }]);
   });
 
-  test('costs five reads when nothing is due, and starts no job', async ({ repo, lockstep, shop }) => {
+  test('only reads when nothing is due, and starts no job', async ({ repo, lockstep, shop }) => {
     await repo.openPullRequest(shop.filesFor(edited));
     await lockstep.resync();
     const calls = [];
@@ -115,7 +115,10 @@ describe('the resync', () => {
       'resync job: blobs get sweep/pulls.json',
       'resync job: blobs list due/v1/',
       'resync job: forge branchTip',
+      'resync job: forge commentsSince',
+      'resync job: forge mergeGroups',
       'resync job: forge openPullRequests',
+      'resync job: forge recentClicks',
     ]);
   });
 });

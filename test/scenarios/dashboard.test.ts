@@ -69,6 +69,8 @@ test('a command approves only the deletes that the dashboard showed when it was 
   repo.webhooks.hold();
   await issue.say('/lockstep apply shop');
   await repo.push({ 'shop/settings.yaml': null });
+  // GitHub is slow to list the comment too.
+  lockstep.rule = ({ name }) => (name.endsWith('commentsSince') ? async () => [] : undefined);
   await lockstep.resync({ afterMinutes: 1 });
   await team.settled(repo.webhooks.release());
   expect(issue.comments().at(-1).body).toContain('has not shown in time');

@@ -7,9 +7,9 @@ export const breaks: Record<string, { file: string; sound: string; broken: strin
       "errors: error.problems };\n    return { file: emptyStacksFile, errors: [{ message: 'It cannot be read.' }] };",
   },
   'seen-before-scheduled': {
-    file: 'functions/controller/runtime/resync.ts',
-    sound: 'await requeue(tip &&',
-    broken: 'await known.save({ heads });\n  await requeue(tip &&',
+    file: 'functions/controller/runtime/missed.ts',
+    sound: 'await context.requeue(',
+    broken: 'await record.save(Object.assign({}, ...found.map(({ seen }) => seen)));\n  await context.requeue(',
   },
   'ownership-at-old-commit': {
     file: 'functions/controller/stack/siblings.ts',

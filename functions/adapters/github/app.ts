@@ -1,9 +1,10 @@
 import signJwt from 'universal-github-app-jwt';
 import * as z from 'zod';
 import { TransientError } from '../../model/errors.ts';
-import type { Forge } from '../../ports/forge.ts';
+import type { Click, Forge } from '../../ports/forge.ts';
 import type { Log } from '../../ports/log.ts';
 import { Client } from './client.ts';
+import { DeliveryLog } from './deliveries.ts';
 import { GitHubError, NotPermitted, unless } from './errors.ts';
 import { time } from './fields.ts';
 import type { GitHubRepository } from './repository.ts';
@@ -39,14 +40,18 @@ interface AppOptions {
 
 const newForMs = 10_000;
 
-const minted = z.object({ token: z.string(), expires_at: time }).transform(({ token, expires_at }) => ({
-  token,
-  expiresAt: Date.parse(expires_at),
-  newUntil: Date.now() + newForMs,
-}));
+const described = z.object({ id: z.number(), full_name: z.string(), html_url: z.string() });
+type Described = z.infer<typeof described>;
+const minted = z
+  .object({ token: z.string(), expires_at: time, repositories: z.array(described).default([]) })
+  .transform(({ expires_at, ...rest }) => ({
+    ...rest,
+    expiresAt: Date.parse(expires_at),
+    newUntil: Date.now() + newForMs,
+  }));
 const installed = z.object({ id: z.number(), app_slug: z.string(), permissions: z.record(z.string(), z.string()) });
 type Permissions = Record<string, string>;
-const described = z.object({ id: z.number(), html_url: z.string() });
+type Installed = z.infer<typeof installed>;
 
 export class GitHubApp implements Forge {
   readonly #apiUrl: string;
@@ -54,14 +59,14 @@ export class GitHubApp implements Forge {
   readonly #jwts: Tokens<Token & { appId: number }>;
   readonly #client: Client;
   readonly #repositories = new Map<string, Promise<GitHubRepository>>();
-  /** Known once a token has been minted. */
-  #botLogin = '';
+  readonly #deliveries: DeliveryLog;
 
   constructor({ apiUrl, credentials, log }: AppOptions) {
     this.#apiUrl = apiUrl.replace(/\/$/, '');
     this.#log = log;
     this.#jwts = new Tokens(async (skewMs) => signAsApp(await credentials(), skewMs), log);
     this.#client = new Client(this.#apiUrl, this.#jwts, log);
+    this.#deliveries = new DeliveryLog(this.#client);
   }
 
   repository(name: string): Promise<GitHubRepository> {
@@ -70,45 +75,56 @@ export class GitHubApp implements Forge {
     return repository;
   }
 
+  recentClicks(): Promise<Click[]> {
+    return this.#deliveries.recentClicks();
+  }
+
   async #connect(name: string): Promise<GitHubRepository> {
-    // A token cannot be narrowed to a name that only redirects, so one that reads only metadata finds the id first.
-    const finder = this.#clientFor(() => this.#mint(name, () => ({ metadata: 'read' })), '');
-    const { id, html_url: webUrl } = await finder.call(`GET /repos/${name}`, {}, described);
+    const installation = await this.#installationOn(name);
+    const { found, token } = await this.#find(name, installation);
+    const { id, html_url: webUrl } = found;
+    // This looks the installation up each time, because installing the App again gives it a new id.
+    const mint = async (choose: (granted: Permissions) => Permissions) => {
+      const current = await this.#installationOn(name);
+      return this.#mint(current, { permissions: choose(current.permissions), repository_ids: [id] });
+    };
+    const unused = token ? [token] : [];
     // If minting fails, the name may belong to a new repository by now.
-    const mint = () => this.#mint(name, forRepository, id).catch((error) => this.#forget(name, error));
-    const { appId } = await this.#jwts.current();
+    const renew = async () => unused.pop() ?? mint(forRepository).catch((error) => this.#forget(name, error));
+    const tokens = new Tokens<Token>(renew, this.#log);
+    const clientAt = (url: string, given = tokens) => new Client(url, given, this.#log);
     return repositoryOf({
       id,
-      appId,
-      botLogin: this.#botLogin,
+      name: found.full_name,
+      appId: (await this.#jwts.current()).appId,
+      botLogin: `${installation.app_slug}[bot]`,
       webUrl,
-      client: this.#clientFor(mint, `/repositories/${id}`),
-      teams: this.#clientFor(() => this.#mint(name, forTeams, id), ''),
+      client: clientAt(`${this.#apiUrl}/repositories/${id}`),
+      graphql: clientAt(this.#apiUrl.replace(/\/v3$/, '')),
+      teams: clientAt(this.#apiUrl, new Tokens<Token>(() => mint(forTeams), this.#log)),
     });
   }
 
-  #clientFor(mint: () => Promise<Token>, path: string): Client {
-    return new Client(this.#apiUrl + path, new Tokens(mint, this.#log), this.#log);
+  /** A token that is narrowed to a repository describes it, which saves three calls. */
+  async #find(name: string, installation: Installed): Promise<{ found: Described; token?: Token }> {
+    const narrowing = { permissions: forRepository(installation.permissions), repositories: name.split('/').slice(1) };
+    const token = await unless([422], this.#mint(installation, narrowing));
+    const found = token?.repositories.find(({ full_name }) => full_name.toLowerCase() === name.toLowerCase());
+    if (found) return { found, token };
+    // A token cannot be narrowed to a name that only redirects, so one that reads only metadata follows it.
+    const tokens = new Tokens(() => this.#mint(installation, { permissions: { metadata: 'read' } }), this.#log);
+    return { found: await new Client(this.#apiUrl, tokens, this.#log).call(`GET /repos/${name}`, {}, described) };
   }
 
-  /** Looks the installation up each time, because installing the App again gives it a new id. */
-  async #mint(name: string, choose: (granted: Permissions) => Permissions, repositoryId?: number): Promise<Token> {
-    const installation = await unless([404], this.#client.call(`GET /repos/${name}/installation`, {}, installed)).catch(
-      explainRefusal,
-    );
-    if (!installation) {
-      throw new TransientError(`The GitHub App is not installed on ${name}. Install it there, or correct the name.`);
-    }
-    this.#botLogin = `${installation.app_slug}[bot]`;
-    return this.#client.call(
-      'POST /app/installations/{id}/access_tokens',
-      {
-        id: installation.id,
-        permissions: choose(installation.permissions),
-        repository_ids: repositoryId && [repositoryId],
-      },
-      minted,
-    );
+  async #installationOn(name: string): Promise<Installed> {
+    const call = this.#client.call(`GET /repos/${name}/installation`, {}, installed);
+    const installation = await unless([404], call).catch(explainRefusal);
+    if (installation) return installation;
+    throw new TransientError(`The GitHub App is not installed on ${name}. Install it there, or correct the name.`);
+  }
+
+  #mint({ id }: Installed, narrowing: Record<string, unknown>) {
+    return this.#client.call('POST /app/installations/{id}/access_tokens', { id, ...narrowing }, minted);
   }
 
   #forget(name: string, error: unknown): never {

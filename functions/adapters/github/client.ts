@@ -5,7 +5,7 @@ import type { Log } from '../../ports/log.ts';
 import { backoffMs, retry } from '../../ports/retry.ts';
 import { systemClock } from '../local/clock.ts';
 import { proxiedFetch } from '../network/fetch.ts';
-import { GitHubError, isServerFailure, RateLimited } from './errors.ts';
+import { GitHubError, isServerFailure, RateLimited, unless } from './errors.ts';
 import { clip } from './fields.ts';
 import type { Token, Tokens } from './tokens.ts';
 
@@ -23,6 +23,7 @@ type Values = Record<string, unknown>;
 /** One repository, as the App reaches it. */
 export interface Installation {
   id: number;
+  name: string;
   appId: number;
   /** The account that the App writes as. */
   botLogin: string;
@@ -30,6 +31,8 @@ export interface Installation {
   webUrl: string;
   /** Its routes start below the repository. It goes by id, because a name can pass to someone else. */
   client: Client;
+  /** Its one route is `POST /graphql`. */
+  graphql: Client;
   /** Its token reads the organization's teams and nothing else. */
   teams: Client;
 }
@@ -43,6 +46,12 @@ export function urlOf(baseUrl: string, route: Route, values: Values): URL {
   return new URL(request.endpoint(route as string, { ...values, baseUrl }).url);
 }
 
+interface Page<T> {
+  content: T;
+  /** The query of the next page, if there is one. */
+  next: Values | undefined;
+}
+
 const refusal = z.object({
   response: z.object({ status: z.number(), headers: z.record(z.string(), z.string()) }),
   message: z.string(),
@@ -53,6 +62,7 @@ export class Client {
   readonly #baseUrl: string;
   readonly #tokens: Tokens;
   readonly #log: Log;
+  readonly #polled = new Map<string, Page<unknown> & { url: string; etag: string }>();
 
   constructor(baseUrl: string, tokens: Tokens, log: Log) {
     this.#baseUrl = baseUrl;
@@ -84,38 +94,63 @@ export class Client {
     });
   }
 
-  async list<T>(route: Route, values: Values, answer: z.ZodType<T[]>): Promise<T[]> {
-    const items: T[] = [];
-    for (let page = 1, more = true; more; page++) {
-      more = await this.#persist(route, async (token) => {
-        const { data, headers } = await this.#send(route, { ...values, per_page: pageSize, page }, token);
-        items.push(...read(answer, data));
-        return headers.link?.includes('rel="next"') ?? false;
-      });
-    }
-    return items;
+  list<T>(route: Route, values: Values, answer: z.ZodType<T[]>): Promise<T[]> {
+    return allPages((paging) => this.page(route, { ...values, ...paging }, answer));
+  }
+
+  page<T>(route: Route, values: Values, answer: z.ZodType<T>): Promise<Page<T>> {
+    return this.#persist(route, async (token) => pageOf(answer, await this.#send(route, values, token)));
+  }
+
+  /** For a read that is repeated. An answer that has not changed since the last time uses none of GitHub's quota. */
+  poll<T>(route: Route, values: Values, answer: z.ZodType<T>): Promise<Page<T>> {
+    const [slot, url] = [`${route} ${values.page}`, urlOf(this.#baseUrl, route, values).href];
+    return this.#persist(route, async (token) => {
+      const last = this.#polled.get(slot);
+      const known = last?.url === url ? last : undefined;
+      const reply = await unless([304], this.#send(route, values, token, { etag: known?.etag }));
+      if (!reply) return structuredClone(known) as Page<T>;
+      const page = pageOf(answer, reply);
+      if (reply.headers.etag) this.#polled.set(slot, { ...structuredClone(page), url, etag: reply.headers.etag });
+      return page;
+    });
+  }
+
+  /** The list must come newest first, or a page that has not changed could hide that another now follows. */
+  pollList<T>(route: Route, values: Values, answer: z.ZodType<T[]>): Promise<T[]> {
+    return allPages((paging) => this.poll(route, { ...values, ...paging }, answer));
   }
 
   /** `consume` starts over if the stream breaks. */
   download(route: Route, values: Values, consume: (body: ReadableStream) => Promise<void>): Promise<void> {
     return this.#persist(route, async (token) => {
-      const { data } = await this.#send(route, values, token, 'stream');
+      const { data } = await this.#send(route, values, token, { isStream: true });
       await consume(data).catch((error) => {
         throw error instanceof InputError ? error : new GitHubError(`A download broke off: ${messageOf(error)}`);
       });
     });
   }
 
-  async #send(route: Route, values: Values, { token }: Token, form: 'json' | 'stream' = 'json') {
+  async #send(
+    route: Route,
+    values: Values,
+    { token }: Token,
+    { isStream, etag }: { isStream?: true; etag?: string } = {},
+  ) {
     try {
       return await request(route as string, {
         ...values,
         baseUrl: this.#baseUrl,
-        headers: { authorization: `Bearer ${token}`, 'user-agent': 'lockstep', 'x-github-api-version': apiVersion },
+        headers: {
+          authorization: `Bearer ${token}`,
+          'user-agent': 'lockstep',
+          'x-github-api-version': apiVersion,
+          ...(etag && { 'if-none-match': etag }),
+        },
         request: {
           fetch: proxiedFetch,
-          signal: AbortSignal.timeout(form === 'json' ? callTimeoutMs : downloadTimeoutMs),
-          parseSuccessResponseBody: form === 'json',
+          signal: AbortSignal.timeout(isStream ? downloadTimeoutMs : callTimeoutMs),
+          parseSuccessResponseBody: !isStream,
         },
       });
     } catch (error) {
@@ -149,6 +184,20 @@ export class Client {
       return answer;
     });
   }
+}
+
+async function allPages<T>(get: (paging: Values) => Promise<Page<T[]>>): Promise<T[]> {
+  const items: T[] = [];
+  for (let page = 1; ; page++) {
+    const { content, next } = await get({ per_page: pageSize, page });
+    items.push(...content);
+    if (!next) return items;
+  }
+}
+
+function pageOf<T>(answer: z.ZodType<T>, { data, headers }: { data: unknown; headers: { link?: string } }): Page<T> {
+  const query = headers.link?.match(/\?([^>]*)>; rel="next"/)?.[1];
+  return { content: read(answer, data), next: query ? Object.fromEntries(new URLSearchParams(query)) : undefined };
 }
 
 function read<T>(answer: z.ZodType<T>, data: unknown): T {

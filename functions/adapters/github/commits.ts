@@ -3,19 +3,18 @@ import * as z from 'zod';
 import type { MergedChange } from '../../ports/forge.ts';
 import type { Installation } from './client.ts';
 import { unless } from './errors.ts';
-import { login, time, withSha } from './fields.ts';
+import { stacked, time, trunkOf, withSha } from './fields.ts';
 import { type Commit, firstParents, listCommits } from './history.ts';
+import { howMerged } from './merges.ts';
 
 const maxCommits = 250;
 
-const associatedPulls = z.array(
-  z.object({ number: z.number(), merged_at: time.nullable(), head: withSha, base: z.object({ ref: z.string() }) }),
-);
+const associatedPulls = z.array(stacked.extend({ number: z.number(), merged_at: time.nullable(), head: withSha }));
 
 export async function branchTip(repo: Installation, branch: string): Promise<string | undefined> {
-  const call = repo.client.call('GET /git/ref/{ref}', { ref: `heads/${branch}` }, z.object({ object: withSha }));
+  const call = repo.client.poll('GET /git/ref/{ref}', { ref: `heads/${branch}` }, z.object({ object: withSha }));
   // An empty repository answers 409.
-  return (await unless([404, 409], call))?.object.sha;
+  return (await unless([404, 409], call))?.content.object.sha;
 }
 
 /** Only the newest 250 commits are looked at. Any before them count as one direct push. */
@@ -36,7 +35,7 @@ export async function mergesBetween(
   const describe = async ({ sha, author, at }: Commit): Promise<MergedChange> => {
     const pull = pulls.get(sha);
     if (!pull) return { commit: sha, author, at };
-    return { commit: sha, author, at: pull.mergedAt, pull: { ...pull, mergedBy: await mergerOf(repo, pull.number) } };
+    return { commit: sha, author, at: pull.mergedAt, pull: { ...pull, ...(await howMerged(repo, pull)) } };
   };
   return pMap([...(range?.slice(maxCommits, maxCommits + 1) ?? []), ...lastOfEach], describe, { concurrency: 8 });
 }
@@ -45,16 +44,12 @@ async function pullsThatBrought(repo: Installation, branch: string, commits: Com
   const pulls = new Map<string, NonNullable<MergedChange['pull']>>();
   const ask = async ({ sha }: Commit) => {
     for (const pull of await repo.client.list('GET /commits/{sha}/pulls', { sha }, associatedPulls)) {
-      const { number, merged_at: mergedAt, head, base } = pull;
-      if (mergedAt === null || base.ref !== branch) continue;
+      const { number, merged_at: mergedAt, head } = pull;
+      if (mergedAt === null || trunkOf(pull) !== branch) continue;
       const earlier = pulls.get(sha);
       if (!earlier || mergedAt < earlier.mergedAt) pulls.set(sha, { number, head: head.sha, mergedAt });
     }
   };
   await pMap(commits, ask, { concurrency: 8 });
   return pulls;
-}
-
-async function mergerOf(repo: Installation, number: number): Promise<string> {
-  return (await repo.client.call('GET /pulls/{number}', { number }, z.object({ merged_by: login }))).merged_by;
 }

@@ -6,7 +6,8 @@ import { InputError } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
 import type { WebhookReader } from '../../ports/forge.ts';
 import type { Secret } from '../../ports/secrets.ts';
-import { jobKeyOfCheck } from './check-ids.ts';
+import { keysOfClick } from './clicks.ts';
+import { stacked, trunkOf } from './fields.ts';
 
 /** `secret` gives undefined until the App is set up. */
 export function gitHubWebhooks(config: OperatorConfig, secret: () => Promise<Secret | undefined>): WebhookReader {
@@ -45,12 +46,12 @@ function when<T>(schema: z.ZodType<T>, keys: (payload: T, repository: Repository
 
 const pullRequest = when(
   z.object({
-    action: z.enum(['opened', 'reopened', 'synchronize', 'ready_for_review', 'edited', 'closed']),
+    action: z.enum(['opened', 'reopened', 'synchronize', 'ready_for_review', 'edited', 'stacked', 'closed']),
     changes: z.object({ base: z.object({}).optional() }).optional(),
-    pull_request: z.object({ number: z.number(), merged: z.boolean().nullish(), base: z.object({ ref: z.string() }) }),
+    pull_request: stacked.extend({ number: z.number(), merged: z.boolean().nullish() }),
   }),
-  ({ action, changes, pull_request: { number, merged, base } }, { branch }) => {
-    if (base.ref !== branch || (action === 'edited' && !changes?.base)) return [];
+  ({ action, changes, pull_request: { number, merged, ...layer } }, { branch }) => {
+    if (trunkOf(layer) !== branch || (action === 'edited' && !changes?.base)) return [];
     const pull: JobKey = { kind: 'pull', number };
     return merged ? [pull, { kind: 'branch' }] : [pull];
   },
@@ -89,31 +90,13 @@ const mergeGroup = when(
     base_ref === `refs/heads/${branch}` ? [{ kind: 'merge-group', commit: head_sha, base: base_sha }] : [],
 );
 
-const checkRun = when(
-  z.object({
-    action: z.enum(['rerequested', 'requested_action']),
-    check_run: z.object({ id: z.number(), head_sha: z.string(), external_id: z.string().nullable() }),
-    sender: z.object({ login: z.string() }),
-  }),
-  ({ action, check_run: { id, head_sha, external_id }, sender: { login } }) => {
-    if (action === 'requested_action') return [{ kind: 'button', commit: head_sha, checkRunId: id, login }];
-    const key = jobKeyOfCheck(external_id, head_sha);
-    return key ? [key] : [];
-  },
-);
-
-const checkSuite = when(
-  z.object({ action: z.literal('rerequested'), check_suite: z.object({ head_sha: z.string() }) }),
-  ({ check_suite }) => [{ kind: 'suite', commit: check_suite.head_sha }],
-);
-
-const readers = new Map([
+const readers = new Map<string, EventReader>([
   ['pull_request', pullRequest],
   ['push', push],
   ['issue_comment', issueComment],
   ['merge_group', mergeGroup],
-  ['check_run', checkRun],
-  ['check_suite', checkSuite],
+  ['check_run', (payload) => keysOfClick('check_run', payload)],
+  ['check_suite', (payload) => keysOfClick('check_suite', payload)],
 ]);
 
 const aboutRepository = z.object({ repository: z.object({ full_name: z.string() }) });

@@ -18,6 +18,14 @@ export const withId = z.object({ id: z.number() });
 export const withSha = z.object({ sha: z.string() });
 export const ignored = z.unknown();
 
+const withRef = z.object({ ref: z.string() });
+export const stacked = z.object({ base: withRef, stack: z.object({ base: withRef }).nullish() });
+
+/** Each layer of a stack of pull requests is merged into the trunk, and must pass the trunk's checks. */
+export function trunkOf({ base, stack }: z.infer<typeof stacked>): string {
+  return (stack?.base ?? base).ref;
+}
+
 export const longTextBytes = 65_535;
 const ellipsis = '…';
 

@@ -87,5 +87,6 @@ async function saveFirst(store: Store, branch: Versioned<Branch>, changes: Parti
 async function stalePulls({ repo, settings, store }: Context, pushes: Push[]): Promise<JobKey[]> {
   const check = async ({ number }: { number: number }): Promise<JobKey[]> =>
     isStale((await store.pulls.read(String(number))) ?? {}, pushes) ? [{ kind: 'pull', number }] : [];
-  return (await pMap(await repo.openPullRequests(settings.branch), check, { concurrency: 8 })).flat();
+  const pulls = (await repo.openPullRequests()).filter(({ baseBranch }) => baseBranch === settings.branch);
+  return (await pMap(pulls, check, { concurrency: 8 })).flat();
 }

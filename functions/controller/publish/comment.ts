@@ -1,5 +1,5 @@
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
-import type { PullRequest } from '../../ports/forge.ts';
+import { CommentRefused, type PullRequest } from '../../ports/forge.ts';
 import {
   commentMarker,
   pullRequestComment,
@@ -20,43 +20,55 @@ import { nextPublication } from './throttle.ts';
 
 type Context = Using<'repo' | 'store' | 'config'>;
 
-/** Shows a plan in an open pull request's comment, and gives what merging would now approve. */
+/** Shows a plan in an open pull request's comment. It gives what merging would now approve, or why it could not. */
 export async function publishPlan(
   { repo, store, config }: Context,
   pull: PullRequest,
   record: PullRecord,
   plan: PullRequestPlan,
-): Promise<Partial<PullRecord>> {
+): Promise<{ changes: Partial<PullRecord>; refusal?: string }> {
   const input = { plan, deployment: config.name, showCommand: showCommand(store, pull.number) };
   const isEmpty =
     plan.outcome === 'planned' &&
     !plan.controls &&
     plan.stacks.length + plan.errors.length + plan.warnings.length === 0;
-  const posted = await repo.upsertComment(pull.number, {
-    marker: commentMarker(config.name),
-    body: pullRequestComment(input),
-    knownId: record.commentId,
-    create: !isEmpty,
-  });
-  if (!posted) return { shown: undefined };
+  const posted = await repo
+    .upsertComment(pull.number, {
+      marker: commentMarker(config.name),
+      body: pullRequestComment(input),
+      knownId: record.commentId,
+      create: !isEmpty,
+    })
+    .catch(refusalOf);
+  const namedAt = record.plan?.head === pull.head ? record.namedAt : undefined;
+  if (posted instanceof CommentRefused) return { changes: { namedAt }, refusal: posted.message };
+  if (!posted) return { changes: { shown: undefined } };
 
   // What was shown before keeps its time, so a plan that is made again just after the merge takes no approval back.
-  const earlier = record.shown?.head === pull.head ? record.shown.destructiveChanges : [];
-  const shownAt = new Map(earlier.map((each) => [`${each.stack} ${approvalIdOf(each)}`, each.at]));
-  const destructiveChanges = shownDestructiveChanges(input).flatMap(({ stack, change }) =>
-    destructiveChangesIn([change]).map((each) => ({
-      ...each,
-      stack,
-      at: shownAt.get(`${stack} ${approvalIdOf(each)}`) ?? posted.updatedAt,
-    })),
+  const earlier = new Map(
+    record.shown?.destructiveChanges.map((each) => [`${each.stack} ${approvalIdOf(each)}`, each]),
   );
-  const namedAt = (record.plan?.head === pull.head && record.namedAt) || posted.updatedAt;
-  return { commentId: posted.id, namedAt, shown: { head: pull.head, destructiveChanges } };
+  const timesOf = (id: string) => {
+    const { at = posted.updatedAt, since } = earlier.get(id) ?? {};
+    return record.shown?.head === pull.head || !earlier.has(id)
+      ? { at, since }
+      : { at: posted.updatedAt, since: since ?? at };
+  };
+  const destructiveChanges = shownDestructiveChanges(input).flatMap(({ stack, change }) =>
+    destructiveChangesIn([change]).map((each) => ({ ...each, stack, ...timesOf(`${stack} ${approvalIdOf(each)}`) })),
+  );
+  const shown = { head: pull.head, destructiveChanges };
+  return { changes: { commentId: posted.id, namedAt: namedAt ?? posted.updatedAt, shown } };
+}
+
+function refusalOf(error: unknown): CommentRefused {
+  if (error instanceof CommentRefused) return error;
+  throw error;
 }
 
 /** Shows the apply in a merged pull request's comment. */
 export async function publishApply(
-  context: Context & Using<'attempt' | 'requeue'>,
+  context: Context & Using<'attempt' | 'requeue' | 'log'>,
   { pull, record, scope }: { pull: PullRequest; record: Versioned<PullRecord>; scope: Scope },
   rerun?: true,
 ): Promise<Next> {
@@ -78,12 +90,17 @@ export async function publishApply(
   const next = nextPublication(last, body, statuses, store.clock.now());
   if (!next || 'requeueAt' in next) return next;
 
-  const posted = await repo.upsertComment(pull.number, {
-    marker: commentMarker(config.name),
-    body,
-    knownId: commentId,
-    create: statuses.length > 0,
-  });
+  const posted = await repo
+    .upsertComment(pull.number, {
+      marker: commentMarker(config.name),
+      body,
+      knownId: commentId,
+      create: statuses.length > 0,
+    })
+    .catch(refusalOf);
+  // The commit's check still reports the apply, and its button approves what is held.
+  if (posted instanceof CommentRefused)
+    return void context.log.info('The comment was refused', { cause: posted.message });
   const named = new Set(shownHolds(input).map(({ held }) => held));
   await record.save({
     lastPublished: next,
@@ -101,7 +118,9 @@ export async function publishUnseenMerge(
 ): Promise<Next> {
   if (lastPublished) return undefined;
   const body = unseenMergeComment({ plan, deployment: config.name, showCommand: showCommand(store, number) });
-  await repo.upsertComment(number, { marker: commentMarker(config.name), body, knownId: commentId, create: false });
+  await repo
+    .upsertComment(number, { marker: commentMarker(config.name), body, knownId: commentId, create: false })
+    .catch(refusalOf);
   return undefined;
 }
 

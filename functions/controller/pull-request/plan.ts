@@ -124,10 +124,11 @@ export async function checkOf(
   context: Context & Using<'config'>,
   plan: PullRequestPlan,
   pullOrCommit: number | string,
+  commentRefusal?: string,
 ): Promise<Required<Check>> {
   const isShared = context.config.name && plan.outcome === 'planned' && plan.errors.length === 0;
   const foreign = isShared ? await touchedForeignStacks(context, plan) : [];
-  return planCheck({ plan, foreign, showCommand: showCommand(context.store, pullOrCommit) });
+  return planCheck({ plan, foreign, commentRefusal, showCommand: showCommand(context.store, pullOrCommit) });
 }
 
 async function touchedForeignStacks(context: Context, commits: Commits): Promise<Stack[]> {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { describeProblem, TransientError } from '../../model/errors.ts';
+import { describeProblem } from '../../model/errors.ts';
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { plannedStacks } from '../../model/pull-request-plan.ts';
 import type { PullRequest, Repository } from '../../ports/forge.ts';
@@ -9,6 +9,7 @@ import type { Push } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { PullRecord } from '../../store/reports.ts';
 import { findLateMerge } from '../branch/late-merge.ts';
+import { missingBranch } from '../branch/missing.ts';
 import type { JobContext, Next, Using } from '../context.ts';
 import { retryIfTransient } from '../planning.ts';
 import { beginCheck, showingDelay, unfinishedCheck } from '../publish/check.ts';
@@ -17,6 +18,7 @@ import { scopeOfPull } from '../stack/status.ts';
 import { checkOf, planFork, planMerge } from './plan.ts';
 import type { PlanReason } from './staleness.ts';
 import { isOutOfDate, isStale, lifetimeOf, whyPlan } from './staleness.ts';
+import { tellOfMissingBranch } from './stray.ts';
 
 // Each automatic re-plan costs three of GitHub's rationed writes. After this many, a plan is only marked out of date.
 const mostRefreshes = 3;
@@ -27,7 +29,8 @@ export async function reconcilePullRequest(context: JobContext, number: number, 
   const [pull, record] = await Promise.all([repo.pullRequest(number), store.pulls.edit(String(number), {})]);
   const isOpen = pull.state === 'open' && pull.baseBranch === settings.branch;
   if (!isOpen || replan || record.content.openCheck?.head !== pull.head) await cancelOpenCheck(repo, record);
-  if (!isOpen && pull.state !== 'merged') return undefined;
+  if (pull.state === 'closed') return undefined;
+  if (pull.state === 'open' && !isOpen) return tellOfMissingBranch(context, pull);
 
   const branch = await store.branch.read();
   if (pull.state === 'merged') {
@@ -47,10 +50,11 @@ async function publishAgain(context: JobContext, pull: PullRequest, record: Vers
   const { repo, config } = context;
   const { plan } = record.content;
   if (!plan) return;
-  await record.save(await publishPlan(context, pull, record.content, plan));
+  const { changes, refusal } = await publishPlan(context, pull, record.content, plan);
+  await record.save(changes);
   const [newest] = await repo.checksOn(pull.head, checkName(config.name));
   if (!newest) return;
-  const check = await checkOf(context, plan, pull.number);
+  const check = await checkOf(context, plan, pull.number, refusal);
   // GitHub adds annotations to those that a check has.
   await repo.updateCheck(newest.id, newest.completed ? { ...check, annotations: [] } : check);
 }
@@ -85,8 +89,9 @@ async function planPullRequest(
   if (latest.head !== head || latest.state !== 'open') return { requeueAt: store.clock.now() };
 
   const checkId = await openCheck();
-  await record.save({ ...(await publishPlan(context, pull, record.content, plan)), plan });
-  await repo.updateCheck(checkId, await checkOf(context, plan, number));
+  const { changes, refusal } = await publishPlan(context, pull, record.content, plan);
+  await record.save({ ...changes, plan });
+  await repo.updateCheck(checkId, await checkOf(context, plan, number, refusal));
   const lifetime = lifetimeOf(plan, reason, store.clock.now());
   await record.save({
     openCheck: undefined,
@@ -119,5 +124,5 @@ async function cancelOpenCheck(repo: Repository, record: Versioned<PullRecord>):
 async function tipOf({ repo, settings }: Using<'repo' | 'settings'>): Promise<string> {
   const tip = await repo.branchTip(settings.branch);
   if (tip) return tip;
-  throw new TransientError(`${settings.name} has no branch ${settings.branch}. Correct Lockstep's configuration.`);
+  throw missingBranch(settings);
 }

@@ -1,22 +1,27 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { RepositoryConfig } from '../../config/operator.ts';
-import { messageOf } from '../../model/errors.ts';
-import type { JobKey } from '../../model/job-key.ts';
+import { findRepository, type RepositoryConfig } from '../../config/operator.ts';
 import type { ScheduleEntry } from '../../store/schedule.ts';
 import { prefixOfRepository, Store } from '../../store/store.ts';
-import type { Using } from '../context.ts';
 import type { Services } from '../services.ts';
+import { countFailure } from './failures.ts';
+import { findMissed } from './missed.ts';
 import { distinct, jobQueue } from './requeue.ts';
 
 const stuckAfterMs = 30 * 60_000;
 
 export type ResyncServices = Pick<Services, 'config' | 'forge' | 'storage' | 'queue' | 'log'>;
 
-/** Enqueues what is due, and what no webhook told of. When there is nothing, it makes five calls for each repository. */
+/** Enqueues what is due, and what no webhook told of. */
 export async function resync({ config, forge, storage, queue, log: rootLog }: ResyncServices): Promise<void> {
   const { clock } = storage;
   const delivery = `sweep-${clock.randomId()}`;
   const log = rootLog.with({ delivery });
+  const clicks = await forge
+    .recentClicks()
+    .catch((error) => void countFailure(log, "Reading the App's deliveries", error));
+  // The webhook does not know a repository by its new name, and so drops what it hears of a renamed one.
+  const missed = clicks?.filter(
+    ({ wasDelivered, repository }) => !wasDelivered || !findRepository(config, repository.name),
+  );
   let stuck = 0;
   for (const settings of config.repositories) {
     try {
@@ -29,10 +34,10 @@ export async function resync({ config, forge, storage, queue, log: rootLog }: Re
       stuck += keysOf(({ key, since }) => key.kind === 'stack' && since < clock.now() - stuckAfterMs).length;
       await jobs.enqueue(keysOf(({ at }) => at <= clock.now()));
       await scheduleDrift(store, settings, entries, config.driftMinutes);
-      await findMissed({ repo, store, settings, requeue: jobs.requeue });
+      const own = missed?.filter(({ repository }) => repository.id === repo.id);
+      await findMissed({ repo, store, settings, requeue: jobs.requeue }, own);
     } catch (error) {
-      log.error('The resync failed', { repository: settings.name, error: messageOf(error) });
-      log.measure('Failures', 1);
+      countFailure(log, 'The resync', error, { repository: settings.name });
     }
   }
   log.measure('StuckStacks', stuck);
@@ -50,26 +55,4 @@ async function scheduleDrift(
     if (minutes > 0 && !scheduled.includes(name))
       await store.schedule.add({ kind: 'drift', cluster: name }, { at, since: at, failures: 0 });
   }
-}
-
-async function findMissed({
-  repo,
-  store,
-  settings,
-  requeue,
-}: Using<'repo' | 'store' | 'settings' | 'requeue'>): Promise<void> {
-  const [tip, branch, pulls, known] = await Promise.all([
-    repo.branchTip(settings.branch),
-    store.branch.read(),
-    repo.openPullRequests(settings.branch),
-    store.resync.edit({}),
-  ]);
-  // A pull request whose webhook did come is enqueued too, once for each head, and its job then finds nothing to do.
-  const moved = pulls.filter(({ number, head }) => known.content.heads?.[number] !== head);
-  const heads = Object.fromEntries(pulls.map(({ number, head }) => [number, head]));
-  const closed = Object.keys(known.content.heads ?? {}).filter((number) => !(number in heads));
-  const numbers = [...moved.map(({ number }) => number), ...closed.map(Number)];
-  const keys = numbers.map((number): JobKey => ({ kind: 'pull', number }));
-  await requeue(tip && tip !== branch?.tip ? [{ kind: 'branch' }, ...keys] : keys);
-  if (!isDeepStrictEqual(heads, known.content.heads ?? {})) await known.save({ heads });
 }

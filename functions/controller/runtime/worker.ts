@@ -1,6 +1,6 @@
 import { findRepository } from '../../config/operator.ts';
 import { timings } from '../../config/timings.ts';
-import { messageOf, TransientError } from '../../model/errors.ts';
+import { TransientError } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
 import { withoutRerun } from '../../model/job-key.ts';
 import { backoffMs } from '../../ports/retry.ts';
@@ -22,6 +22,7 @@ import { reconcilePullRequest } from '../pull-request/reconcile.ts';
 import { Revisions } from '../revisions.ts';
 import type { Services } from '../services.ts';
 import { reconcileStack } from '../stack/reconcile.ts';
+import { countFailure } from './failures.ts';
 import { jobQueue } from './requeue.ts';
 
 // Lambda breaks a chain of about 16 invocations. Past this many, the resync starts a new chain.
@@ -64,24 +65,21 @@ export async function runJob(services: Services, body: string, limit: Limit): Pr
   const revisions = new Revisions({ ...services, settings, repo, store, log });
   const isRepeat = entries.some(({ failures }) => failures > 0);
   const attempt = { failures, isRepeat, retryAt, receivedAt: origin.receivedAt };
-  const countFailure = (error: string) => {
-    log.error('Job failed', { error, failures: failures + 1 });
-    log.measure('Failures', 1);
-  };
+  const count = (cause: unknown) => countFailure(log, 'Job', cause, { failures: failures + 1 });
 
   const followUp = await reconcile(
     { config, settings, repo, revisions, store, notifier, log, limit, attempt, requeue },
     key,
   ).then(
     (next) => {
-      if (next && 'retry' in next && next.transient) countFailure(next.transient);
+      if (next && 'retry' in next && next.transient) count(next.transient);
       else log.info('Job done');
       if (!next) return undefined;
       if ('retry' in next) return { key: withoutRerun(key), ...failed(retryAt) };
       return { key: withoutRerun(key), at: next.requeueAt, since: next.inSync ? next.requeueAt : since, failures: 0 };
     },
     (error) => {
-      countFailure(messageOf(error));
+      count(error);
       return { key, ...failed((error instanceof TransientError && error.retryAt) || retryAt) };
     },
   );

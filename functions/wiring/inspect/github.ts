@@ -86,7 +86,13 @@ async function inspectRepository(
   if (installed.some(({ status }) => status === 'failed')) return installed;
 
   const ofBranch = await examine(subject, async () => {
-    const tip = await (await forge.repository(name)).branchTip(branch);
+    const repo = await forge.repository(name);
+    const tip = await repo.branchTip(branch);
+    if (tip && repo.name.toLowerCase() !== name.toLowerCase()) {
+      return warning(
+        `It is now named ${repo.name}, so its webhooks are dropped and Lockstep reacts up to a minute late. Change the name in Lockstep's configuration.`,
+      );
+    }
     if (tip) return ok(`The branch ${branch} is at ${tip.slice(0, 7)}.`);
     return failed(
       `It has no branch ${branch}, so nothing is planned or applied. Push that branch, or set this repository's branch in Lockstep's configuration.`,

@@ -1,31 +1,40 @@
-import type { MergedChange, Repository as Port } from '../../../functions/ports/forge.ts';
+import { CommentRefused, type MergedChange, type Repository as Port } from '../../../functions/ports/forge.ts';
 import type { PullRequest } from './pull-request.ts';
 import type { Repository } from './repository.ts';
 
 const app = { id: 1, login: 'lockstep[bot]' };
+const writers = ['admin', 'writer'];
 
 /** A repository in memory, as Lockstep sees it. */
 export function portOf(repo: Repository): Port {
   const { history, records } = repo;
   const pullAt = (number: number) => repo.pulls.find((pull) => pull.number === number);
+  function addComment(number: number, body: string) {
+    if (pullAt(number)?.isLocked) throw new CommentRefused('The conversation is locked.');
+    return repo.addComment(number, body, app.login, app.id);
+  }
   const commentAt = (id: number) => records.comments.find((comment) => comment.id === id);
   const openIssue = (marker: string) =>
     records.issues.find(({ state, body }) => state === 'open' && body.startsWith(marker));
 
   return {
     id: repo.id,
+    name: repo.fullName,
     tree: async (commit) => history.tree(commit),
     blob: async (id) => history.blobs.get(id),
     archive: async (_, tree) => new Map([...tree.values()].map(({ id }) => [id, history.blobs.get(id)])),
 
-    branchTip: async (branch) => (branch === 'main' ? repo.tip() : undefined),
+    branchTip: async (branch) => (branch === repo.defaultBranch ? repo.tip() : undefined),
     descends: async ({ from, to }) => history.ancestors(to).includes(from),
     mergeBase: async (base, head) => history.mergeBase(base, head),
     mergesBetween: async (_, from, to) => mergesBetween(repo, from, to),
 
-    pullRequest: async (number) => describe(pullAt(number)),
-    openPullRequests: async () => repo.pulls.filter(({ state }) => state === 'open').map(describe),
-    canWrite: async (login) => ['admin', 'writer'].includes(login),
+    pullRequest: async (number) => describe(repo, pullAt(number)),
+    openPullRequests: async () =>
+      repo.pulls.filter(({ state }) => state === 'open').map((pull) => describe(repo, pull)),
+    mergeGroups: async () =>
+      repo.pulls.flatMap(({ state, queued }) => (state === 'open' && queued ? { ...queued } : [])),
+    canWrite: async (login) => writers.includes(login),
     approvingReviews: async (number) =>
       [...new Map(pullAt(number).reviews.map((review) => [review.author, review])).values()]
         .filter(({ state, author }) => state === 'APPROVED' && !author.endsWith('[bot]'))
@@ -38,15 +47,28 @@ export function portOf(repo: Repository): Port {
       const { body, author, createdAt, updatedAt } = commentAt(id);
       return { id, body, author, createdAt, isBot: author.endsWith('[bot]'), edited: updatedAt !== createdAt };
     },
+    commentsSince: async (time) =>
+      records.comments
+        .filter(({ updatedAt }) => updatedAt >= time)
+        .map(({ id, number, body, author, createdAt, updatedAt }) => ({
+          id,
+          number,
+          onIssue: !pullAt(number),
+          author,
+          body,
+          isBot: author.endsWith('[bot]'),
+          createdAt,
+          updatedAt,
+        })),
     async react(id, content) {
       const reactions = commentAt(id)?.reactions;
       if (!reactions?.some((reaction) => reaction.content === content)) reactions?.push({ content });
     },
-    reply: async (number, body) => void repo.addComment(number, body, app.login, app.id),
+    reply: async (number, body) => void addComment(number, body),
     async upsertComment(number, { marker, body: text, create = true }) {
       const body = marked(marker, text);
       const isOurs = (each) => each.number === number && each.appId && each.body.startsWith(marker);
-      const comment = records.comments.find(isOurs) ?? (create && repo.addComment(number, body, app.login, app.id));
+      const comment = records.comments.find(isOurs) ?? (create && addComment(number, body));
       if (!comment) return undefined;
       if (comment.body !== body) Object.assign(comment, { body, updatedAt: repo.time() });
       return { id: comment.id, updatedAt: comment.updatedAt };
@@ -100,8 +122,17 @@ function marked(marker: string, body: string): string {
   return body.startsWith(marker) ? body : `${marker}\n${body}`;
 }
 
-function describe({ number, state, head, fromFork, author, merged }: PullRequest) {
-  return { number, state, head, fromFork, author, baseBranch: 'main', mergedAt: merged?.at };
+function describe({ defaultBranch }: Repository, { number, state, head, fromFork, author, merged }: PullRequest) {
+  return {
+    number,
+    state,
+    head,
+    fromFork,
+    author,
+    baseBranch: defaultBranch,
+    targetsDefaultBranch: true,
+    mergedAt: merged?.at,
+  };
 }
 
 function mergesBetween(repo: Repository, from: string | undefined, to: string): MergedChange[] {
@@ -110,8 +141,13 @@ function mergesBetween(repo: Repository, from: string | undefined, to: string): 
   const isHidden = repo.hiddenLookups-- > 0;
   const changes = commits.map((commit) => {
     const { author, at } = repo.history.commits.get(commit);
-    const { number, head, merged } = (!isHidden && repo.pulls.find(({ merged }) => merged?.commit === commit)) || {};
-    return { commit, author, at, pull: merged && { number, head, mergedAt: merged.at, mergedBy: merged.by } };
+    const { number, head, merged, autoMergeAt, reviews } =
+      (!isHidden && repo.pulls.find(({ merged }) => merged?.commit === commit)) || {};
+    if (!merged) return { commit, author, at, pull: undefined };
+    const isApproval = (review) =>
+      review.state === 'APPROVED' && writers.includes(review.author) && review.at <= merged.at;
+    const decidedAt = autoMergeAt && [autoMergeAt, ...reviews.filter(isApproval).map(({ at }) => at)].sort().at(-1);
+    return { commit, author, at, pull: { number, head, mergedAt: merged.at, mergedBy: merged.by, decidedAt } };
   });
   return changes.filter(({ pull }, index) => pull || index === changes.length - 1 || changes[index + 1].pull);
 }

@@ -14,9 +14,11 @@ export class PullRequest {
   head: string;
   state: 'open' | 'closed' | 'merged' = 'open';
   merged?: { commit: string; at: string; by: string };
+  queued?: { base: string; commit: string };
+  autoMergeAt?: string;
+  isLocked = false;
   readonly reviews: { author: string; state: string; commit: string; at: string }[] = [];
   readonly #repo: Host;
-  #queued?: { base: string; commit: string };
 
   constructor(repo: Host, number: number, from: string, fromFork: boolean) {
     [this.#repo, this.number, this.head, this.fromFork] = [repo, number, from, fromFork];
@@ -25,23 +27,36 @@ export class PullRequest {
 
   async push(files: Files): Promise<string> {
     this.head = this.#repo.history.commit(this.head, files, this.author, this.#repo.time());
-    this.#queued = undefined;
+    this.queued = undefined;
     await this.#announce('synchronize');
     return this.head;
   }
 
   /** Gives the branch's new tip. */
   async merge(_method?: string, { as = 'writer' } = {}): Promise<string> {
-    const commit = this.#queued?.base === this.#repo.tip() ? this.#queued.commit : this.#squash();
+    const commit = this.queued?.base === this.#repo.tip() ? this.queued.commit : this.#squash();
     [this.state, this.merged] = ['merged', { commit, at: this.#repo.time(), by: as }];
     await Promise.all([this.#repo.forcePush(commit), this.#announce('closed')]);
     return commit;
   }
 
   async enqueueForMerge(): Promise<string> {
-    this.#queued = { base: this.#repo.tip(), commit: this.#squash() };
-    await this.#repo.announce('merge_group.checks_requested', { kind: 'merge-group', ...this.#queued });
-    return this.#queued.commit;
+    this.queued = { base: this.#repo.tip(), commit: this.#squash() };
+    await this.#repo.announce('merge_group.checks_requested', { kind: 'merge-group', ...this.queued });
+    return this.queued.commit;
+  }
+
+  /** The test then merges it, in GitHub's place. */
+  enableAutoMerge(): void {
+    this.autoMergeAt = this.#repo.time();
+  }
+
+  disableAutoMerge(): void {
+    this.autoMergeAt = undefined;
+  }
+
+  lock(): void {
+    this.isLocked = true;
   }
 
   close(): Promise<void> {

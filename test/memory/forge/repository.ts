@@ -14,6 +14,7 @@ export class Repository {
   readonly records = { comments: [], checks: [], deployments: [], issues: [] };
   /** How many more times a merged commit passes for a direct push. */
   hiddenLookups = 0;
+  defaultBranch = 'main';
   appReadsTeams = false;
   readonly #clock: Clock;
   #tip: string;

@@ -1,5 +1,5 @@
 import type { JobKey } from '../../../functions/model/job-key.ts';
-import type { Delivery, WebhookReader } from '../../../functions/ports/forge.ts';
+import type { Click, Delivery, WebhookReader } from '../../../functions/ports/forge.ts';
 
 export interface Sent {
   id: string;
@@ -16,9 +16,10 @@ export const readMemoryWebhook: WebhookReader = async ({ body }) => {
 /** Delivers at once, unless a test holds the deliveries back. */
 export class Webhooks {
   readonly deliveries: Sent[] = [];
-  receiver: (delivery: Delivery) => Promise<unknown> = async () => {};
+  receiver: (delivery: Delivery) => Promise<{ status: number } | undefined> = async () => undefined;
   /** Sees each event, whether or not it is delivered. */
   onSend?: (sent: Sent) => void;
+  readonly #failed = new Set<Sent>();
   #held: Sent[] | undefined;
 
   async send(name: string, repository: string, keys: JobKey[]): Promise<void> {
@@ -29,8 +30,23 @@ export class Webhooks {
     else await this.redeliver(sent);
   }
 
-  redeliver(sent: Sent): Promise<unknown> {
-    return this.receiver({ headers: {}, body: JSON.stringify(sent) });
+  async redeliver(sent: Sent): Promise<unknown> {
+    const answer = await this.receiver({ headers: {}, body: JSON.stringify(sent) });
+    if (answer?.status === 202) this.#failed.delete(sent);
+    else this.#failed.add(sent);
+    return answer;
+  }
+
+  /** As GitHub's log of deliveries has them. */
+  clicks(id: number): Click[] {
+    return this.deliveries
+      .filter(({ name }) => name.startsWith('check_'))
+      .map((sent) => ({
+        id: sent.id,
+        repository: { id, name: sent.repository },
+        wasDelivered: !this.#failed.has(sent),
+        key: sent.keys[0],
+      }));
   }
 
   hold(): void {
@@ -39,6 +55,7 @@ export class Webhooks {
 
   /** `arrange` may reorder the deliveries, or drop some. */
   async release(arrange = (held: Sent[]) => held): Promise<void> {
+    for (const sent of this.#held ?? []) this.#failed.add(sent);
     const held = arrange(this.#held ?? []);
     this.#held = undefined;
     for (const sent of held) await this.redeliver(sent);

@@ -1,11 +1,15 @@
+import { hash } from 'node:crypto';
 import type { IncomingHttpHeaders } from 'node:http';
+import { stringify } from 'lossless-json';
 import { type Caller, canSee, demand, identify } from './auth.ts';
 import { completeReply, requestProblem } from './contract.ts';
+import { answerGraphql, GRAPHQL_PATH } from './graphql.ts';
 import type { Reply, Route } from './route.ts';
 import { appRoutes } from './routes/apps.ts';
 import { checkRoutes } from './routes/checks.ts';
 import { commentRoutes } from './routes/comments.ts';
 import { contentRoutes } from './routes/contents.ts';
+import { deliveryRoutes } from './routes/deliveries.ts';
 import { deploymentRoutes } from './routes/deployments.ts';
 import { issueRoutes } from './routes/issues.ts';
 import { pullRoutes } from './routes/pulls.ts';
@@ -18,6 +22,7 @@ const API_VERSION = '2022-11-28';
 
 const ROUTES = [
   ...appRoutes,
+  ...deliveryRoutes,
   ...repositoryRoutes,
   ...pullRoutes,
   ...commentRoutes,
@@ -31,13 +36,18 @@ const ROUTES = [
 export type Incoming = { method: string; url: URL; headers: IncomingHttpHeaders; text: string };
 
 export function answerApi(world: World, traffic: Traffic, incoming: Incoming): Reply {
-  const line = `${incoming.method} ${pathByName(world, incoming.url)}`;
+  const isGraphql = incoming.url.pathname === GRAPHQL_PATH;
+  const line = `${incoming.method} ${isGraphql ? '/graphql' : pathByName(world, incoming.url)}`;
   const route = ROUTES.find(({ pattern }) => pattern.test(line));
   let caller: Caller | undefined;
   let reply: Reply;
   try {
     caller = identify(world, incoming.headers.authorization);
-    reply = traffic.attempt(line, () => dispatch(world, incoming, line, route, caller));
+    reply = traffic.attempt(line, () =>
+      isGraphql
+        ? answerGraphql(world, caller, incoming.text)
+        : unlessKnown(incoming, dispatch(world, incoming, line, route, caller)),
+    );
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const { status, headers, message } = error;
@@ -49,6 +59,15 @@ export function answerApi(world: World, traffic: Traffic, incoming: Incoming): R
   const { json, problem } = completeReply(route, reply);
   if (problem) world.violations.push(`Reply to ${line}: ${problem}`);
   return { ...reply, json };
+}
+
+/** An ETag holds only for the token that it was given to, and does not cover the Link header. */
+function unlessKnown({ method, headers }: Incoming, reply: Reply): Reply {
+  if (method !== 'GET' || reply.json === undefined) return reply;
+  const etag = `W/"${hash('sha256', `${headers.authorization} ${stringify(reply.json)}`)}"`;
+  return etag === headers['if-none-match']
+    ? { status: 304, headers: { etag } }
+    : { ...reply, headers: { ...reply.headers, etag } };
 }
 
 function dispatch(world: World, incoming: Incoming, line: string, route: Route | undefined, caller: Caller) {

@@ -34,7 +34,7 @@ export function addComment(repo: Repo, issue: Issue, body: string, author: strin
 export function editComment(repo: Repo, comment: Comment, body: string, editor: string) {
   checkComment(body);
   const changes = { body: { from: comment.body } };
-  Object.assign(comment, { body, updatedAt: timestamp() });
+  Object.assign(comment, { body, updatedAt: timestamp(), editedAt: timestamp() });
   announceComment(repo, comment, editor, { action: 'edited', changes });
 }
 

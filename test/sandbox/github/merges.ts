@@ -1,4 +1,5 @@
 import { moveBranch } from './branches.ts';
+import { logEvent } from './pulls.ts';
 import { eventCommitJson } from './shapes.ts';
 import { announce } from './webhooks.ts';
 import { type Pull, Refusal, type Repo } from './world.ts';
@@ -12,12 +13,14 @@ export function mergePull(repo: Repo, pull: Pull, method: MergeMethod, by: strin
   const sha = queueIsCurrent ? pull.queued : METHODS[method](repo, pull, tip);
   pull.merged = { sha, by, commits: [] };
   moveBranch(repo, pull.base, sha, by);
+  for (const branch of repo.branches.keys()) if (branch.includes(`/pr-${pull.number}-`)) repo.branches.delete(branch);
   return sha;
 }
 
 export function enqueuePull(repo: Repo, pull: Pull, by: string) {
   const tip = repo.branches.get(pull.base);
   const branch = `gh-readonly-queue/${pull.base}/pr-${pull.number}-${tip}`;
+  logEvent(pull, 'added_to_merge_queue', by);
   pull.queued = METHODS.merge(repo, pull, tip);
   moveBranch(repo, branch, pull.queued, 'github-merge-queue[bot]');
   announce(repo, 'merge_group', by, {

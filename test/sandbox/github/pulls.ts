@@ -6,7 +6,12 @@ import { type Pull, type Repo, timestamp } from './world.ts';
 type Proposal = Pick<Pull, 'author' | 'title' | 'branch' | 'head' | 'base' | 'fork'> & { body?: string };
 
 export function openPull(repo: Repo, { body, ...proposal }: Proposal) {
-  const pull = { ...newIssue(repo, proposal.author, proposal.title, body), ...proposal, reviews: [] } as Pull;
+  const pull = {
+    ...newIssue(repo, proposal.author, proposal.title, body),
+    ...proposal,
+    reviews: [],
+    events: [],
+  } as Pull;
   repo.pulls.push(pull);
   setHead(repo, pull, pull.head);
   announcePull(repo, pull, 'opened', pull.author);
@@ -22,7 +27,18 @@ export function moveHead(repo: Repo, pull: Pull, after: string, pusher: string) 
 export function closePull(repo: Repo, pull: Pull, sender: string) {
   setState(pull, 'closed');
   pull.mergeable = null;
+  if (pull.merged) logEvent(pull, 'merged', pull.merged.by);
   announcePull(repo, pull, 'closed', sender);
+}
+
+export function logEvent(pull: Pull, event: string, actor: string) {
+  pull.events.push({ event, actor, at: timestamp() });
+}
+
+/** A pull request is always opened first, and joins a stack afterwards. */
+export function stackPull(repo: Repo, pull: Pull, trunk: string, sender: string) {
+  pull.trunk = trunk;
+  announcePull(repo, pull, 'stacked', sender);
 }
 
 export function reopenPull(repo: Repo, pull: Pull, sender: string) {

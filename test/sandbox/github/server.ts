@@ -1,5 +1,6 @@
 import { createServer, type IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { stringify } from 'lossless-json';
 import { listen } from '../loopback.ts';
 import { API_PREFIX, answerApi } from './api.ts';
 import type { Reply } from './route.ts';
@@ -15,7 +16,7 @@ export async function serve(world: World, traffic: Traffic) {
     const { status = 200, headers, json, bytes } = await answer(world, traffic, request, body);
     const contentType = json === undefined ? {} : { 'content-type': 'application/json; charset=utf-8' };
     const date = new Date(serverTime(world)).toUTCString();
-    response.writeHead(status, { date, ...contentType, ...headers }).end(bytes ?? JSON.stringify(json, null, 2));
+    response.writeHead(status, { date, ...contentType, ...headers }).end(bytes ?? stringify(json, null, 2));
   });
   // Closing an idle connection would race with a client that reuses it.
   server.keepAliveTimeout = 0;
@@ -29,7 +30,7 @@ async function answer(world: World, traffic: Traffic, request: IncomingMessage, 
   const { method, headers } = request;
   try {
     const incoming = { method, headers, text, url: new URL(world.webUrl + request.url) };
-    if (request.url.startsWith(`${API_PREFIX}/`)) return answerApi(world, traffic, incoming);
+    if (request.url.startsWith('/api/')) return answerApi(world, traffic, incoming);
     return await answerWeb(world, incoming);
   } catch (error) {
     if (error instanceof Refusal) return { status: error.status, json: { message: error.message } };

@@ -44,7 +44,7 @@ export const repoJson = (repo: Repo) => ({
   private: repo.isPrivate,
   default_branch: repo.defaultBranch,
   has_issues: repo.hasIssues,
-  pushed_at: timestamp(),
+  pushed_at: timestamp(0),
   html_url: `${repo.world.webUrl}/${repo.fullName}`,
   url: `${repo.world.apiUrl}/repos/${repo.fullName}`,
 });
@@ -62,7 +62,7 @@ const threadJson = (repo: Repo, issue: Issue) => ({
   title: issue.title,
   body: issue.body,
   state: issue.state,
-  locked: false,
+  locked: isPull(issue) && issue.isLocked === true,
   labels: issue.labels.map((name) => ({ name })),
   user: userJson(issue.author),
   author_association: associationOf(issue.author),
@@ -81,6 +81,7 @@ export const listedPullJson = (repo: Repo, pull: Pull) => ({
   draft: false,
   head: { label: headLabel(repo, pull), ref: pull.branch, sha: pull.head, repo: headRepoJson(repo, pull) },
   base: { label: `${ownerOf(repo)}:${pull.base}`, ref: pull.base, sha: pull.baseSha, repo: repoJson(repo) },
+  stack: pull.trunk ? { base: { ref: pull.trunk, sha: repo.branches.get(pull.trunk) } } : null,
   merged_at: pull.merged ? pull.closedAt : null,
   merge_commit_sha: pull.merged?.sha ?? pull.testMerge ?? null,
 });
@@ -105,6 +106,7 @@ export const issueJson = (repo: Repo, issue: Issue) => ({
 
 export const commentJson = (repo: Repo, issue: Issue, comment: Comment) => ({
   id: comment.id,
+  node_id: `IC_${comment.id}`,
   body: comment.body,
   user: userJson(comment.author),
   author_association: associationOf(comment.author),

@@ -38,7 +38,7 @@ class Spec {
   problem(schema, value): string | undefined {
     if (!this.#validators.has(schema)) this.#validators.set(schema, this.#ajv.compile(this.#forAjv(schema)));
     const validate = this.#validators.get(schema);
-    return validate(value) ? undefined : this.#ajv.errorsText(validate.errors);
+    return validate(withoutBigints(value)) ? undefined : this.#ajv.errorsText(validate.errors);
   }
 
   /** Adds the required fields that the value leaves out, and never changes one that it has. */
@@ -80,6 +80,8 @@ class Spec {
   }
 }
 
+const withoutBigints = (value) =>
+  JSON.parse(JSON.stringify(value ?? null, (_, each) => (typeof each === 'bigint' ? Number(each) : each)));
 const orNull = (schema) => ({ if: { type: 'null' }, else: schema });
 const typesOf = (schema) => [schema.type ?? 'object'].flat();
 

@@ -43,7 +43,7 @@ export class Traffic {
 
   /** Whatever an App changed in a repository: the widest reading of "content-creating". */
   writes() {
-    return this.calls.filter(({ line, by }) => by?.endsWith('[bot]') && !line.startsWith('GET '));
+    return this.calls.filter(({ line, by }) => by?.endsWith('[bot]') && !/^GET |graphql$/.test(line));
   }
 }
 

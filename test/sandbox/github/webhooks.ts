@@ -1,7 +1,7 @@
 import { createHmac, randomUUID } from 'node:crypto';
 import { userJson } from './people.ts';
 import { repoJson } from './shapes.ts';
-import { webhookSpec } from './spec.ts';
+import { restSpec, webhookSpec } from './spec.ts';
 import { type App, installationsOn, type Repo } from './world.ts';
 
 const ANSWER_DUE_MS = 30_000;
@@ -13,6 +13,7 @@ export type Delivery = {
   /** The event with its action, such as `pull_request.opened`. */
   name: string;
   payload: object;
+  at: number;
   /** The receiver's HTTP status, or why there is none. */
   status: number | 'pending' | 'held' | 'lost' | 'unanswered';
 };
@@ -33,12 +34,12 @@ export class Webhooks {
   send(app: App, event: string, fields) {
     if (!app.hookUrl) return;
     const name = fields.action ? `${event}.${fields.action}` : event;
-    const schema = webhookSpec.jsonSchemaOf(webhookSpec.document.webhooks[name.replace(/[._]/g, '-')].post.requestBody);
-    const payload = webhookSpec.complete(schema, fields);
-    const problem = webhookSpec.problem(schema, payload);
+    const [spec, schema] = schemaOf(name.replace(/[._]/g, '-'));
+    const payload = spec.complete(schema, fields);
+    const problem = spec.problem(schema, payload);
     if (problem) this.#violations.push(`Webhook ${name}: ${problem}`);
 
-    const delivery: Delivery = { id: randomUUID(), app, event, name, payload, status: 'held' };
+    const delivery: Delivery = { id: randomUUID(), app, event, name, payload, at: Date.now(), status: 'held' };
     this.deliveries.push(delivery);
     const loss = this.#losses.find((loss) => loss.times > 0 && name.startsWith(loss.name));
     if (loss) {
@@ -122,6 +123,13 @@ export class Webhooks {
     await response.arrayBuffer();
     return response.status;
   }
+}
+
+/** The description of the REST API is the newer of the two, and alone knows stacked pull requests. */
+function schemaOf(name: string) {
+  const described = webhookSpec.document.webhooks[name];
+  if (described) return [webhookSpec, webhookSpec.jsonSchemaOf(described.post.requestBody)];
+  return [restSpec, restSpec.document.components.schemas[`webhook-${name}`]];
 }
 
 /** Tells each installed App that subscribes to the event, or only the App named. */

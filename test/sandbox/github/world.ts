@@ -28,6 +28,7 @@ export type Comment = {
   author: string;
   appId?: number;
   body: string;
+  editedAt?: string;
   reactions: { id: number; content: string; author: string }[];
   createdAt: string;
   updatedAt: string;
@@ -57,6 +58,10 @@ export type Pull = Issue & {
   /** Null until someone has asked once. */
   mergeable: boolean | null;
   reviews: { id: number; author: string; state: string; commit: string; at: string }[];
+  events: { event: string; actor: string; at: string }[];
+  isLocked?: boolean;
+  /** Where the stack of pull requests that it is in leads. */
+  trunk?: string;
   testMerge?: string;
   queued?: string;
   merged?: { sha: string; by: string; commits: string[] };

@@ -1,4 +1,5 @@
 import { test as base, describe, expect } from 'vitest';
+import { CommentRefused } from '../../../functions/ports/forge.ts';
 import { VirtualClock } from '../../memory/clock.ts';
 import { portOf } from '../../memory/forge/port.ts';
 import { Repository } from '../../memory/forge/repository.ts';
@@ -65,8 +66,16 @@ describe.each([
       await hosted.openPullRequest({ b: '1' }),
     ];
     await closed.close();
-    expect(await repo.openPullRequests('main')).toEqual([
-      { number: fork.number, head: fork.head, state: 'open', baseBranch: 'main', author: 'outsider', fromFork: true },
+    expect(await repo.openPullRequests()).toEqual([
+      {
+        number: fork.number,
+        head: fork.head,
+        state: 'open',
+        baseBranch: 'main',
+        targetsDefaultBranch: true,
+        author: 'outsider',
+        fromFork: true,
+      },
     ]);
     expect(await repo.pullRequest(closed.number)).toMatchObject({ state: 'closed', fromFork: false });
     const logins = ['admin', 'writer', 'reader', 'outsider', 'renovate[bot]'];
@@ -113,6 +122,38 @@ describe.each([
     await pull.deleteComment(copy);
     await repo.react(copy.id, 'eyes');
     expect(await repo.readComment(copy.id)).toBeUndefined();
+  });
+
+  test('lists new comments, and the commits that a merge queue waits on', async ({ hosted, repo }) => {
+    const [base, pull] = [hosted.tip(), await hosted.openPullRequest({ a: '1' })];
+    const { id, createdAt } = await pull.say('/lockstep pause');
+    await repo.reply(pull.number, 'Paused');
+    expect(await repo.commentsSince(createdAt)).toMatchObject([
+      { id, number: pull.number, onIssue: false, body: '/lockstep pause', isBot: false },
+      { isBot: true },
+    ]);
+    expect(await repo.commentsSince('2999-01-01T00:00:00.000Z')).toEqual([]);
+
+    const commit = await pull.enqueueForMerge();
+    expect(await repo.mergeGroups('main')).toEqual([{ commit, base }]);
+    await pull.merge();
+    expect(await repo.mergeGroups('main')).toEqual([]);
+  });
+
+  test('says that a locked conversation refuses a comment', async ({ hosted, repo }) => {
+    const pull = await hosted.openPullRequest({ a: '1' });
+    pull.lock();
+    await expect(repo.upsertComment(pull.number, { marker, body: 'Plan' })).rejects.toThrow(CommentRefused);
+    await expect(repo.reply(pull.number, 'Done')).rejects.toThrow(CommentRefused);
+  });
+
+  test('says when auto-merge was enabled', async ({ hosted, repo }) => {
+    const from = hosted.tip();
+    await (await hosted.openPullRequest({ a: '1' })).merge();
+    const pull = await hosted.openPullRequest({ b: '1' });
+    pull.enableAutoMerge();
+    const merges = await repo.mergesBetween('main', from, await pull.merge());
+    expect(merges.map(({ pull }) => pull.decidedAt)).toEqual([undefined, expect.stringMatching(/00Z$/)]);
   });
 
   test('adds annotations to a check, and replaces its buttons', async ({ hosted, repo }) => {

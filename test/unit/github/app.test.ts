@@ -23,9 +23,12 @@ test('a repository is looked up once, and its token is narrowed to it', async ({
   expect(await app.repository(hosted.fullName)).toBe(repo);
 
   await repo.branchTip('main');
+  github.expireTokens();
+  hosted.letAppReadTeams();
+  await repo.branchTip('main');
   const mints = proxy.calls.filter(({ path }) => path.endsWith('/access_tokens')).map(({ body }) => JSON.parse(body));
   expect(mints).toEqual([
-    { permissions: { metadata: 'read' } },
+    { permissions: appNeeds.permissions, repositories: [hosted.fullName.split('/')[1]] },
     { permissions: appNeeds.permissions, repository_ids: [hosted.id] },
   ]);
 });
@@ -67,11 +70,12 @@ test('a hundred calls that meet an expired token share one refresh', async ({ gi
   github.expireTokens();
   const tips = await Promise.all(Array.from({ length: 100 }, () => repo.branchTip('main')));
   expect(new Set(tips)).toEqual(new Set([hosted.tip()]));
-  expect([count('access_tokens'), count(tipCall)]).toEqual([1 + 1, 1 + 200]);
+  expect([count('access_tokens'), count(tipCall)]).toEqual([1, 1 + 200]);
 });
 
-test('a new token that GitHub does not know yet is kept until it works', async ({ github, hosted, repo, count }) => {
+test('a new token that GitHub does not know yet is kept until it works', async ({ github, hosted, count }) => {
   github.limits.tokenLagMs = 1500;
+  const repo = await appOn(github).repository(hosted.fullName);
   expect(await repo.branchTip('main')).toBe(hosted.tip());
   expect(count('access_tokens')).toBe(1);
 });

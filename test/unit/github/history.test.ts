@@ -70,17 +70,18 @@ test('a pull request says where it stands and whether it is from a fork', async 
   const open = (options) => hosted.openPullRequest({ a: '1' }, options);
   const [own, fork, orphan] = [await open(), await open({ fork: true }), await open({ fork: true })];
   const [closed, merged] = [await open(), await hosted.openPullRequest({ b: '1' })];
-  await open({ base: 'next' });
+  const other = await open({ base: 'next' });
   orphan.deleteFork();
   await closed.close();
   await merged.merge();
 
   github.limits.pageSize = 2;
-  const common = { state: 'open', baseBranch: 'main' };
-  expect((await repo.openPullRequests('main')).sort((a, b) => a.number - b.number)).toEqual([
+  const common = { state: 'open', baseBranch: 'main', targetsDefaultBranch: true };
+  expect((await repo.openPullRequests()).sort((a, b) => a.number - b.number)).toEqual([
     { ...common, number: own.number, head: own.head, author: 'writer', fromFork: false },
     { ...common, number: fork.number, head: fork.head, author: 'outsider', fromFork: true },
     { ...common, number: orphan.number, head: orphan.head, author: 'outsider', fromFork: true },
+    expect.objectContaining({ number: other.number, baseBranch: 'next', targetsDefaultBranch: false }),
   ]);
   expect(await repo.pullRequest(closed.number)).toMatchObject({ state: 'closed', mergedAt: undefined });
   expect(await repo.pullRequest(merged.number)).toMatchObject({ state: 'merged', mergedAt: expect.any(String) });

@@ -41,6 +41,7 @@ test.for([
 test.for([
   ['branch', 'branch/branch.json'],
   ['dashboard', 'dashboard/dashboard.json'],
+  ['resync', 'sweep/pulls.json'],
 ])('what version 1 of %s has gained opens whole, and is written as it was', async ([document, file], { folder }) => {
   await (await storeIn(folder.path)).store[document].write(await additions[document].read());
   expect(await jsonIn(folder.file(file))).toEqual(await jsonIn(`${fixtures}../v1-additions/${file}`));

@@ -2,7 +2,7 @@ import { addComment, deleteComment, editComment } from '../issues.ts';
 import { userJson } from '../people.ts';
 import { paginate, type Request, route } from '../route.ts';
 import { commentJson } from '../shapes.ts';
-import { found, nextId, timestamp } from '../world.ts';
+import { findIssue, found, isPull, nextId, Refusal, timestamp } from '../world.ts';
 import { admitToIssue } from './issues.ts';
 
 const COMMENTS = '/repos/{owner}/{repo}/issues/{issue_number}/comments';
@@ -17,6 +17,14 @@ function commentOf(request: Request, level: 'read' | 'write') {
 const levelToSpeak = ({ caller }: Request) => (caller.app ? 'write' : 'read');
 
 export const commentRoutes = [
+  route('GET /repos/{owner}/{repo}/issues/comments', 'issues:read', (request) => {
+    const { repo, query } = request;
+    const comments = repo.comments.filter(({ updatedAt }) => updatedAt >= (query.since ?? ''));
+    if (query.sort === 'updated') comments.sort((one, other) => one.updatedAt.localeCompare(other.updatedAt));
+    if (query.sort && query.direction === 'desc') comments.reverse();
+    return paginate(request, comments, (comment) => commentJson(repo, findIssue(repo, comment.number), comment));
+  }),
+
   route(`GET ${COMMENTS}`, 'metadata:read', (request) => {
     const { repo, query } = request;
     const issue = admitToIssue(request, 'read');
@@ -28,6 +36,8 @@ export const commentRoutes = [
   route(`POST ${COMMENTS}`, 'metadata:read', (request) => {
     const { repo, caller, body } = request;
     const issue = admitToIssue(request, levelToSpeak(request));
+    if (isPull(issue) && issue.isLocked && caller.app)
+      throw new Refusal(403, 'Unable to create comment because issue is locked.');
     const comment = addComment(repo, issue, body.body, caller.login, caller.app?.id);
     return { status: 201, json: commentJson(repo, issue, comment) };
   }),

@@ -16,6 +16,12 @@ export const contentRoutes = [
     return { json: { ref: `refs/${ref}`, object: { type: 'commit', sha } } };
   }),
 
+  route('GET /repos/{owner}/{repo}/git/matching-refs/{ref}', 'contents:read', ({ repo, params: { ref } }) => ({
+    json: [...repo.branches]
+      .filter(([name]) => `heads/${name}`.startsWith(ref))
+      .map(([name, sha]) => ({ ref: `refs/heads/${name}`, object: { type: 'commit', sha } })),
+  })),
+
   route('GET /repos/{owner}/{repo}/git/commits/{commit_sha}', 'contents:read', ({ repo, params }) => ({
     json: gitCommitJson(repo, found(repo.git.commit(params.commit_sha))),
   })),

@@ -1,5 +1,6 @@
 import { demand } from '../auth.ts';
 import { checkLength, newIssue, setState } from '../issues.ts';
+import { userJson } from '../people.ts';
 import { paginate, type Request, route, select } from '../route.ts';
 import { issueJson } from '../shapes.ts';
 import { findIssue, found, isPull, Refusal, type Repo, timestamp } from '../world.ts';
@@ -42,6 +43,12 @@ export const issueRoutes = [
   route(`GET ${ISSUES}/{issue_number}`, 'metadata:read', (request) => ({
     json: issueJson(request.repo, admitToIssue(request, 'read')),
   })),
+
+  route(`GET ${ISSUES}/{issue_number}/events`, 'metadata:read', (request) => {
+    const issue = admitToIssue(request, 'read');
+    const show = ({ event, actor, at }) => ({ event, actor: userJson(actor), created_at: at, lock_reason: null });
+    return paginate(request, isPull(issue) ? issue.events : [], show);
+  }),
 
   route(`PATCH ${ISSUES}/{issue_number}`, 'metadata:read', (request) => {
     const issue = admitToIssue(request, 'write');

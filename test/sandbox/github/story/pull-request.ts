@@ -1,7 +1,7 @@
 import type { Files } from '../git.ts';
 import { addComment, deleteComment, editComment } from '../issues.ts';
 import { enqueuePull, type MergeMethod, mergePull } from '../merges.ts';
-import { closePull, moveHead, reopenPull } from '../pulls.ts';
+import { closePull, logEvent, moveHead, reopenPull, stackPull } from '../pulls.ts';
 import { found, nextId, type Pull, type Repo, timestamp } from '../world.ts';
 import type { Repository } from './repository.ts';
 
@@ -48,6 +48,24 @@ export class PullRequest {
     return this.#onceDelivered(enqueuePull(this.#repo, this.#pull, as));
   }
 
+  /** The test then merges it, in GitHub's place. */
+  enableAutoMerge({ as = 'writer' } = {}) {
+    logEvent(this.#pull, 'auto_squash_enabled', as);
+  }
+
+  disableAutoMerge({ as = 'writer' } = {}) {
+    logEvent(this.#pull, 'auto_merge_disabled', as);
+  }
+
+  /** Makes it a layer of a stack of pull requests that leads to the trunk. */
+  joinStack(trunk = this.#repo.defaultBranch, { as = 'writer' } = {}) {
+    return this.#onceDelivered(stackPull(this.#repo, this.#pull, trunk, as));
+  }
+
+  lock() {
+    this.#pull.isLocked = true;
+  }
+
   close({ as = 'writer' } = {}) {
     return this.#onceDelivered(closePull(this.#repo, this.#pull, as));
   }
@@ -80,6 +98,11 @@ export class PullRequest {
 
   async editComment(comment: { id: number }, text: string, { as = 'writer' } = {}) {
     return this.#onceDelivered(editComment(this.#repo, this.#current(comment), text, as));
+  }
+
+  /** Moves `updated_at` on without an edit, as GitHub sometimes does. */
+  touchComment(comment: { id: number }) {
+    this.#current(comment).updatedAt = timestamp(Date.now() + 1000);
   }
 
   async deleteComment(comment: { id: number }, { as = 'writer' } = {}) {
