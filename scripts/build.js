@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { build, transform } from 'esbuild';
+import { refuseCopyleft } from './licences.js';
 
 // js-yaml builds its parser's state as `{ ...options, more }`. Node 20 gives each such object a shape of its own,
 // which halves the parser's speed.
@@ -33,6 +34,7 @@ const bundle = {
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
+  plugins: [refuseCopyleft],
   logLevel: 'warning',
 };
 
@@ -48,7 +50,12 @@ const lambda = (name) => ({
 rmSync('dist', { recursive: true, force: true });
 
 await Promise.all([
-  build({ ...bundle, entryPoints: ['cli/main.ts'], outdir: 'dist/cli', plugins: [yamlWithoutSpread] }),
+  build({
+    ...bundle,
+    entryPoints: ['cli/main.ts'],
+    outdir: 'dist/cli',
+    plugins: [...bundle.plugins, yamlWithoutSpread],
+  }),
   ...['webhook', 'plan', 'apply', 'render', 'sweep'].map((name) => build(lambda(name))),
   build({
     ...bundle,

@@ -1,0 +1,7 @@
+repositories:
+  - name: example/shop
+    clusters:
+      - name: production
+clusters:
+  production:
+    context: in-cluster
