@@ -1,11 +1,14 @@
 import { delimiter, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateClusterCommand, EKSClient } from '@aws-sdk/client-eks';
-import { expect, inject, onTestFinished } from 'vitest';
+import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import { expect, inject, onTestFinished, vi } from 'vitest';
 import { secretsManager } from '../../functions/adapters/aws/secrets.ts';
 import { deploymentOutput } from '../../functions/config/settings.ts';
 import { prefixOfRepository, Store } from '../../functions/store/store.ts';
 import { awsStorage } from '../../functions/wiring/aws-storage.ts';
+import { scratchCluster } from '../../scripts/smoke/cluster.ts';
+import { scratchRepository } from '../../scripts/smoke/repository.ts';
 import { createStack, startLambda, startSetup, test } from '../e2e/admin/fixtures.ts';
 import { cli, startCli } from '../sandbox/cli.ts';
 import { deploy } from '../sandbox/deployed/index.ts';
@@ -78,3 +81,29 @@ test.runIf(process.platform === 'linux' && process.arch === 'x64')(
     expect(await deployed.violations()).toEqual([]);
   },
 );
+
+test('the smoke test overwrites and deletes nothing that it did not make', async ({
+  moto: _,
+  repo,
+  cluster,
+  folder,
+}) => {
+  vi.stubEnv('KUBECONFIG', cluster.kubeconfig);
+  vi.stubEnv('KUBECACHEDIR', folder.file('kubectl-cache'));
+  vi.stubEnv('PATH', [dirname(await tool('kubectl')), process.env.PATH].join(delimiter));
+  const cleanUps = [];
+  const undo = (cleanUp) => cleanUps.push(cleanUp);
+  const secret = freshName('theirs');
+  await new SecretsManagerClient().send(new CreateSecretCommand({ Name: secret, SecretString: 'theirs' }));
+  await repo.push({ 'lockstep.yaml': 'stacks: []\n' });
+
+  const setUp = (namespace) => scratchCluster({ context: 'sandbox', namespace, secret }, undo);
+  await expect(setUp(cluster.namespace)).rejects.toThrow('already exists');
+  await expect(setUp(freshName('smoke'))).rejects.toThrow(`The secret ${secret} exists`);
+  const clone = await scratchRepository({ name: repo.fullName, branch: 'main', remote: repo.path, apiUrl: '' }, undo);
+  await expect(clone.requireSameOrMissing('lockstep.yaml', 'other')).rejects.toThrow('has a lockstep.yaml of its own');
+
+  for (const cleanUp of cleanUps) await cleanUp();
+  expect((await cluster.get(`namespace/${cluster.namespace}`)).status.phase).toBe('Active');
+  expect((await secretsManager().read(secret)).value).toBe('theirs');
+});
