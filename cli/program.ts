@@ -3,7 +3,7 @@ import manifest from '../package.json' with { type: 'json' };
 import { allowEmpty, cluster, deployment, dryRun, json, kubeconfig, stack, store } from './options.ts';
 import { run } from './run.ts';
 
-const program = new Command('lockstep')
+export const program = new Command('lockstep')
   .description('Plans and applies Kubernetes manifests, with state that never gets ahead of the cluster.')
   .version(manifest.version)
   .exitOverride()
@@ -162,8 +162,10 @@ command(program, 'doctor', 'check a deployment, and say how to fix what fails', 
   .addOption(kubeconfig)
   .action(run(async () => (await import('./commands/doctor.ts')).doctor));
 
-await program.parseAsync().catch(async (usage: CommanderError) => {
-  process.exitCode = usage.exitCode;
-  if (usage.exitCode !== 0 && process.argv.includes('--json'))
-    (await import('./terminal.ts')).printFailure(usage, { json: true });
-});
+export async function main(): Promise<void> {
+  await program.parseAsync().catch(async (usage: CommanderError) => {
+    process.exitCode = usage.exitCode;
+    if (usage.exitCode !== 0 && process.argv.includes('--json'))
+      (await import('./terminal.ts')).printFailure(usage, { json: true });
+  });
+}

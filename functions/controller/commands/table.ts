@@ -11,7 +11,7 @@ import { rollback } from './rollback.ts';
 
 const help: Command = { description: 'Shows this list.', run: async () => helpReply(commands) };
 
-const commands = new Map(Object.entries({ plan, apply, pause, resume, rollback, help }));
+export const commands = new Map(Object.entries({ plan, apply, pause, resume, rollback, help }));
 
 /** Gives the reply, if there is one. */
 export async function runCommand(

@@ -114,6 +114,6 @@ test.each([
   expect(() => readYamlFile(Buffer.from(text), 'serve.yaml', operatorConfig)).toThrow(cause);
 });
 
-test('lockstep.schema.json is current; `npm run schema` renews it', () => {
+test('lockstep.schema.json is current; `npm run generate` renews it', () => {
   expect(shipped).toEqual(z.toJSONSchema(stacksFile, { io: 'input', target: 'draft-7' }));
 });
