@@ -55,8 +55,8 @@ const branch = z.object({
   lastValidCommit: z.string().optional(),
   /** The digest of the input paths at `lastValidCommit`. */
   inputPaths: recomputable(z.string()),
-  /** lockstep.yaml asks for a dashboard at `lastValidCommit`. */
-  dashboard: z.literal(true).optional(),
+  /** Whether lockstep.yaml asks for a dashboard. It is false only until the job that closes one is in the schedule. */
+  dashboard: z.boolean().optional(),
   /** Those at `lastValidCommit`. They hold for every commit, and for the CLI too. */
   freezes: z.array(storedFreeze).optional(),
   /** By cluster, as of the last push. It only lets a plan in a terminal name them. */
@@ -111,7 +111,7 @@ export function newestPushes(branch: Pick<Branch, 'pushes'> | undefined): Map<st
 
 /** The job that updates the dashboard, if there is one. */
 export function dashboardKeys(branch: Branch | undefined): JobKey[] {
-  return branch?.dashboard ? [{ kind: 'dashboard' }] : [];
+  return branch?.dashboard === undefined ? [] : [{ kind: 'dashboard' }];
 }
 
 /** Every cluster that a stack has been on, as far back as the pushes go. */

@@ -69,7 +69,7 @@ export async function advance(
     tip,
     lastValidCommit: tip,
     inputPaths,
-    dashboard: after.file.dashboard || undefined,
+    dashboard: after.file.dashboard || (branch.dashboard === undefined ? undefined : false),
     freezes: freezes.length > 0 ? freezes : undefined,
     approvers: guarded.length > 0 ? Object.fromEntries(guarded) : undefined,
     pushes: await prune(context, current, dispatched),

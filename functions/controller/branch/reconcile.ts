@@ -20,8 +20,6 @@ export async function followBranch(context: Context): Promise<Next> {
   const { repo, store, settings, requeue } = context;
   // The document is read before the tip, so a worker with an older tip cannot save over one with a newer.
   const branch = await store.branch.edit({ tip: '', pushes: [], dispatched: 0 });
-  // A dashboard that this push turns off has yet to be closed.
-  const formerDashboard = dashboardKeys(branch.content);
   const tip = await repo.branchTip(settings.branch);
   const isMoved = tip && tip !== branch.content.tip;
   const askAgainAt = isMoved ? await whenToBelieve(context, branch.content, tip) : undefined;
@@ -39,8 +37,11 @@ export async function followBranch(context: Context): Promise<Next> {
   // A removed stack's job only clears its schedule, where the stack would otherwise count as stuck.
   await requeue(stackKeys([...recent.flatMap(namesIn), ...cutShort.flatMap(removedIn)]));
   await requeue([...[...cutShort, ...recent].flatMap(reportsOf), ...(await stalePulls(context, pushes))]);
-  await requeue([...formerDashboard, ...dashboardKeys(branch.content)]);
-  const isSaved = await saveFirst(store, branch, { dispatched: latest.sequence });
+  await requeue(dashboardKeys(branch.content));
+  const isSaved = await saveFirst(store, branch, {
+    dispatched: latest.sequence,
+    dashboard: branch.content.dashboard || undefined,
+  });
   return isSaved ? next : { requeueAt: store.clock.now() };
 }
 
