@@ -1,3 +1,5 @@
+dashboard: true
+
 stacks:
   - name: shop-staging
     path: overlays/staging

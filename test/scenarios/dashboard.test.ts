@@ -50,7 +50,7 @@ test('it follows a release through its environments, and a command on it applies
   expect(dashboard.attention()).toMatch(/Ready to apply by hand in `shop-prod`.*Its plan: 1 to update/);
   expect(dashboard.row('shop-staging')).toContain(`| \`staging\` | ${newest} | **\`web:2\`** | Healthy<br>`);
   expect(dashboard.row('shop-prod')).toContain(`| \`production\` | ${firstCommit} #${first.number} | **\`web:1\`** |`);
-  expect(dashboard.row('shop-prod')).toContain(`Ready to apply<br>Next: ${newest}`);
+  expect(dashboard.row('shop-prod')).toContain(`Ready to apply<br>Not applied: ${newest}`);
 
   await dashboard.say('/lockstep apply shop-prod');
   expect(dashboard.row('shop-prod')).toContain(`| ${newest} | \`web:2\` | Healthy<br>`);
@@ -91,6 +91,26 @@ test('it shows a pause, from a comment or a terminal, and its end', async ({ loc
   await pauseStacks(lockstep.store, ['shop'], { by: 'admin', reason: 'by hand', at: '2026-01-01T00:00:00Z' });
   await lockstep.resync();
   expect(dashboard.row('shop')).toMatch(/Paused \|$/);
+});
+
+test('after a rollback it shows the earlier commit and its images', async ({ team, dashboard }) => {
+  const good = (await team.push({ ...entries('shop'), ...web('shop', { image: 'web:1' }) })).slice(0, 7);
+  const bad = (await team.push(web('shop', { image: 'web:2' }))).slice(0, 7);
+  await dashboard.say('/lockstep rollback shop');
+  expect(dashboard.attention()).toMatch(/Rolled back in `shop`.*\/lockstep resume shop/);
+  expect(dashboard.row('shop')).toContain(`| ${good} | \`web:1\` | Healthy`);
+  expect(dashboard.row('shop')).toContain(`| **Rolled back to** ${good}<br>Not applied: ${bad} |`);
+
+  await dashboard.say('/lockstep resume shop');
+  expect(dashboard.row('shop')).toContain(`| ${bad} | \`web:2\` | Healthy`);
+});
+
+test('it shows a freeze as what holds a stack, which needs no person', async ({ clock, team, dashboard }) => {
+  const [from, until] = [0, 3600_000].map((ms) => new Date(clock.now() + ms).toISOString());
+  const freezes = `freezes: [{ from: "${from}", until: "${until}", reason: holidays }]\n`;
+  await team.push({ 'lockstep.yaml': freezes + entries('shop')['lockstep.yaml'], ...web('shop', {}) });
+  expect(dashboard.row('shop')).toContain('Frozen until');
+  expect(dashboard.attention()).toContain('Nothing needs a person');
 });
 
 test('it shows what the drift check finds, until an apply reverts that', async ({

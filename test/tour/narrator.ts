@@ -46,15 +46,33 @@ function diff(text: string): string {
 function prose(text: string): string {
   return text
     .replace(/<summary>/g, '▾ ')
-    .replace(/<br>/g, ': ')
     .replace(/<!--.*?-->|<\/?(details|summary|code|sub|b)\b[^>]*>|`|\*\*/g, '')
     .replace(/(^\|.*\n)+/gm, table)
+    .replace(/<br>/g, '\n  ')
     .replace(/^#+ (.*)/gm, (_, heading) => paint('bold', heading));
 }
 
 function table(text: string): string {
   const [head, _rule, ...body] = text.trim().split('\n');
-  const rows = [head, ...body].map((row) => row.slice(1, -1).split('|'));
+  const rows = [head, ...body].flatMap(linesOf);
   const width = (column: number) => Math.max(...rows.map((row) => row[column]?.length ?? 0));
-  return rows.map((row) => `${row.map((cell, column) => cell.padEnd(width(column))).join(' ')}\n`).join('');
+  return rows
+    .map(
+      (row) =>
+        `${row
+          .map((cell, column) => cell.padEnd(width(column)))
+          .join('  ')
+          .trimEnd()}\n`,
+    )
+    .join('');
+}
+
+/** A row takes as many lines as its tallest cell. */
+function linesOf(row: string): string[][] {
+  const cells = row
+    .slice(1, -1)
+    .split('|')
+    .map((cell) => cell.trim().split('<br>'));
+  const length = Math.max(...cells.map((lines) => lines.length));
+  return Array.from({ length }, (_, line) => cells.map((lines) => lines[line] ?? ''));
 }

@@ -1,6 +1,8 @@
 import assert from 'node:assert/strict';
 import { cli } from '../sandbox/cli.ts';
 import type { PullRequest } from '../sandbox/github/index.ts';
+import { yaml } from '../sandbox/manifests.ts';
+import { dashboardIn } from '../sandbox/team.ts';
 import { chapter, check, forTerminal, quote, say } from './narrator.ts';
 import { readShop, type Stage } from './stage.ts';
 
@@ -8,6 +10,14 @@ const [staging, production] = ['shop-staging', 'shop-production'];
 const commentOn = (pull: PullRequest) => pull.comments()[0].body;
 /** After a merge, the comment goes on to repeat the plan. */
 const outcomeOn = (pull: PullRequest) => forTerminal(commentOn(pull).split('\n---\n')[0]);
+
+const adminBinding = yaml({
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  kind: 'ClusterRoleBinding',
+  metadata: { name: 'shop-admin' },
+  roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' },
+  subjects: [{ kind: 'ServiceAccount', name: 'worker', namespace: production }],
+});
 
 export async function tellStory(stage: Stage): Promise<void> {
   const shop = await readShop();
@@ -26,8 +36,17 @@ export async function tellStory(stage: Stage): Promise<void> {
     ...edit('overlays/staging/payments.yaml', 'key-one', 'key-two'),
   });
   await expire(stage, scale('web', 2, 3));
-  await revoke(stage, scale('worker', 1, 2));
-  await converge(stage);
+  await converge(stage, await revoke(stage, scale('worker', 1, 2)));
+
+  const overlay = 'overlays/production/kustomization.yaml';
+  const sound = { [overlay]: shop[overlay], 'overlays/production/admin.yaml': null };
+  scale('web', 3, 0);
+  await risk(stage, {
+    ...edit(overlay, '- payments.yaml', '- payments.yaml\n  - admin.yaml'),
+    'overlays/production/admin.yaml': adminBinding,
+  });
+  await rollBack(stage);
+  await revert(stage, sound);
 }
 
 async function deploy(stage: Stage, shop) {
@@ -129,19 +148,59 @@ async function revoke(stage: Stage, files) {
     assert.match(stdout, /replicas: 1\b[\s\S]*replicas: 2\b/);
     assert.equal(status, 2);
   });
+  return pull;
 }
 
-async function converge(stage: Stage) {
+async function converge(stage: Stage, pull: PullRequest) {
   chapter('The credential comes back');
   say('Nobody merges or retries anything. Once a minute, a resync looks for work that is due. The clock skips ahead.');
   await stage.lockstep.restoreCredential();
   await stage.lockstep.resync({ afterMinutes: 2 });
-  const pull = stage.repo.pullRequest(3);
   quote(outcomeOn(pull));
   await check('Production runs 2 workers.', async () => {
     assert.equal(await readyPods(stage, production, 'worker'), 2);
     assert.match(outcomeOn(pull), /Applied/);
   });
+}
+
+async function risk(stage: Stage, files) {
+  chapter('A risky change is pointed out, and merged all the same');
+  const pull = await open(stage, 'Tidy up production', files);
+  quote(forTerminal(commentOn(pull).split('\n#### ')[0]));
+  await check('The comment starts with the scale to zero and the new right.', () => {
+    const [lead] = commentOn(pull).split('Nothing is deleted');
+    assert.match(lead, /scales to zero/);
+    assert.match(lead, /cluster-admin/);
+  });
+  await merge(stage, pull);
+  await check('Production has no web pod left.', async () =>
+    assert.equal(await readyPods(stage, production, 'web'), 0),
+  );
+}
+
+async function rollBack(stage: Stage) {
+  const { repo, cluster, lockstep } = stage;
+  chapter('A comment on the dashboard rolls it back');
+  const { number } = dashboardIn(repo);
+  say(`Lockstep keeps issue #${number} as a dashboard. Someone comments there: /lockstep rollback ${production}`);
+  await repo.issue(number).say(`/lockstep rollback ${production}`);
+  await lockstep.settle();
+  quote(forTerminal(dashboardIn(repo).body));
+  await check('Production runs 3 web pods again, and the binding is gone.', async () => {
+    assert.equal(await readyPods(stage, production, 'web'), 3);
+    assert.equal(await cluster.get('clusterrolebinding/shop-admin'), undefined);
+  });
+  await check('The dashboard shows the rollback first, and that staging runs a newer image.', () =>
+    assert.match(dashboardIn(repo).body, /Rolled back in `shop-production`[\s\S]*web:1\.5`\*\*[\s\S]*web:1\.4`\*\*/),
+  );
+}
+
+async function revert(stage: Stage, files) {
+  chapter('A revert brings Git in line');
+  await merge(stage, await open(stage, 'Revert "Tidy up production"', files));
+  await check('The dashboard says that nothing needs a person.', () =>
+    assert.match(dashboardIn(stage.repo).body, /Nothing needs a person/),
+  );
   await check('The plan is empty.', async () => {
     const { status, stdout, stderr } = await plan(stage);
     assert.equal(status, 0, stdout + stderr);
@@ -166,6 +225,6 @@ async function plan({ pull, clone, kubeconfig, lockstep }: Stage) {
   return cli(['plan', clone, '--exit-code', '--kubeconfig', kubeconfig, '--state', lockstep.store.url]);
 }
 
-async function readyPods({ cluster }: Stage, namespace: string, name: string): Promise<number | undefined> {
-  return (await cluster.get(`deployment/${name}`, namespace))?.status.readyReplicas;
+async function readyPods({ cluster }: Stage, namespace: string, name: string): Promise<number> {
+  return (await cluster.get(`deployment/${name}`, namespace))?.status.readyReplicas ?? 0;
 }

@@ -10,7 +10,7 @@ import type { LiveStack } from '../../store/live.ts';
 import type { StackProgress } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
-import { currentStatus, latestHealth } from '../stack/current.ts';
+import { currentStatus, latestHealth, latestRun } from '../stack/current.ts';
 import { readClusters } from './readings.ts';
 
 /** What the store says about one stack. */
@@ -52,7 +52,7 @@ export async function observeDashboard(
     return reading && reading.seenAt > (checked?.seenAt ?? '') ? reading : checked;
   };
   const outdated = recorded.filter(
-    (one) => (one.progress?.last?.run.finishedAt ?? '') > (readingOf(one)?.seenAt ?? ''),
+    (one) => (latestRun(one.progress)?.finishedAt ?? '') > (readingOf(one)?.seenAt ?? ''),
   );
   const { readings, isCutShort } = await readClusters(
     context,
@@ -93,14 +93,15 @@ async function readDocuments(store: Store, name: string, isPaused: boolean) {
 }
 
 function rowOf(recorded: Recorded, reading: Reading | undefined, pushes: Map<string, Push>): StackRow {
-  const { stack, newest, progress: { last, finished } = {}, checked, error } = recorded;
+  const { stack, newest, progress, checked, error } = recorded;
+  const [run, finished] = [latestRun(progress), progress?.finished];
   const subject = { stack: stack.name, cluster: stack.cluster };
   const merged = (commit: string): Merged => {
     const merges = pushes.get(commit)?.merges.filter(({ stacks }) => stacks.includes(stack.name));
     return { commit, pull: merges?.findLast(({ pull }) => pull)?.pull?.number };
   };
-  const commit = last?.run.commit;
-  const ranAt = last?.run.finishedAt ?? last?.run.startedAt ?? '';
+  const commit = run?.commit;
+  const ranAt = run?.finishedAt ?? run?.startedAt ?? '';
   return {
     status: error
       ? { ...subject, status: 'failed', run: failedRun(newest.commit, newest.sequence, error.problems) }
@@ -108,7 +109,7 @@ function rowOf(recorded: Recorded, reading: Reading | undefined, pushes: Map<str
     applied: commit ? merged(commit) : undefined,
     lastHealthy: finished?.commit === commit ? undefined : finished?.commit,
     waiting: newest.commit === commit ? undefined : merged(newest.commit),
-    seen: latestHealth(last?.run, reading),
+    seen: latestHealth(run, reading),
     images: reading && { names: reading.images, outdatedSince: reading.seenAt < ranAt ? reading.seenAt : undefined },
     // An apply reverts drift, so a count from before it says nothing.
     drift: checked && checked.seenAt >= (finished?.run.finishedAt ?? '') ? checked.drift : undefined,

@@ -13,6 +13,11 @@ export function currentStatus(
   return !recorded || (recorded.status === 'paused' && !recorded.of) ? { ...subject, status: 'queued' } : recorded;
 }
 
+/** The run that last wrote to the cluster, which may be a rollback's. */
+export function latestRun({ last, rollback, finished }: StackProgress = {}): Run | undefined {
+  return (rollback ?? (last?.isUndone ? finished : undefined) ?? last)?.run;
+}
+
 /** The later of what the last run saw and what was seen since. A run that is under way has seen nothing yet. */
 export function latestHealth(run: Run | undefined, live: SeenHealth | undefined): SeenHealth | undefined {
   const ranAt = run?.finishedAt ?? run?.startedAt ?? '';

@@ -108,7 +108,7 @@ function cellsOf(stack: StackRow, differing: Set<string>): string[] {
     ),
     seen ? lines(healthWords[seen.health], time(seen.seenAt)) : '',
     drift === undefined ? (applied ? 'Not checked' : '') : drift > 0 ? `**${count(drift, 'object')}**` : 'None',
-    lines(cell?.(status) ?? capitalize(word), waiting && `Next: ${describeMerged(waiting)}`),
+    lines(cell?.(status) ?? capitalize(word), waiting && `Not applied: ${describeMerged(waiting)}`),
   ];
 }
 

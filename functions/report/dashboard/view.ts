@@ -14,7 +14,7 @@ export interface StackRow {
   applied?: Merged;
   /** Where that is not the commit of the last run. */
   lastHealthy?: string;
-  /** The newest commit that touches the stack, if no run has started on it. */
+  /** The newest commit that touches the stack, if the last run was not of it. */
   waiting?: Merged;
   seen?: SeenHealth;
   /** `outdatedSince`: they were read then, and the stack has been applied since. */

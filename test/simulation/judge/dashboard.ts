@@ -54,8 +54,9 @@ export function* judgeFinalDashboard(
   if (transientCause.test(body)) yield breach('still blames a fault');
   if (rows.length !== content.stacks.length) yield breach(`lists ${rows.length} of ${content.stacks.length} stacks`);
   for (const { stack, commit, images, status } of rows) {
-    const { last }: Loose = world.stored(`progress/${stack}`) ?? {};
-    if (commit !== short(last?.run.commit ?? ''))
+    const { last, rollback, finished }: Loose = world.stored(`progress/${stack}`) ?? {};
+    const latest = rollback ?? (last?.isUndone ? finished : undefined) ?? last;
+    if (commit !== short(latest?.run.commit ?? ''))
       yield breach(`shows ${stack} at "${commit}", which is not its last run`);
     if (status.startsWith('Paused') !== Boolean(world.stored(`pauses/${stack}`)))
       yield breach(`is wrong about the pause of ${stack}`);
