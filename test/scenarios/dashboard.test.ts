@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { pauseStacks } from '../../functions/stacks/pause.ts';
+import { pauseFromTerminal } from '../../functions/stacks/pauses.ts';
 import { stacksFile } from '../sandbox/manifests.ts';
 import { dashboardIn, settings, web } from '../sandbox/team.ts';
 import { test as base } from './fixtures.ts';
@@ -88,7 +88,7 @@ test('it shows a pause, from a comment or a terminal, and its end', async ({ loc
   await dashboard.say('/lockstep resume shop');
   expect(dashboard.row('shop')).toMatch(/Applied \|$/);
 
-  await pauseStacks(lockstep.store, ['shop'], { by: 'admin', reason: 'by hand', at: '2026-01-01T00:00:00Z' });
+  await pauseFromTerminal(lockstep.store, ['shop'], { by: 'admin', reason: 'by hand', at: '2026-01-01T00:00:00Z' });
   await lockstep.resync();
   expect(dashboard.row('shop')).toMatch(/Paused \|$/);
 });

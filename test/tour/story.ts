@@ -59,6 +59,12 @@ async function deploy(stage: Stage, shop) {
     assert.equal(await readyPods(stage, staging, 'web'), 1);
     assert.equal(await readyPods(stage, production, 'web'), 2);
   });
+  // The sandbox has no ingress controller, and without an address an Ingress's health stays unknown.
+  const status = { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } };
+  for (const namespace of [staging, production])
+    await stage.cluster.must('PATCH', `/apis/networking.k8s.io/v1/namespaces/${namespace}/ingresses/web/status`, {
+      status,
+    });
   const objects = await stage.lockstep.confirmedObjects(production);
   await check(
     `State, Lockstep's record in S3, holds ${objects.length} objects for production, each with its live uid.`,
@@ -185,6 +191,8 @@ async function rollBack(stage: Stage) {
   say(`Lockstep keeps issue #${number} as a dashboard. Someone comments there: /lockstep rollback ${production}`);
   await repo.issue(number).say(`/lockstep rollback ${production}`);
   await lockstep.settle();
+  quote(forTerminal(repo.issue(number).comments().at(-1).body.split('\n')[0]));
+  say('The dashboard now reads:');
   quote(forTerminal(dashboardIn(repo).body));
   await check('Production runs 3 web pods again, and the binding is gone.', async () => {
     assert.equal(await readyPods(stage, production, 'web'), 3);
