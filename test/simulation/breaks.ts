@@ -28,5 +28,15 @@ export const breaks: Record<string, { file: string; sound: string; broken: strin
         await context.save();
         const confirmed = await (task.type`,
   },
+  'planned-as-head': {
+    file: 'functions/stacks/limits.ts',
+    sound: 'base?.serviceAccount ?? serviceAccountOf(stack)',
+    broken: 'serviceAccountOf(stack)',
+  },
+  'policy-only-reported': {
+    file: 'functions/engine/plan/plan.ts',
+    sound: 'if (isBlocked) return undefined;',
+    broken: 'if (isBlocked && forbidden.length === 0) return undefined;',
+  },
   'no-conditional-write': { file: 'functions/store/collection.ts', sound: '{ ifTag, expires }', broken: '{ expires }' },
 };

@@ -34,6 +34,18 @@ export const workloads = ['web', 'api', 'seeder', hook];
 /** The Namespace or CRD that an object needs, and that takes it along. */
 export const containers = { member: 'team', gadget: 'widgets.example.com' };
 
+const policy = {
+  name: 'not-forbidden',
+  objects: 'ConfigMap/*',
+  expression: "!object.data.value.endsWith('-forbidden')",
+};
+export const isForbidden = (value: string) => value.endsWith('-forbidden');
+
+/** A stack with `namespaces` lists only `shop`. */
+export function mayReach({ namespaces }: Entry, object: string): boolean {
+  return !namespaces || !['team', 'member', 'widgets.example.com'].includes(object);
+}
+
 /** Of a manifest or of a live object. */
 export function valueIn({ kind, metadata, data, stringData, spec }: Loose): string | undefined {
   if (kind === 'Secret')
@@ -46,6 +58,8 @@ export interface Entry {
   path: string;
   apply: 'auto' | 'manual' | 'off';
   dependsOn: string[];
+  serviceAccount?: string;
+  namespaces?: string[];
 }
 
 /** One commit. A file holds one object, and is named after it. */
@@ -55,17 +69,21 @@ export interface Content {
   /** The files that do not parse. */
   broken: string[];
   dashboard?: boolean;
+  hasPolicy?: true;
 }
 
 const stacksFile = 'lockstep.yaml';
 const brokenSuffix = '\n[';
 
 /** JSON is YAML too, and the judge reads it without Lockstep's parser. */
-export function filesOf({ stacks, objects, broken, dashboard }: Content): Record<string, string> {
+export function filesOf({ stacks, objects, broken, dashboard, hasPolicy }: Content): Record<string, string> {
   const settings = { cluster: 'staging', namespace: 'shop', allowEmpty: true, healthTimeout: 15 };
   const resources = objects.filter(({ folder }) => folder === 'kustomized').map(({ name }) => `${name}.yaml`);
   const documents = [
-    [stacksFile, { dashboard, stacks: stacks.map((entry) => ({ ...entry, ...settings })) }],
+    [
+      stacksFile,
+      { dashboard, stacks: stacks.map((entry) => ({ ...entry, ...settings })), policies: hasPolicy && [policy] },
+    ],
     ...objects.map(({ folder, name, value }) => [`${folder}/${name}.yaml`, catalogue[name](value)]),
     ...(resources.length > 0 ? [['kustomized/kustomization.yaml', { resources: resources.sort() }]] : []),
   ];
@@ -79,7 +97,7 @@ export function contentAt(history: History, commit: string): Content {
   for (const [path, text] of Object.entries(history.filesAt(commit))) {
     const document = JSON.parse(text.replace(brokenSuffix, ''));
     if (text.endsWith(brokenSuffix)) content.broken.push(path);
-    if (path === stacksFile) Object.assign(content, document);
+    if (path === stacksFile) Object.assign(content, document, { hasPolicy: document.policies && true });
     else if (document.kind)
       content.objects.push({ folder: path.split('/')[0], name: document.metadata.name, value: valueIn(document) });
   }

@@ -1,5 +1,5 @@
 import type { Chance } from '../memory/chance.ts';
-import { type Content, catalogue, containers, filesOf, folders, workloads } from './content.ts';
+import { type Content, catalogue, containers, filesOf, folders, mayReach, workloads } from './content.ts';
 
 /** Changes the content, and says how. It gives nothing if it does not fit. `value` has never been used. */
 type Edit = (content: Content, chance: Chance, value: string) => string | undefined;
@@ -9,8 +9,10 @@ const stackNames = ['north', 'south', 'east', 'west', 'middle'];
 const freeName = ({ stacks }: Content, chance: Chance) =>
   chance.pick(stackNames.filter((name) => stacks.every((stack) => stack.name !== name)));
 
-const valueFor = (name: string, chance: Chance, value: string) =>
-  workloads.includes(name) ? value + chance.weighted({ '': 6, '-slow': 2, '-crash': 1 }) : value;
+function valueFor(name: string, chance: Chance, value: string): string {
+  if (workloads.includes(name)) return value + chance.weighted({ '': 6, '-slow': 2, '-crash': 1 });
+  return catalogue[name](value).kind === 'ConfigMap' && chance.happens(0.15) ? `${value}-forbidden` : value;
+}
 
 export const edits: Record<string, Edit> = {
   add({ stacks, objects }, chance, value) {
@@ -77,6 +79,23 @@ export const edits: Record<string, Edit> = {
     content.dashboard = !content.dashboard;
     return `sets dashboard: ${content.dashboard}`;
   },
+  switchAccount({ stacks }, chance, value) {
+    const stack = chance.pick(stacks);
+    stack.serviceAccount = stack.serviceAccount && chance.happens(0.5) ? undefined : value;
+    return `has ${stack.name} act as ${stack.serviceAccount ?? 'Lockstep itself'}`;
+  },
+  switchNamespaces(content, chance) {
+    const { stacks, objects } = content;
+    const stack = stacks.find(({ namespaces }) => namespaces) ?? chance.pick(stacks);
+    stack.namespaces = stack.namespaces ? undefined : ['shop'];
+    const isTidy = chance.happens(0.5);
+    if (isTidy) content.objects = objects.filter(({ folder, name }) => folder !== stack.path || mayReach(stack, name));
+    return `lets ${stack.name} reach ${stack.namespaces ?? 'every namespace'}${isTidy ? ' and declare no more' : ''}`;
+  },
+  switchPolicy(content) {
+    content.hasPolicy = content.hasPolicy ? undefined : true;
+    return `${content.hasPolicy ? 'adds' : 'removes'} the policy`;
+  },
   breakFile(content, chance) {
     const path = chance.pick(Object.keys(filesOf(content)));
     content.broken.push(path);
@@ -92,7 +111,7 @@ export function repair(content: Content): void {
   const copiesOf = (name: string) => objects.filter((object) => object.name === name && isApplied(object));
   content.broken = [];
   for (const stack of stacks) if (stack.apply === 'off') stack.apply = 'auto';
-  for (const object of objects) object.value = object.value.replace('-crash', '-fixed');
+  for (const object of objects) object.value = object.value.replace(/-crash|-forbidden/, '-fixed');
   for (const name of Object.keys(catalogue))
     for (const copy of copiesOf(name).slice(1)) objects.splice(objects.indexOf(copy), 1);
   for (const [name, container] of Object.entries(containers)) {
@@ -100,4 +119,7 @@ export function repair(content: Content): void {
     if (needing && needed) needed.folder = needing.folder;
     else if (needing) objects.push({ folder: needing.folder, name: container, value: 'repaired' });
   }
+  for (const stack of stacks)
+    if (objects.some(({ folder, name }) => folder === stack.path && !mayReach(stack, name)))
+      stack.namespaces = undefined;
 }

@@ -1,11 +1,15 @@
 import { timings } from '../../functions/config/timings.ts';
 import { resync } from '../../functions/controller/runtime/resync.ts';
+import { loadCel } from '../../functions/scripting/load.ts';
 import { VirtualClock } from '../memory/clock.ts';
 import { Cluster } from '../memory/cluster/index.ts';
 import { Repository } from '../memory/forge/repository.ts';
 import { Service } from '../memory/service.ts';
 import type { Loose } from '../sandbox/api.ts';
 import { type Content, filesOf } from './content.ts';
+
+// Loading takes real time, during which the virtual clock would run ahead.
+await loadCel();
 
 export const minute = 60_000;
 

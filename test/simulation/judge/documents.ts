@@ -32,7 +32,12 @@ export const documentJudges: Record<string, (evidence: Evidence, write: Write) =
         yield { promise: 'confirmed', message: `${stack} has recorded ${name} as ${declared}, which it is not.` };
     }
     for (const object of world.cluster.server.objects.all())
-      if (ownerIdOf(object) === after.owner && !object.metadata.deletionTimestamp && !isKnownTo(after, object))
+      if (
+        ownerIdOf(object) === after.owner &&
+        !object.metadata.deletionTimestamp &&
+        !isKnownTo(after, object) &&
+        !timeline.wasOutOfReach(stack, object.metadata.name)
+      )
         yield { promise: 'orphans', message: `${stack} has dropped ${object.metadata.name}, which is still its own.` };
   },
 

@@ -6,6 +6,7 @@ import { catalogue, containers, plantedSecret, valueIn } from '../content.ts';
 import type { World } from '../world.ts';
 import { Approvals } from './approvals.ts';
 import { judgeClusterChange } from './cluster-changes.ts';
+import { judgeControlsShown, judgePolicy, judgeRequest } from './controls.ts';
 import { isDashboard, judgeDashboard, judgeFinalDashboard } from './dashboard.ts';
 import { documentJudges } from './documents.ts';
 import { type Breach, type Evidence, stackOf } from './evidence.ts';
@@ -41,6 +42,7 @@ export class Judge {
     };
     this.#tell = tell;
     world.cluster.server.objects.onChange = (change) => this.#seeObject(change);
+    world.cluster.onRequest = (request, user) => this.#note(judgeRequest(this.evidence, this.#job, request, user));
     world.lockstep.blobs.onPut = (key, text) => this.#seeDocument(key, text);
     world.repo.webhooks.onSend = ({ name, keys }) => {
       timeline.seeBranch();
@@ -90,6 +92,7 @@ export class Judge {
       this.#tell(`${this.#job.stack} ${what}`);
       this.#touchedByHand.delete(name);
       this.#note(judgeClusterChange(this.evidence, this.#job, before, after));
+      this.#note(judgePolicy(this.evidence, this.#job, before, after));
     } else if (by || this.#touchedByHand.has(containers[name])) this.#touchedByHand.add(name);
   }
 
@@ -125,6 +128,7 @@ export class Judge {
     this.#tell(`The report of ${where}${commit ? ` on ${commit.slice(0, 7)}` : ''} says: ${title}`);
     approvals.seeReport(where, summary, job);
     this.#note(judgeReport(this.evidence, commit, summary));
+    this.#note(judgeControlsShown(this.evidence, summary));
   }
 
   #seeDashboard(body: string, job: Job): void {

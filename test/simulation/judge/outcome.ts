@@ -72,7 +72,9 @@ export function* judgeCluster(evidence: Evidence, touchedByHand: Set<string>): I
         yield { promise: 'orphans', message: `The state of ${stack} lacks ${name}.` };
     }
     // A hook that has moved stays with its old owner until the new one runs it.
-    const mayKeep = (name: string) => stacksDeclaring(content, name).some((each) => each === stack || name === hook);
+    const mayKeep = (name: string) =>
+      stacksDeclaring(content, name).some((each) => each === stack || name === hook) ||
+      timeline.wasOutOfReach(stack, name);
     for (const live of world.cluster.server.objects.all())
       if (ownerIdOf(live) === state.owner && !mayKeep(live.metadata.name))
         yield { promise: 'orphans', message: `${live.metadata.name} has left ${stack}, and is still its own.` };

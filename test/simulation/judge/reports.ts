@@ -3,7 +3,7 @@ import { declaredBy, isValid } from '../content.ts';
 import { type Breach, type Evidence, short } from './evidence.ts';
 
 /** What only an injected fault makes Lockstep say. */
-export const transientCause = /injected|did not answer|rate limit|credential|cannot be reached|several tries/i;
+export const transientCause = /injected|did not answer|rate limit|(?<!own )credential|cannot be reached|several tries/i;
 
 /** Judges a comment or a check on a commit of the branch, as it is written. */
 export function* judgeReport(evidence: Evidence, commit: string, text: string): Iterable<Breach> {

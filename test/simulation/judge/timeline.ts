@@ -1,6 +1,6 @@
 import type { Call, Worker } from '../../memory/worker.ts';
 import type { Loose } from '../../sandbox/api.ts';
-import { type Content, contentAt, isValid, valueIn } from '../content.ts';
+import { type Content, contentAt, isValid, mayReach, valueIn } from '../content.ts';
 import type { World } from '../world.ts';
 
 /** A stretch of time in which an object had one uid, value and readiness. */
@@ -14,6 +14,8 @@ export interface Stretch {
 
 /** What was so when a worker made its first call. */
 export interface Job {
+  /** Such as `pull` or `stack`. */
+  kind: string;
   startedAt: number;
   /** The place in `tips` of the newest valid commit that Lockstep had stored. */
   knownTip: number;
@@ -61,7 +63,7 @@ export class Timeline {
     if (!this.#jobs.has(worker)) {
       const known = this.#world.stored('branch/branch')?.soundTip;
       const knownTip = Math.max(0, this.placeOf(known));
-      this.#jobs.set(worker, { startedAt: this.#world.clock.now(), knownTip });
+      this.#jobs.set(worker, { kind: worker.job, startedAt: this.#world.clock.now(), knownTip });
     }
     const job = this.#jobs.get(worker);
     if (name.endsWith('leases take')) job.stack = args[0].split('/').at(-1);
@@ -77,6 +79,13 @@ export class Timeline {
   contentAt(commit: string): Content {
     if (!this.#contents.has(commit)) this.#contents.set(commit, contentAt(this.#world.repo.history, commit));
     return this.#contents.get(commit);
+  }
+
+  /** A stack forgets an object that it may no longer reach, and so cannot take its owner labels off. */
+  wasOutOfReach(stack: string, object: string): boolean {
+    return this.contentsSince(0).some(({ stacks }) =>
+      stacks.some((each) => each.name === stack && !mayReach(each, object)),
+    );
   }
 
   wasForcePushed(): boolean {
