@@ -30,6 +30,7 @@ test("only a writer's own new words are a command, and none applies what is unme
   await pull.editComment(edited, '/lockstep plan');
   await team.settled(repo.webhooks.release());
   expect(plans()).toBe(1);
+  expect(pull.comments().at(-1).reactions).toEqual([{ content: 'confused' }]);
 
   expect(await team.say(pull, 'Once more:\n/lockstep plan')).toEqual({ reaction: 'eyes' });
   const delivery = repo.webhooks.deliveries.findLast(({ name }) => name === 'issue_comment.created');

@@ -87,6 +87,7 @@ test('a locked pull request gets its check, and merging it approves no delete', 
     { status: 'completed', output: { summary: expect.stringContaining('Lockstep could not comment') } },
   ]);
 
+  await team.settled(pull.say('/lockstep help'));
   await team.merge(pull);
   expect(shop.live()).toEqual(start);
   await team.settled(repo.pressButton(repo.checks()[0], 'apply'));

@@ -1,5 +1,6 @@
 import type { Nodes } from 'mdast';
 import { fromMarkdown } from 'mdast-util-from-markdown';
+import { commandLine } from './command-line.ts';
 
 export interface CommandLine {
   verb: string;
@@ -7,13 +8,7 @@ export interface CommandLine {
 }
 
 const mostCommands = 10;
-const commandLine = /^ {0,3}\/lockstep(?=\s|$)(.*)/gim;
 const quotingHtml = /<!--[\s\S]*?(?:-->|$)|<(pre|code|blockquote)\b[\s\S]*?(?:<\/\1>|$)/gi;
-
-/** Costs next to nothing, whereas parsing a stranger's Markdown can take long. */
-export function mayHoldCommand(body: string): boolean {
-  return body.search(commandLine) !== -1;
-}
 
 /** The lines that start with /lockstep. What is quoted, shown as code or hidden is not a command. */
 export function commandsIn(body: string): CommandLine[] {

@@ -1,13 +1,14 @@
 import { isListedBot } from '../../config/operator.ts';
 import { messageOf, TransientError } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
-import type { Reaction, Repository } from '../../ports/forge.ts';
+import { CommentRefused, type Reaction } from '../../ports/forge.ts';
 import { dashboardKeys } from '../../store/branch.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { PullRecord } from '../../store/reports.ts';
 import type { JobContext, Next, Using } from '../context.ts';
 import { joinReplies } from './command.ts';
-import { commandsIn, mayHoldCommand } from './parse.ts';
+import { mayHoldCommand } from './command-line.ts';
+import { commandsIn } from './parse.ts';
 import { runCommand } from './table.ts';
 
 const mostRemembered = 50;
@@ -27,15 +28,16 @@ export async function handleComment(
   if (!comment) return undefined;
   const { handled = [], outbox = {} } = record.content;
   if (commentId in outbox)
-    return sendOutbox(repo, { number, commentId, record }, await react(context, commentId, 'eyes'));
+    return sendOutbox(context, { number, commentId, record }, await react(context, commentId, 'eyes'));
   const isUnlistedBot = comment.isBot && !isListedBot(settings, comment.author);
-  // Anyone with write access can edit someone else's comment, so an edited one says nothing about its author's wish.
-  if (isUnlistedBot || comment.edited || handled.includes(commentId)) return undefined;
+  if (isUnlistedBot || handled.includes(commentId)) return undefined;
   const isServed = pull ? pull.baseBranch === settings.branch : issue !== undefined;
   if (!isServed || !mayHoldCommand(comment.body)) return undefined;
   if (!comment.isBot && !(await repo.canWrite(comment.author))) return react(context, commentId, 'confused');
   const commands = commandsIn(comment.body);
   if (commands.length === 0) return undefined;
+  // Anyone with write access can edit someone else's comment, so an edited one says nothing about its author's wish.
+  if (comment.edited) return react(context, commentId, 'confused');
 
   // A pause must not wait for the reaction, or fail with it.
   const reacting = react(context, commentId, 'eyes');
@@ -51,7 +53,7 @@ export async function handleComment(
   } finally {
     await reacting;
   }
-  return sendOutbox(repo, { number, commentId, record }, await reacting);
+  return sendOutbox(context, { number, commentId, record }, await reacting);
 }
 
 /** Never throws. After a rate limit it says when to try again. */
@@ -67,12 +69,17 @@ async function react({ repo, log }: Using<'repo' | 'log'>, commentId: number, re
 
 /** The reply is stored before it is posted, so that a failure to post it repeats no command. */
 async function sendOutbox(
-  repo: Repository,
+  { repo, log }: Using<'repo' | 'log'>,
   { number, commentId, record }: { number: number; commentId: number; record: Versioned<PullRecord> },
   reactLater: Next,
 ): Promise<Next> {
   const { [commentId]: body, ...outbox } = record.content.outbox ?? {};
-  if (body) await repo.reply(number, body);
+  try {
+    if (body) await repo.reply(number, body);
+  } catch (error) {
+    if (!(error instanceof CommentRefused)) throw error;
+    log.info('The reply was refused', { cause: error.message });
+  }
   await record.save({ outbox: reactLater ? { ...outbox, [commentId]: '' } : outbox });
   return reactLater;
 }

@@ -4,7 +4,7 @@ import type { JobKey } from '../../model/job-key.ts';
 import type { Click, PullRequest } from '../../ports/forge.ts';
 import type { ResyncRecord } from '../../store/reports.ts';
 import { missingBranch } from '../branch/missing.ts';
-import { mayHoldCommand } from '../commands/parse.ts';
+import { mayHoldCommand } from '../commands/command-line.ts';
 import type { Using } from '../context.ts';
 
 /** How long a comment may take to show in GitHub's list. */

@@ -66,11 +66,13 @@ export async function approvedChanges(
   const { name, approval, progress } = stored;
   const pulls = openMerges(stored, target).flatMap(({ pull }) => pull ?? []);
   const shown = await Promise.all(
-    pulls.map(async ({ number, head, mergedAt }) => {
+    pulls.map(async ({ number, head, mergedAt, decidedAt = mergedAt }) => {
       const { shown } = (await store.pulls.read(String(number))) ?? {};
-      return shown?.head === head
-        ? shown.destructiveChanges.filter(({ stack, at }) => stack === name && Date.parse(at) <= Date.parse(mergedAt))
-        : [];
+      // Auto-merge goes ahead with nobody looking, so it approves only what was on show when a person last decided.
+      return (shown?.head === head ? shown.destructiveChanges : []).filter(
+        ({ stack, at, since = at }) =>
+          stack === name && Date.parse(at) <= Date.parse(mergedAt) && Date.parse(since) <= Date.parse(decidedAt),
+      );
     }),
   );
   // An approval is used up once a later commit is finished.
