@@ -9,7 +9,6 @@ import { checkState } from './storage.ts';
 
 export type GitHubInspector = Pick<Services, 'config' | 'forge' | 'storage'> & { app(): Promise<AppCredentials> };
 type App = Grants & { html_url: string };
-type Permissions = Record<string, string>;
 
 const levels = ['read', 'write', 'admin'];
 const settings = "under Permissions & events in the App's settings";
@@ -30,21 +29,25 @@ export async function inspectGitHub(services: GitHubInspector, webhookUrl?: stri
         `GitHub refuses the key of App ${credentials.appId}. Generate one in the App's settings, and store it with lockstep setup --private-key-file FILE.`,
       );
     }
-    const inspect = (repository: RepositoryConfig) => inspectRepository(services, registration, app, repository);
+    const { url } = (await registration.hook()) ?? {};
+    // An App with no webhook can subscribe to no event.
+    const events = webhookUrl || url ? appNeeds.events : [];
+    const inspect = (repository: RepositoryConfig) =>
+      inspectRepository(services, registration, app, repository, needsOf([repository], events));
     ofRepositories = await pMap(repositories, inspect, { concurrency: 4 });
-    const hook = webhookUrl ? [await checkHook(registration, webhookUrl)] : [];
-    return [ok(`GitHub accepts the key of ${app.slug}.`), ...checkGrants(app, repositories), ...hook];
+    const hook = webhookUrl ? [checkHook(url, webhookUrl)] : [];
+    return [ok(`GitHub accepts the key of ${app.slug}.`), ...checkGrants(app, needsOf(repositories, events)), ...hook];
   });
   return [...ofApp, ...ofRepositories.flat()];
 }
 
-function permissionsFor(repositories: RepositoryConfig[]): Permissions {
-  return { ...appNeeds.permissions, ...(listsTeams({ repositories }) && teamPermissions) };
+function needsOf(repositories: RepositoryConfig[], events: readonly string[]): Grants {
+  const permissions = { ...appNeeds.permissions, ...(listsTeams({ repositories }) && teamPermissions) };
+  return { permissions, events: [...events] };
 }
 
-function checkGrants(app: Grants, repositories: RepositoryConfig[]): Diagnosis[] {
-  const needed = permissionsFor(repositories);
-  const missing = lacking(app, appNeeds.permissions);
+function checkGrants(app: Grants, { permissions: needed, events }: Grants): Diagnosis[] {
+  const missing = lacking(app, { permissions: appNeeds.permissions, events });
   const failures = [
     ...(missing.length > 0 ? [failed(`It lacks ${missing.join(', ')}. Add that ${settings}.`)] : []),
     ...(needed.members && !app.permissions.members ? [failed(upgradeForTeams)] : []),
@@ -57,17 +60,16 @@ function checkGrants(app: Grants, repositories: RepositoryConfig[]): Diagnosis[]
   ];
 }
 
-function lacking({ permissions, events }: Grants, needed: Permissions): string[] {
+function lacking({ permissions, events }: Grants, needed: Grants): string[] {
   return [
-    ...Object.entries(needed)
+    ...Object.entries(needed.permissions)
       .filter(([name, level]) => levels.indexOf(permissions[name] ?? 'none') < levels.indexOf(level))
       .map(([name, level]) => `the permission ${name}: ${level}`),
-    ...appNeeds.events.filter((event) => !events.includes(event)).map((event) => `the event ${event}`),
+    ...needed.events.filter((event) => !events.includes(event)).map((event) => `the event ${event}`),
   ];
 }
 
-async function checkHook(registration: Registration, webhookUrl: string): Promise<Diagnosis> {
-  const { url } = (await registration.hook()) ?? {};
+function checkHook(url: string | undefined, webhookUrl: string): Diagnosis {
   if (url?.replace(/\/$/, '') === webhookUrl.replace(/\/$/, '')) return ok('Its webhooks go to this deployment.');
   return failed(
     `Its webhooks go ${url ? `to ${url}` : 'nowhere'}. In its settings, make the webhook active at ${webhookUrl}`,
@@ -79,10 +81,11 @@ async function inspectRepository(
   registration: Registration,
   app: App,
   repository: RepositoryConfig,
+  needed: Grants,
 ): Promise<Finding[]> {
   const { name, branch } = repository;
   const subject = `Repository ${name}`;
-  const installed = await examine(subject, () => checkInstallation(registration, app, repository));
+  const installed = await examine(subject, () => checkInstallation(registration, app, name, needed));
   if (installed.some(({ status }) => status === 'failed')) return installed;
 
   const ofBranch = await examine(subject, async () => {
@@ -104,12 +107,11 @@ async function inspectRepository(
   return [...installed, ...ofBranch, ...ofState];
 }
 
-async function checkInstallation(registration: Registration, app: App, repository: RepositoryConfig) {
+async function checkInstallation(registration: Registration, app: App, repository: string, needed: Grants) {
   const page = `${app.html_url}/installations/new`;
-  const installation = await registration.installationOn(repository.name);
+  const installation = await registration.installationOn(repository);
   if (!installation) return failed(`The App is not installed there. Correct the name, or install it at ${page}`);
   if (installation.suspended_at) return failed(`The App is suspended there. Unsuspend it at ${page}`);
-  const needed = permissionsFor([repository]);
   const unaccepted = lacking(installation, needed).filter((need) => !lacking(app, needed).includes(need));
   if (unaccepted.length > 0) return failed(`Its owner has not accepted ${unaccepted.join(', ')}. Do so at ${page}`);
   return ok('The App is installed.');

@@ -74,6 +74,8 @@ test("the example's pod is admitted, passes its probes and doctor, and applies a
   }
   await expect.poll(() => cluster.get('configmap/served'), { interval: 500 }).toBeDefined();
 
+  // As in a private cluster, the App has no webhook, and so no events.
+  github.app.events.length = 0;
   const [, flags] = /lockstep doctor (.*)/.exec(await readFile('docs/guides/serve.md', 'utf8'));
   const doctor = await cli(['doctor', ...flags.split(' ').map(localize)], options);
   expect(doctor).toMatchObject({ status: 0, stdout: expect.stringContaining('0 failed, 0 warnings') });
