@@ -20,6 +20,8 @@ export type Put = {
   live?: Confirmed;
   /** What the live object would become. */
   after?: KubeObject;
+  /** What it would become without the pull request's edit, where that is not what it is now. */
+  unedited?: KubeObject;
   adopting: boolean;
   /** Its manifest is as last applied, so if it fails, that holds nothing else back. */
   onlyRepairs: boolean;
@@ -33,6 +35,7 @@ export type Replace = {
   declared: Declared;
   live: Confirmed;
   after: KubeObject;
+  unedited?: KubeObject;
   hasDependents?: boolean;
 };
 

@@ -57,3 +57,16 @@ test('each field of one object is listed under its own cause', async ({ cluster,
   await lockstep.resync({ afterMinutes: 3 });
   expect(under('Earlier merges')).toBeUndefined();
 });
+
+test("a risk says so if it is not the pull request's own", async ({ cluster, team }) => {
+  const first = await team.land({
+    'lockstep.yaml': stacksFile(cluster.namespace, 'shop'),
+    ...web('shop', { replicas: 3 }),
+  });
+  await team.say(first, '/lockstep pause');
+  await team.land(web('shop', { replicas: 0 }));
+  const pull = await team.open(web('shop', { replicas: 0, pod: { hostPID: true } }));
+  expect(commentOn(pull)).toMatch(
+    /its pods stop\. This pull request does not cause that\. Its pods get .*\(hostPID\)\.$/m,
+  );
+});

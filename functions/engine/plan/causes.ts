@@ -28,25 +28,26 @@ export function isAsLastApplied(declared: Declared, observed: ObservedObject): b
  * The fields that change in an object. Where a pull request edits the object, those that would change without it get a
  * cause of their own. The server says which they are, because it alone knows the defaults that follow from an edit.
  */
-export async function attributedFields(
+export async function attributeFields(
   planning: Planning,
   observed: ObservedObject,
   live: LiveObject,
   after: KubeObject,
-): Promise<FieldChange[]> {
+): Promise<{ fields: FieldChange[]; unedited?: KubeObject }> {
   const { earlier, entry, sensitivity } = observed;
   const fields = describeChange(live, after, sensitivity);
-  if (!earlier || !isEdited(observed) || (entry && isAsLastWritten(earlier, live, entry))) return fields;
+  if (!earlier || !isEdited(observed) || (entry && isAsLastWritten(earlier, live, entry))) return { fields };
 
   const preview = await previewUpdate(planning, earlier, live, observed.found !== 'ours');
   const base = withUnknowns(preview.after, [earlier.object, live]);
   const [inherited, edited] = [describeChange(live, base, sensitivity), describeChange(base, after, sensitivity)];
   const isBaseApplied = isAsLastApplied(earlier, observed);
-  return fields.map((field) => {
+  const attributed = fields.map((field): FieldChange => {
     // Masked values all look alike, so being in both diffs is not enough.
     const isOwn = !inherited.some((other) => isDeepStrictEqual(other, field)) || edited.some(overlapping(field));
     return isOwn ? field : { ...field, cause: isBaseApplied || (entry && field.takenFrom) ? 'drift' : 'backlog' };
   });
+  return { fields: attributed, unedited: base };
 }
 
 function overlapping({ path }: FieldChange) {

@@ -12,7 +12,7 @@ import { holdsData } from '../prerequisites.ts';
 import type { ObjectProblem } from '../status-errors.ts';
 import { problemAt, sharedProblem, stepsOf } from '../status-errors.ts';
 import { changeOf, type Declaration } from '../task.ts';
-import { attributedFields, causeOf, isAsLastApplied } from './causes.ts';
+import { attributeFields, causeOf, isAsLastApplied } from './causes.ts';
 import { otherClaims, rivalClaim } from './claims.ts';
 import { whyNotReplaceable } from './contents.ts';
 import { describeChange, restartsPods, withUnknowns } from './describe.ts';
@@ -81,7 +81,7 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
   const adopting = observed.found !== 'ours';
   const preview = await previewUpdate(planning, declared, live.object, adopting);
   const after = withUnknowns(preview.after, [declared.object, live.object]);
-  const fields = await attributedFields(planning, observed, live.object, after);
+  const { fields, unedited } = await attributeFields(planning, observed, live.object, after);
   const move = observed.found === 'theirs' && { movesFrom: observed.owner.stack };
   const notes = move ? [`It moves here from the stack ${move.movesFrom}.`] : [];
   const edit = {
@@ -110,7 +110,14 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
     notes.push(`${culprit} cannot change in place.`);
     if (holdsData(declared.id)) edit.warnings.push('All that it holds is lost.');
     return {
-      task: { type: 'replace', change: { ...edit, action: 'replace', needsApproval: true }, declared, live, after },
+      task: {
+        type: 'replace',
+        change: { ...edit, action: 'replace', needsApproval: true },
+        declared,
+        live,
+        after,
+        unedited,
+      },
       statusError: preview.statusError,
     };
   }
@@ -120,7 +127,7 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
   // With nothing to show it is still written, which settles who owns its fields and renews its digests.
   const displaces = preview.verdict === 'accepted' ? preview.displaces : undefined;
   return withPreview(
-    { ...put, adopting, displaces, after, change: adopting || fields.length > 0 ? changed : base },
+    { ...put, adopting, displaces, after, unedited, change: adopting || fields.length > 0 ? changed : base },
     preview,
   );
 }

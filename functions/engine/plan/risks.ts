@@ -1,4 +1,5 @@
 import type { KubeObject, ObjectId } from '../../model/object.ts';
+import { hiddenValue } from '../../model/plan.ts';
 import { hideTokensIn, type Sensitivity } from '../fields/sensitive.ts';
 import { risksOf } from '../risks/index.ts';
 import type { Versions } from '../risks/rule.ts';
@@ -11,11 +12,19 @@ export function noteRisks(tasks: Task[], observedOf: (id: ObjectId) => ObservedO
   if (tasks.every(({ change }) => change.action === 'unchanged')) return;
   const members = tasks.map((task) => {
     const observed = observedOf(task.change);
-    return { change: task.change, namespace: task.change.namespace, observed, ...versionsOf(task, observed) };
+    const unedited = 'unedited' in task ? task.unedited : undefined;
+    return { change: task.change, namespace: task.change.namespace, observed, unedited, ...versionsOf(task, observed) };
   });
-  for (const { change, observed, before, after } of members) {
-    const risks = before === after ? [] : risksOf(masked({ before, after }, observed.sensitivity));
-    if (risks.length > 0) change.risks = risks.map(hideTokensIn);
+  for (const { change, observed, before, after, unedited } of members) {
+    const risksOfBecoming = (after?: KubeObject) =>
+      risksOf(masked({ before, after }, observed.sensitivity)).map(hideTokensIn);
+    const risks = before === after ? [] : risksOfBecoming(after);
+    // Masked values all look alike, so a sentence that holds one may be about another value.
+    const inherited = unedited ? risksOfBecoming(unedited).filter((risk) => !risk.includes(hiddenValue)) : [];
+    if (risks.length > 0)
+      change.risks = risks.map((risk) =>
+        inherited.includes(risk) ? `${risk} This pull request does not cause that.` : risk,
+      );
   }
   // These sentences hold only the names of objects, which are never secret.
   for (const { member, risk } of strandedServices(members))
