@@ -11,7 +11,7 @@ const freeName = ({ stacks }: Content, chance: Chance) =>
 
 function valueFor(name: string, chance: Chance, value: string): string {
   if (workloads.includes(name)) return value + chance.weighted({ '': 6, '-slow': 2, '-crash': 1 });
-  return catalogue[name](value).kind === 'ConfigMap' && chance.happens(0.15) ? `${value}-forbidden` : value;
+  return catalogue[name](value).kind === 'ConfigMap' && chance.happens(0.3) ? `${value}-forbidden` : value;
 }
 
 export const edits: Record<string, Edit> = {
@@ -79,9 +79,10 @@ export const edits: Record<string, Edit> = {
     content.dashboard = !content.dashboard;
     return `sets dashboard: ${content.dashboard}`;
   },
+  // An account is named after its stack's folder, so that the judge can tell whose read it is.
   switchAccount({ stacks }, chance, value) {
-    const stack = chance.pick(stacks);
-    stack.serviceAccount = stack.serviceAccount && chance.happens(0.5) ? undefined : value;
+    const stack = chance.pick([...stacks, ...stacks.filter(({ serviceAccount }) => serviceAccount)]);
+    stack.serviceAccount = stack.serviceAccount && chance.happens(0.3) ? undefined : `${stack.path}-${value}`;
     return `has ${stack.name} act as ${stack.serviceAccount ?? 'Lockstep itself'}`;
   },
   switchNamespaces(content, chance) {

@@ -17,7 +17,7 @@ const editWeights = {
   switchMode: 1.5,
   switchDependsOn: 1,
   switchDashboard: 0.4,
-  switchAccount: 1,
+  switchAccount: 1.5,
   switchNamespaces: 0.6,
   switchPolicy: 0.6,
   breakFile: 0.7,
@@ -54,7 +54,7 @@ export async function act(world: World, chance: Chance, value: string): Promise<
 export function firstContent(chance: Chance): Content {
   const content: Content = { stacks: [], objects: [], broken: [], dashboard: chance.happens(0.4) };
   for (const edit of ['addStack', 'addStack', 'add', 'add', 'add', 'add']) edits[edit](content, chance, 'v0');
-  for (const edit of ['switchAccount', 'switchPolicy']) if (chance.happens(0.5)) edits[edit](content, chance, 'v0');
+  for (const edit of ['switchAccount', 'switchPolicy']) if (chance.happens(0.7)) edits[edit](content, chance, 'v0');
   return content;
 }
 

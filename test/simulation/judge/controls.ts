@@ -7,9 +7,9 @@ import type { Job } from './timeline.ts';
 
 const userOf = ({ serviceAccount }: Entry) => serviceAccount && `system:serviceaccount:shop:${serviceAccount}`;
 
-/** Judges who makes a write or a dry run, and where. */
+/** Judges who makes a request, and where. */
 export function* judgeRequest(evidence: Evidence, job: Job, request: Loose, user: string): Iterable<Breach> {
-  if (request.method === 'GET') return;
+  if (request.method === 'GET') return yield* judgeRead(evidence, job, user);
   const [path, query] = request.url.split('?');
   const [name, isDryRun] = [path.split('/').at(-1), query.includes('dryRun')];
   const stack = job.stack ?? (request.body && stackOf(JSON.parse(request.body)));
@@ -24,6 +24,17 @@ export function* judgeRequest(evidence: Evidence, job: Job, request: Loose, user
     yield { promise: 'gates', message: `${what} as ${user ?? 'Lockstep itself'}, which the branch does not grant.` };
   if (!entries.some((entry) => mayReach(entry, name)))
     yield { promise: 'gates', message: `${what}, which is outside its namespaces.` };
+}
+
+/** A pull request's plan reads as an account of its own only where the branch gives that folder none. */
+function* judgeRead(evidence: Evidence, job: Job, user: string | undefined): Iterable<Breach> {
+  if (!user || job.kind !== 'pull') return;
+  const [, folder] = /:(\w+)-\w+$/.exec(user);
+  const isGranted = contentsKnownTo(evidence, job).some(
+    ({ stacks }) =>
+      stacks.some((entry) => userOf(entry) === user) || !stacks.find(({ path }) => path === folder)?.serviceAccount,
+  );
+  if (!isGranted) yield { promise: 'gates', message: `A plan has read as ${user}, which the branch does not grant.` };
 }
 
 /** All that a job can take for the base branch. A stale read is less than a minute old. */
