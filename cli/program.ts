@@ -143,7 +143,6 @@ command(program, 'setup', 'create the GitHub App and store its secrets, or chang
   .addOption(
     new Option('--rotate-webhook-secret', 'make a new one').conflicts([...creation, 'replace', 'privateKeyFile']),
   )
-  .option('--notify', 'also send a trial message to each receiver of notifications')
   .optionsGroup('For lockstep serve, instead of --deployment:')
   .option('--folder <dir>', 'where to keep the secrets')
   .option('--config <file>', "serve's configuration")
@@ -151,6 +150,7 @@ command(program, 'setup', 'create the GitHub App and store its secrets, or chang
   .action(run(async () => (await import('./commands/setup.ts')).setup));
 
 command(program, 'doctor', 'check a deployment, and say how to fix what fails', [deployment, json])
+  .option('--notify', 'also send a trial message to each receiver of notifications')
   .optionsGroup('For lockstep serve, instead of --deployment. Run it where serve runs:')
   .addOption(new Option('--config <file>', "serve's configuration").conflicts('deployment'))
   .option('--folder <dir>', "where setup keeps the App's secrets, instead of the next three")

@@ -13,6 +13,7 @@ import { createStack, test } from '../../e2e/admin/fixtures.ts';
 import { cli } from '../../sandbox/cli.ts';
 import { loopback, reservePort } from '../../sandbox/loopback.ts';
 import { freshName } from '../../sandbox/names.ts';
+import { startReceiver } from '../../sandbox/receiver.ts';
 
 const troubles = (findings) =>
   findings
@@ -25,6 +26,24 @@ test('doctor passes a sound deployment, and leaves nothing behind', async ({ rea
   expect(stdout).toContain('17 passed, 0 failed, 0 warnings.');
   expect(status).toBe(0);
   expect((await aws.s3.send(new ListObjectsV2Command({ Bucket: aws.bucket }))).KeyCount).toBe(0);
+});
+
+test('doctor sends each receiver one trial, and only when it is asked to', async ({
+  ready,
+  folder,
+  onTestFinished,
+}) => {
+  const receiver = await startReceiver();
+  onTestFinished(receiver.stop);
+  await folder.write({ address: receiver.url });
+  ready.config.notifications = {
+    team: { type: 'slack', urlSecret: folder.file('address') },
+    unset: { type: 'slack', urlSecret: folder.file('missing') },
+  };
+  expect((await ready.run('doctor')).status).toBe(0);
+  const { checks } = (await ready.run('doctor', '--notify', '--json')).json();
+  expect(troubles(checks)).toEqual(lines(/^failed Notifications: The secret .*missing is missing or empty/));
+  expect(receiver.requests).toMatchObject([{ body: expect.stringContaining('A trial from lockstep doctor') }]);
 });
 
 test('doctor reports all that is wrong at once, each with its remedy', async ({
