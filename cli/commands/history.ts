@@ -1,7 +1,9 @@
 import { describeProblem, InputError } from '../../functions/model/errors.ts';
 import { nameOf } from '../../functions/model/object.ts';
 import type { Audit } from '../../functions/model/run.ts';
+import { describeTouched } from '../../functions/report/drift.ts';
 import { jsonText } from '../../functions/report/json.ts';
+import { pathText } from '../../functions/report/summary.ts';
 import { count, harmless, time } from '../../functions/report/text.ts';
 import { latestRuns } from '../../functions/stacks/history.ts';
 import type { HistoryEntry } from '../../functions/store/progress.ts';
@@ -36,9 +38,24 @@ function toDocument(run: StackRun) {
     stack: run.stack,
     ...runDocument(run),
     ...auditDocument(run),
+    correction: run.correction ? correctionDocument(run.correction) : null,
     health: run.health,
     changes,
     errors: run.errors,
+  };
+}
+
+function correctionDocument({ isAutomatic, reverted }: NonNullable<StackRun['correction']>) {
+  return {
+    automatic: isAutomatic === true,
+    reverted: reverted.map(({ group, kind, namespace, name, path, manager }) => ({
+      group,
+      kind,
+      namespace,
+      name,
+      field: path ? pathText(path) : null,
+      manager: manager ?? null,
+    })),
   };
 }
 
@@ -73,6 +90,8 @@ function describe(run: StackRun): string {
     );
   if (changes.length > mostChanges)
     lines.push(`  ${count(changes.length - mostChanges, 'more change')}, which --json lists`);
+  for (const field of run.correction?.reverted.slice(0, mostChanges) ?? [])
+    lines.push(`  Reverted drift: ${describeTouched(field)}`);
   if (errors[0]) lines.push(...indented(`Error: ${describeProblem(errors[0])}`));
   return [`${time(startedAt)}  ${stack}  ${describeSource(run)}: ${outcome}`, ...auditLines(run), ...lines]
     .map(harmless)

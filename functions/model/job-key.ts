@@ -21,6 +21,7 @@ export const jobKey = z.discriminatedUnion('kind', [
   /** A push to the branch whose commits GitHub may have linked to their pull request late. */
   z.object({ kind: z.literal('push'), sequence: z.number() }),
   z.object({ kind: z.literal('stack'), stack: z.string() }),
+  z.object({ kind: z.literal('correction'), stack: z.string() }),
   z.object({ kind: z.literal('drift'), cluster: z.string() }),
   z.object({ kind: z.literal('notify'), receiver: z.string() }),
 ]);

@@ -2,7 +2,8 @@ import { hash } from 'node:crypto';
 import { groupsOf } from '../model/group-by.ts';
 import { type EventName, eventName, type StackEvent, type Summary } from '../model/notification.ts';
 import { nameOf } from '../model/object.ts';
-import type { Run, StackStatus } from '../model/run.ts';
+import type { Audit, Run, StackStatus } from '../model/run.ts';
+import { command } from './markdown/syntax.ts';
 import { capitalize, clip, count, few, harmless, number } from './text.ts';
 import { wordingOf } from './wording.ts';
 
@@ -31,6 +32,17 @@ export function describeApplied({ by, applied, health }: Run): string {
   const changed = Object.values(applied).reduce((sum, each) => sum + each, 0);
   const state = health === 'healthy' ? 'It is healthy.' : 'Its health is not confirmed.';
   return `Applied for ${by}, with ${count(changed, 'object')} changed. ${state}`;
+}
+
+export function describeOverride({ by, reason, passed }: NonNullable<Audit['override']>): string {
+  return `${by} overrode ${passed.join(' and ')}: ${reason}`;
+}
+
+export function describeRollback(stack: string, { commit = '' }: Run, { by, from }: NonNullable<Audit['rollback']>) {
+  return {
+    cause: `${by} rolled it back from ${from.slice(0, 7)} to ${commit.slice(0, 7)}.`,
+    nextStep: `It stays there until you merge a fix, or comment ${command('resume', stack)}.`,
+  };
 }
 
 export function describeWait(status: StackStatus): string {

@@ -16,7 +16,7 @@ import type { Workspace } from './workspace.ts';
 const watchEveryMs = 1000;
 const mostNotesStored = 50;
 
-interface RunOptions extends Pick<ApplyOptions, 'waitForHealth' | 'approve'> {
+interface RunOptions extends Pick<ApplyOptions, 'waitForHealth' | 'approve' | 'corrects'> {
   claim: Claim;
   siblings: Siblings;
   /** When the process will be killed, where something enforces that. */

@@ -1,11 +1,16 @@
 import pMap from 'p-map';
 import { keyOf } from '../model/object.ts';
-import { combineRuns, type Run, type StackResult } from '../model/run.ts';
+import { combineRuns, type StackResult } from '../model/run.ts';
 import type { HistoryEntry } from '../store/progress.ts';
 import type { Store } from '../store/store.ts';
 
 /** Gives the entry's start. A run that goes on with an interrupted one is added to the entry that `continues` names. */
-export async function recordHistory(store: Store, result: StackResult, run: Run, continues?: string): Promise<string> {
+export async function recordHistory(
+  store: Store,
+  result: StackResult,
+  run: Omit<HistoryEntry, 'changes'>,
+  continues?: string,
+): Promise<string> {
   const nameAt = (startedAt: string) => `${result.name}/${startedAt.replaceAll(':', '')}`;
   const first = continues ? await store.history.tryGet(nameAt(continues)) : undefined;
   const whole = first ? combineRuns(first, run) : run;

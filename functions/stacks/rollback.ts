@@ -25,7 +25,7 @@ export async function preparePin(
   const [progress = {}, interventions, history] = await Promise.all([
     store.progress.read(stack),
     store.interventions.read(stack),
-    latestRuns(store, [stack], mostRunsSearched),
+    rolloutsOf(store, stack),
   ]);
   const [pushes, { last }] = [pushesOf(branch, stack), progress];
   const newest = pushes.at(-1);
@@ -54,6 +54,11 @@ export async function pinStack(store: Store, stack: string, pin: Pin): Promise<v
   await store.schedule.makeDue({ kind: 'stack', stack });
   await interventions.save(pin.isAutomatic ? { pin, lastFailed: pin.over.sequence } : { pin });
   await store.schedule.makeDue({ kind: 'stack', stack });
+}
+
+/** A correction of drift is no step in a stack's way from commit to commit, so there is nothing in it to go back to or undo. */
+async function rolloutsOf(store: Store, stack: string): Promise<HistoryEntry[]> {
+  return (await latestRuns(store, [stack], mostRunsSearched)).filter(({ correction }) => !correction);
 }
 
 /** The history comes newest first. */
@@ -86,7 +91,7 @@ function appliedAt(start: string, history: HistoryEntry[], stack: string): Histo
  * nothing that was only adopted, and nothing that holds data.
  */
 export async function undoneBy(store: Store, stack: string, pin: Pin): Promise<(change: Change) => boolean> {
-  const history = await latestRuns(store, [stack], mostRunsSearched);
+  const history = await rolloutsOf(store, stack);
   const reached = history.findIndex((run) => run.commit === pin.commit && run.status === 'applied' && !run.rollback);
   const since = history.slice(0, Math.max(reached, 0)).flatMap(({ changes }) => changes);
   const done = new Set(

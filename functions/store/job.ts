@@ -39,7 +39,7 @@ export const jobCodec = new Codec<Job, z.input<typeof job>>({
 export function messageFor(job: Job, id: string): Message {
   const { repository, key } = job;
   // Only the apply function may write state, progress and the branch's documents.
-  const queue = ['branch', 'push', 'stack'].includes(key.kind) ? 'apply' : 'plan';
+  const queue = ['branch', 'push', 'stack', 'correction'].includes(key.kind) ? 'apply' : 'plan';
   return { queue, group: `${repository}/${groupOf(key)}`, id, body: jobCodec.write({ ...job, key: toStoredKey(key) }) };
 }
 

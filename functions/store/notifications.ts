@@ -12,8 +12,11 @@ const notified = z.object({
   keys: z.array(z.string()),
   /** The failure that no `recovered` has ended yet. `degraded` is what the drift check found, after a run that went well. */
   trouble: z.enum(['failed', 'unhealthy', 'degraded']).optional(),
-  /** The keys of the objects that had drifted at the last check. */
+  /** The keys of the objects that had drifted at the last check, apart from those that were to be corrected. */
   drifted: z.array(z.string()).optional(),
+  /** When the last correction that was looked at began, and whether it failed. */
+  correction: z.string().optional(),
+  isUncorrected: z.literal(true).optional(),
 });
 export type Notified = z.infer<typeof notified>;
 

@@ -1,8 +1,9 @@
 import * as z from 'zod';
+import { touchedField } from '../model/drift.ts';
 import { objectId } from '../model/object.ts';
 import { action, pause } from '../model/plan.ts';
 import type { Pin } from '../model/run.ts';
-import { destructiveChange, hold, pin, pushRef, run } from '../model/run.ts';
+import { destructiveChange, hold, type PushRef, pin, pushRef, run } from '../model/run.ts';
 import { Codec, recomputable } from './codec.ts';
 
 const heldPush = pushRef.extend({ hold });
@@ -37,6 +38,11 @@ const stackProgress = z.object({
   earlier: recomputable(z.array(z.object({ after: z.number(), upTo: z.number(), run }))),
 });
 export type StackProgress = z.infer<typeof stackProgress>;
+
+/** The push whose commit the service has last brought the stack to, wholly or in part. */
+export function appliedPush({ rollback, last, finished }: StackProgress): PushRef | undefined {
+  return rollback?.pin ?? (last?.isUndone ? finished : last);
+}
 
 export const progressCodec = new Codec({
   schema: stackProgress,
@@ -81,6 +87,8 @@ export function pinInForce({ pin }: Interventions = {}, { last }: StackProgress 
 export const pauseCodec = new Codec({ schema: pause, remedy: 'Run `lockstep pause` again, or delete it to resume.' });
 
 const historyEntry = run.extend({
+  /** Present if the run only reverted drift. It then says nothing of how its commit was rolled out. */
+  correction: z.object({ reverted: z.array(touchedField), isAutomatic: z.literal(true).optional() }).optional(),
   changes: z.array(
     z.object({ ...objectId.shape, action, result: z.enum(['applied', 'failed', 'held', 'skipped', 'unknown']) }),
   ),

@@ -5,6 +5,7 @@ import type { LeaseRecord, Leases } from '../ports/leases.ts';
 import { branchCodec, inputPathsCodec } from './branch.ts';
 import type { Codec } from './codec.ts';
 import { Collection } from './collection.ts';
+import { correctionCodec } from './corrections.ts';
 import { dashboardCodec } from './dashboard.ts';
 import { declaredObjectsCodec } from './declared-objects.ts';
 import { Lease } from './lease.ts';
@@ -44,6 +45,7 @@ export class Store {
   readonly commits;
   readonly drift;
   readonly live;
+  readonly corrections;
   readonly notified;
   readonly outbox;
   readonly branch;
@@ -72,6 +74,7 @@ export class Store {
     this.commits = collection('commits', commitCodec, true);
     this.drift = collection('drift', driftCodec);
     this.live = collection('live', liveCodec);
+    this.corrections = collection('corrections', correctionCodec);
     this.notified = collection('notified', notifiedCodec);
     this.outbox = collection('outbox', outboxCodec, true);
     this.branch = collection('branch', branchCodec).only('branch');

@@ -123,3 +123,39 @@ test('without a receiver nothing is read or stored for notifications', async ({ 
   await lockstep.runFor({ minutes: 62 });
   expect(lockstep.calls.filter((call) => /notif|outbox/.test(call))).toEqual([]);
 });
+
+test('a rollback and an override are told with who gave them', async ({ cluster, lockstep, team, told }) => {
+  const stacks = stacksFile(cluster.namespace, 'shop');
+  await team.land({ 'lockstep.yaml': stacks, ...settings('shop', { v: '1' }) });
+  const pull = await team.land(settings('shop', { v: '2' }));
+  told();
+  await team.say(pull, '/lockstep rollback shop');
+  await lockstep.resync({ afterMinutes: 25 * 60 });
+  expect(lockstep.notifier.take('team')).toMatchObject([
+    { event: 'rolled-back', cause: expect.stringContaining('writer rolled it back'), pullRequests: [pull.number] },
+  ]);
+  await team.say(pull, '/lockstep resume shop');
+  expect(told()).toEqual(['shop on staging: applied']);
+
+  const freeze = "freezes: [{ from: '2020-01-01T00:00:00Z', until: '2100-01-01T00:00:00Z', reason: holidays }]\n";
+  const hotfix = await team.land({ 'lockstep.yaml': freeze + stacks, ...settings('shop', { v: '3' }) });
+  told();
+  await team.say(hotfix, '/lockstep apply shop --override the checkout is down');
+  expect(lockstep.notifier.take('team').filter(({ event }) => event !== 'applied')).toMatchObject([
+    { event: 'overridden', cause: 'writer overrode freeze (holidays): the checkout is down' },
+  ]);
+});
+
+test('onFailure: rollback tells of the failed rollout, and then of the rollback', async ({
+  cluster,
+  lockstep,
+  team,
+  told,
+}) => {
+  const stacks = stacksFile(cluster.namespace, { name: 'shop', onFailure: 'rollback' });
+  await team.land({ 'lockstep.yaml': stacks, ...web('shop', { image: 'v1' }) });
+  told();
+  await team.land(web('shop', { image: 'crash' }));
+  await lockstep.runFor({ minutes: 30 });
+  expect(told()).toEqual(['shop on staging: unhealthy', 'shop on staging: rolled back']);
+});

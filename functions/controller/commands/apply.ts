@@ -10,6 +10,7 @@ import { approve, needsApproval } from '../stack/approvals.ts';
 import { retriable } from '../stack/status.ts';
 import type { Command } from './command.ts';
 import { isAfter, joinReplies, nameAStack } from './command.ts';
+import { correct, correctOnIssue, isOnBranch, isOnDriftIssue } from './correct.ts';
 import { override } from './override.ts';
 import { issueReport, pullRequestReport } from './reports.ts';
 import { checkRights } from './rights.ts';
@@ -17,7 +18,7 @@ import { checkRights } from './rights.ts';
 export const apply: Command = {
   usage: '[stack] [--override reason]',
   description:
-    'After the merge: retries, applies a manual stack, or approves what is shown as held. An override passes a freeze or `dependsOn` once.',
+    'After the merge: retries, applies a manual stack, approves what is shown as held, or reverts the drift of a stack that you name. An override passes a freeze or `dependsOn` once.',
   options: { override: Number.POSITIVE_INFINITY },
   mostWords: 1,
 
@@ -27,6 +28,7 @@ export const apply: Command = {
     if (!pull && words.length === 0) return nameAStack();
     if (pull && (!pull.mergedAt || isAfter(pull.mergedAt, comment)))
       return noticeReply({ text: 'Lockstep applies only what is merged. Merge this pull request to apply it.' });
+    if (await isOnDriftIssue(context, invocation)) return correctOnIssue(context, invocation);
     if (invocation.options.override !== undefined) return override(context, invocation, invocation.options.override);
     const [pattern = '*'] = words;
     const matches = ({ stack }: { stack: string }) => matchesWildcard(pattern, stack);
@@ -59,6 +61,9 @@ export const apply: Command = {
     const skipped = current.filter(
       (status) => !needsApproval(status) && !isDone(status) && retriable([status]).length === 0,
     );
+    const staysAsItIs = asked.length + retries.length === 0 && skipped.every(({ status }) => status === 'pinned');
+    if (staysAsItIs && (await isOnBranch(context, pattern)))
+      return joinReplies([await correct(context, invocation, [pattern]), applyReply({ unseen, skipped })]);
     if (asked.length + retries.length + skipped.length > 0)
       return joinReplies([refusal, applyReply({ unseen, skipped })]);
     const nothing = 'Nothing here is failed, held or ready to apply by hand';

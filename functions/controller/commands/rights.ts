@@ -7,7 +7,7 @@ import type { Invocation } from './command.ts';
 export async function checkRights(
   context: Using<'repo' | 'settings' | 'store'>,
   { comment }: Invocation,
-  deed: 'approve' | 'override' | 'resume' | 'roll back',
+  deed: 'approve' | 'override' | 'resume' | 'roll back' | 'revert drift in',
   stacks: string[],
 ): Promise<{ allowed: string[]; refusal: string }> {
   const forbidden = await forbiddenTo(context, comment.author, stacks);

@@ -7,6 +7,7 @@ import type { JobContext, Next, Using } from '../context.ts';
 import { announceDrift } from '../notify/drift.ts';
 import { retryIfTransient } from '../planning.ts';
 import { observeStacks } from './observe.ts';
+import { requestCorrections } from './request.ts';
 
 const stacksAtOnce = 8;
 
@@ -44,6 +45,8 @@ export async function checkDrift(context: JobContext, cluster: string): Promise<
 
   const issue = await report(context, cluster, findings, record.content.issue);
   await announceDrift(context, branch, { cluster, findings, live: current, issue });
+  const toCorrect = findings.flatMap(({ name, correcting }) => (correcting?.length ? name : []));
+  await requestCorrections(context, toCorrect, { id: 'drift-check', number: issue });
   await record.save({ round: undefined, issue });
   await context.requeue(dashboardKeys(branch));
   return retryIfTransient(findings) ?? { requeueAt: store.clock.now() + everyMs, inSync: true };

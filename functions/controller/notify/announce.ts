@@ -92,7 +92,8 @@ function eventOf(
     .filter(({ sequence }) => after < sequence && sequence <= push.sequence)
     .flatMap(({ merges }) => merges.flatMap(({ pull, stacks }) => (pull && stacks.includes(stack) ? pull.number : [])));
   const pull = pullRequests.at(-1);
-  const page = outsideGit?.issue ? `issues/${outsideGit.issue}` : pull ? `pull/${pull}` : `commit/${push.commit}`;
+  // GitHub leads from an issue's address to the pull request of that number.
+  const page = outsideGit?.number ? `issues/${outsideGit.number}` : pull ? `pull/${pull}` : `commit/${push.commit}`;
   return {
     id: hash('sha256', [config.name, settings.name, stack, push.commit, number, name].join('\n')).slice(0, 32),
     event: name,

@@ -1,14 +1,21 @@
 import pMap from 'p-map';
-import { type StackDrift, touchedFields } from '../../model/drift.ts';
+import { type CorrectionResult, type StackDrift, touchedFields } from '../../model/drift.ts';
+import { describeProblem } from '../../model/errors.ts';
 import { keyOf } from '../../model/object.ts';
 import type { PushRef } from '../../model/run.ts';
-import { describeTouched, driftNextStep } from '../../report/drift.ts';
+import { describeTouched, driftNextStep, toKeepChange } from '../../report/drift.ts';
+import { command } from '../../report/markdown/syntax.ts';
+import { describeOverride } from '../../report/notification.ts';
 import type { Branch } from '../../store/branch.ts';
+import type { CorrectionRequest } from '../../store/corrections.ts';
 import type { LiveStack } from '../../store/live.ts';
+import { appliedPush } from '../../store/progress.ts';
 import type { Using } from '../context.ts';
 import { announce } from './announce.ts';
 import type { Comparison, News } from './events.ts';
 import { receiversOf } from './outbox.ts';
+
+type Context = Using<'config' | 'settings' | 'store' | 'requeue'>;
 
 interface Check {
   cluster: string;
@@ -25,43 +32,94 @@ interface Seen {
 }
 
 /** Tells the receivers what a drift check found that they do not know yet. */
-export async function announceDrift(
-  context: Using<'config' | 'settings' | 'store' | 'requeue'>,
-  branch: Branch,
-  { cluster, findings, live, issue }: Check,
-): Promise<void> {
+export async function announceDrift(context: Context, branch: Branch, check: Check): Promise<void> {
+  const { cluster, findings, issue } = check;
   if (receiversOf(context.config).length === 0) return;
-  const announcementOf = async (each: LiveStack) => {
-    const drift = findings.find(({ name }) => name === each.name);
-    const push = (await context.store.progress.tryGet(each.name))?.last;
+  const announcementOf = async (live: LiveStack) => {
+    const drift = findings.find(({ name }) => name === live.name);
+    const progress = (await context.store.progress.tryGet(live.name)) ?? {};
+    const [push, ranUntil] = [appliedPush(progress), (progress.rollback ?? progress.last)?.run.finishedAt];
     // What a run has seen since is newer, and a stack that could not be read may be just as it was.
-    const isOutdated = !push?.run.finishedAt || push.run.finishedAt > each.seenAt;
-    if (isOutdated || (drift && drift.errors.length > 0 && drift.changes.length === 0)) return [];
-    return [{ stack: each.name, cluster, compare: newsOfCheck({ live: each, drift, push, issue }) }];
+    const isOutdated = !ranUntil || ranUntil > live.seenAt;
+    if (!push || isOutdated || (drift && drift.errors.length > 0 && drift.changes.length === 0)) return [];
+    return [{ stack: live.name, cluster, compare: newsOfCheck({ live, drift, push, issue }) }];
   };
-  await announce(context, branch, (await pMap(live, announcementOf, { concurrency: 16 })).flat());
+  await announce(context, branch, (await pMap(check.live, announcementOf, { concurrency: 16 })).flat());
 }
 
 function newsOfCheck({ live, drift, push, issue }: Seen): Comparison {
+  const { changes = [], correcting = [], fights = [] } = drift ?? {};
+  // A correction tells of its own objects.
+  const staying = changes.filter((change) => !correcting.includes(keyOf(change)));
+  const drifted = staying.map(keyOf);
+  const about = { push, after: push.sequence - 1, outsideGit: { number: drift && issue } };
   return (before) => {
-    const drifted = drift?.changes.map(keyOf) ?? [];
     const hasDrifted = drift && drifted.some((key) => !before.drifted?.includes(key));
     // The stack's own job tells of a run that failed, and of its end.
-    const fell = live.health === 'unhealthy' && !before.trouble;
+    const fell = live.health === 'unhealthy' && !before.trouble && (correcting.length === 0 || before.isUncorrected);
     const rose = (live.health === 'healthy' || live.health === 'unknown') && before.trouble === 'degraded';
-    const about = { push, after: push.sequence - 1, outsideGit: { issue: drifted.length > 0 ? issue : undefined } };
 
     const news: News[] = [];
     if (hasDrifted) {
-      const cause = [...(fell ? [live.reason] : []), ...drift.changes.flatMap(touchedFields).map(describeTouched)];
-      const names: News['names'] = fell ? ['drifted', 'unhealthy'] : ['drifted'];
-      news.push({ ...about, names, cause: cause.join('\n'), nextStep: driftNextStep(drift) });
+      const fields = staying.flatMap(touchedFields).map((field) => describeTouched(field));
+      news.push({
+        ...about,
+        names: fell ? ['drifted', 'unhealthy'] : ['drifted'],
+        title: fights.length > 0 ? 'drift keeps coming back' : undefined,
+        cause: [...(fell ? [live.reason] : []), ...fields].join('\n'),
+        nextStep: driftNextStep(drift),
+      });
     } else if (fell) {
       const nextStep = 'Find the cause in the cluster. `lockstep status --live` shows how the stack is now.';
       news.push({ ...about, names: ['unhealthy'], cause: live.reason, nextStep });
     }
     if (rose) news.push({ ...about, names: ['recovered'], cause: 'The drift check found nothing unhealthy any more.' });
-    const trouble = fell ? 'degraded' : rose ? undefined : before.trouble;
-    return { news, notified: { ...before, trouble, drifted: drifted.length > 0 ? drifted : undefined } };
+    return {
+      news,
+      notified: {
+        ...before,
+        trouble: fell ? 'degraded' : rose ? undefined : before.trouble,
+        drifted: drifted.length > 0 ? drifted : undefined,
+        isUncorrected: correcting.length > 0 ? before.isUncorrected : undefined,
+      },
+    };
   };
+}
+
+/** Tells the receivers what a correction reverted, and of the first of its failures in a row. */
+export async function announceCorrection(
+  context: Context,
+  stack: string,
+  { by, number, override }: CorrectionRequest,
+  { startedAt, commit, cluster, reverted, errors, passed = [] }: CorrectionResult,
+): Promise<void> {
+  if (!commit || !cluster || receiversOf(context.config).length === 0) return;
+  const about = { push: { sequence: 0, commit }, after: 0, outsideGit: { number } };
+  const compare: Comparison = (before) => {
+    if (before.correction === startedAt) return { news: [], notified: before };
+    const news: News[] = [];
+    if (reverted.length > 0 && by && override && passed.length > 0)
+      news.push({ ...about, names: ['overridden'], cause: describeOverride({ by, reason: override, passed }) });
+    if (reverted.length > 0) {
+      const cause = [`Reverted${by ? ` for ${by}` : ''}:`, ...reverted.map((field) => describeTouched(field))];
+      news.push({
+        ...about,
+        names: ['drifted'],
+        title: 'drift corrected',
+        cause: cause.join('\n'),
+        nextStep: toKeepChange,
+      });
+    }
+    if (errors.length > 0 && !before.isUncorrected) {
+      news.push({
+        ...about,
+        names: ['failed', 'drifted'],
+        title: 'drift could not be corrected',
+        cause: errors.map(describeProblem).join('\n'),
+        nextStep: `Remove the cause, and then comment ${command('apply', stack)}.`,
+      });
+    }
+    return { news, notified: { ...before, correction: startedAt, isUncorrected: errors.length > 0 || undefined } };
+  };
+  await announce(context, undefined, [{ stack, cluster, compare }]);
 }

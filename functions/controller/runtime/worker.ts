@@ -12,6 +12,7 @@ import { followBranch } from '../branch/reconcile.ts';
 import { handleComment } from '../commands/reconcile.ts';
 import type { JobContext, Limit, Next } from '../context.ts';
 import { updateDashboard } from '../dashboard/reconcile.ts';
+import { correctStack } from '../drift/correct.ts';
 import { checkDrift } from '../drift/reconcile.ts';
 import { announcingStack } from '../notify/announce.ts';
 import { deliverOutbox } from '../notify/deliver.ts';
@@ -113,6 +114,8 @@ function reconcile(context: JobContext, key: JobKey): Promise<Next> {
       return relinkPush(context, key.sequence);
     case 'stack':
       return announcingStack(context, key.stack, () => reconcileStack(context, key.stack));
+    case 'correction':
+      return correctStack(context, key.stack);
     case 'drift':
       return checkDrift(context, key.cluster);
     case 'dashboard':

@@ -12,6 +12,7 @@ import { planStack, type Work } from '../plan/plan.ts';
 import type { PlanRequest } from '../plan/request.ts';
 import { oncePerCause } from '../status-errors.ts';
 import { Interrupted, pollBackoff } from './context.ts';
+import { asCorrection } from './correction.ts';
 import { Executor } from './executor.ts';
 import { healthOfRun } from './run-health.ts';
 import { stepsFor } from './steps.ts';
@@ -32,6 +33,8 @@ export interface ApplyOptions {
   abortWaits?: AbortSignal;
   /** Sees the fresh plan before anything is written, and says which of its deletes and replaces may go ahead. */
   approve(plan: StackPlan): Promise<(change: Change) => boolean>;
+  /** Makes the run a correction of drift, and says which of the plan's repairs it makes. */
+  corrects?(plan: StackPlan): Promise<(change: Change) => boolean>;
 }
 
 export interface Outcome {
@@ -68,7 +71,8 @@ async function planAndApply(
 ): Promise<Outcome & Pick<Work, 'isPartial'>> {
   const { claim, clock, log, abort, healthRules } = options;
   const inventory = new Inventory(claim.state, clock.now());
-  const { plan, work } = await planStack({ ...request, state: claim.state });
+  const planned = await planStack({ ...request, state: claim.state });
+  const { plan, work } = options.corrects ? asCorrection(planned, await options.corrects(planned.plan)) : planned;
   const untouched = unapplied(plan);
   const isApproved = work && !abort.aborted && (await options.approve(plan));
   abort.throwIfAborted();
@@ -76,10 +80,11 @@ async function planAndApply(
 
   const abortWaits = AbortSignal.any([abort, options.abortWaits ?? abort]);
   const waitForHealth = options.waitForHealth && !work.isPartial;
-  const save = () =>
-    claim.save({ cluster: work.identity, hooks: work.round, tracksRules: true, ...inventory.snapshot() });
+  const hooks = options.corrects ? claim.state.hooks : work.round;
+  const save = () => claim.save({ cluster: work.identity, hooks, tracksRules: true, ...inventory.snapshot() });
   const executor = new Executor({ ...work, inventory, healthRules, save, clock, log, abort, abortWaits }, isApproved);
-  await settle(inventory, work, healthRules, clock.now());
+  // With no tasks, a missing object keeps its entry. So if its correction fails, it still counts as drift.
+  await settle(inventory, options.corrects ? { ...work, tasks: [] } : work, healthRules, clock.now());
 
   const errors = [...plan.errors];
   let interruption: string | undefined;
