@@ -1,6 +1,6 @@
 import type { LockstepProps } from './index.ts';
 
-// Edit this file, then run `npx cdk deploy`. docs/deploy.md has every option.
+// Edit this file, then run `npx cdk deploy`. docs/reference/props.md has every option.
 export const config: LockstepProps = {
   repositories: [{ name: 'example/shop', branch: 'main', clusters: [{ name: 'staging' }] }],
   clusters: {

@@ -1,6 +1,6 @@
 const mebibyte = 1024 * 1024;
 
-/** All far above real use. docs/manifests.md lists them for users. */
+/** All far above real use. docs/reference/manifests.md lists them for users. */
 export const limits = {
   fileBytes: 32 * mebibyte,
   stackBytes: 128 * mebibyte,

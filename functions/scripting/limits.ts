@@ -1,6 +1,6 @@
 import { createContext, Script } from 'node:vm';
 
-/** What one run of an expression or a script may cost. docs/health.md lists them for users. */
+/** What one run of an expression or a script may cost. docs/guides/health.md lists them for users. */
 export const limits = {
   ms: 1000,
   luaBytes: 32 * 1024 * 1024,

@@ -31,7 +31,7 @@ export function prefixOfRepository(id: number): string {
   return `repositories/${id}/`;
 }
 
-/** All documents under one prefix. docs/state.md says who writes which. */
+/** All documents under one prefix. docs/formats.md lists them. */
 export class Store {
   readonly states;
   readonly pauses;
