@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import type { Freeze } from '../functions/config/freezes.ts';
 import type { Stack } from '../functions/config/stacks.ts';
 import { decide, shutGates } from '../functions/controller/stack/decide.ts';
@@ -9,6 +10,7 @@ import type { Siblings } from '../functions/engine/siblings.ts';
 import { InputError, messageOf } from '../functions/model/errors.ts';
 import { nameOf } from '../functions/model/object.ts';
 import { addsInNewNamespace, hasChanges, oldOwnersIn, type Pause, type StackPlan } from '../functions/model/plan.ts';
+import { remember } from '../functions/model/remember.ts';
 import type { RunStart, StackResult } from '../functions/model/run.ts';
 import { describeGate } from '../functions/report/holds.ts';
 import { few } from '../functions/report/text.ts';
@@ -18,7 +20,10 @@ import { recordHistory } from '../functions/stacks/history.ts';
 import { pauseFromTerminal, pinOn } from '../functions/stacks/pauses.ts';
 import { type Person, stopIfInterrupted, whenClaimed } from '../functions/stacks/when-claimed.ts';
 import type { Workspace } from '../functions/stacks/workspace.ts';
+import { inOrder, predecessors } from './apply-order.ts';
 import { freezesFor, whyRefused } from './gates.ts';
+
+const stacksAtOnce = 8;
 
 interface LocalApply {
   person: Person;
@@ -36,25 +41,28 @@ export function isSuccess({ changes, errors }: StackResult): boolean {
   return errors.length === 0 && changes.every(({ action, result }) => action === 'unchanged' || result === 'applied');
 }
 
-/** Applies a folder's stacks one after another, each after those that it depends on. */
+/** Applies several of a folder's stacks at once, each after those that it depends on or needs. */
 export async function applyStacks(workspace: Workspace, stacks: Stack[], options: LocalApply): Promise<StackResult[]> {
   const siblingsOn = workspace.siblings(stacks);
-  const results = new Map<string, StackResult>();
   const branch = await workspace.store.branch.tryGet();
   const freezes = freezesFor(workspace, branch);
+  const agreement = options.agreed && agreementTo(options.agreed);
+  const dependedOn = new Set(stacks.flatMap(({ dependsOn }) => dependsOn));
+  const ordered = inOrder(stacks);
+  const before = await predecessors(ordered, siblingsOn, workspace.store);
+  const byName = new Map(stacks.map((stack) => [stack.name, stack]));
+  const started = new Map<string, Promise<StackResult>>();
+  const start = (stack: Stack) => remember(started, stack.name, () => inTurn(stack));
 
-  async function visit(stack: Stack): Promise<StackResult> {
-    const known = results.get(stack.name);
-    if (known) return known;
-    const failed = [];
-    for (const dependency of stacks.filter(({ name }) => stack.dependsOn.includes(name))) {
-      const result = await visit(dependency);
-      if (!isSuccess(result) || result.suspended) failed.push(dependency.name);
-    }
+  async function inTurn(stack: Stack): Promise<StackResult> {
+    const resultsOf = (names: string[] = []) => Promise.all(names.flatMap((name) => byName.get(name) ?? []).map(start));
+    await resultsOf(before.get(stack.name));
+    const failed = (await resultsOf(stack.dependsOn)).filter((result) => !isSuccess(result) || result.suspended);
     // One stack's failure must not cost the results of the others.
-    const result = await applyOrRefuse(stack, failed).catch((error) => failedOutcome(stack, error).result);
-    results.set(stack.name, result);
-    return result;
+    return applyOrRefuse(
+      stack,
+      failed.map(({ name }) => name),
+    ).catch((error) => failedOutcome(stack, error).result);
   }
 
   async function applyOrRefuse(stack: Stack, failed: string[]): Promise<StackResult> {
@@ -68,19 +76,19 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
     const decision = decide({ newest: withFlags(facts, options) });
     if (decision.do === 'wait')
       return onlyPlan(workspace, stack, `Not applied: ${whyRefused(decision.reason, stack.name)}`);
-    const waitForHealth = options.waitForHealth || stacks.some(({ dependsOn }) => dependsOn.includes(stack.name));
+    const waitForHealth = options.waitForHealth || dependedOn.has(stack.name);
     const siblings = siblingsOn(stack.cluster);
-    return applyOne(workspace, stack, { siblings, facts, freezes }, { ...options, waitForHealth });
+    return applyOne(workspace, stack, { siblings, facts, freezes, agreement }, { ...options, waitForHealth });
   }
 
-  for (const stack of stacks) await visit(stack);
-  for (const { name, changes, warnings } of results.values()) {
+  const results = await pMap(ordered, start, { concurrency: stacksAtOnce });
+  for (const { name, changes, warnings } of results) {
     if (!changes.some(({ action, result }) => action === 'forget' && result === 'applied')) continue;
     await dropAdopted(workspace.store, name, options.person).catch((error) =>
       warnings.push(`Its state still lists objects that have moved, until the next apply: ${messageOf(error)}`),
     );
   }
-  return [...results.values()];
+  return results;
 }
 
 /** The facts, less what the person's flags let the apply pass. An earlier hotfix's pause never stops the next. */
@@ -103,11 +111,16 @@ async function onlyPlan(workspace: Workspace, stack: Stack, refusal: string): Pr
 async function applyOne(
   workspace: Workspace,
   stack: Stack,
-  { siblings, facts, freezes }: { siblings: Siblings; facts: GateFacts; freezes: Freeze[] },
+  {
+    siblings,
+    facts,
+    freezes,
+    agreement,
+  }: { siblings: Siblings; facts: GateFacts; freezes: Freeze[]; agreement?: Agreement },
   options: LocalApply,
 ): Promise<StackResult> {
   const { store } = workspace;
-  const { person, agreed, waitForHealth } = options;
+  const { person, waitForHealth } = options;
   const start: RunStart = { by: person.name, startedAt: new Date(store.clock.now()).toISOString() };
   const approve = async (plan: StackPlan) => {
     options.onPlan?.(plan);
@@ -116,8 +129,8 @@ async function applyOne(
     if (shut) throw new InputError(`Not applied: ${whyRefused(shut.reason, stack.name)}`);
     const passed = shutGates(withFlags(all, { ignorePause: false })).map(({ reason }) => describeGate(reason));
     if (passed.length > 0) start.override = { by: person.name, reason: options.override ?? '--ignore-pause', passed };
-    if (agreed) refuseUnseenAdoptions(plan, agreed);
-    const seen = agreed ? agreed.find(({ name }) => name === stack.name) : plan;
+    if (agreement) refuseUnseenAdoptions(plan, agreement);
+    const seen = agreement ? agreement.plans.get(stack.name) : plan;
     return approving(destructiveChangesIn(seen?.changes ?? []));
   };
 
@@ -144,12 +157,21 @@ async function applyOne(
   return { ...result, errors: [...result.errors, ...stopped], pause };
 }
 
+type Agreement = ReturnType<typeof agreementTo>;
+
+function agreementTo(plans: StackPlan[]) {
+  const seen = plans.flatMap(({ changes }) => changes);
+  return {
+    plans: new Map(plans.map((plan) => [plan.name, plan])),
+    uids: new Set(seen.map(({ uid }) => uid)),
+    namespaces: seen.filter(({ kind }) => kind === 'Namespace'),
+  };
+}
+
 /** An adoption can remove a stranger's fields, so it needs the person's agreement for this very object. */
-function refuseUnseenAdoptions({ changes }: StackPlan, agreed: StackPlan[]): void {
-  const seen = agreed.flatMap((plan) => plan.changes);
-  const seenUids = new Set(seen.map(({ uid }) => uid));
+function refuseUnseenAdoptions({ changes }: StackPlan, { uids, namespaces }: Agreement): void {
   const unseen = changes.filter(
-    (change) => change.action === 'adopt' && !seenUids.has(change.uid) && !addsInNewNamespace(change, seen),
+    (change) => change.action === 'adopt' && !uids.has(change.uid) && !addsInNewNamespace(change, namespaces),
   );
   if (unseen.length === 0) return;
   throw new InputError(

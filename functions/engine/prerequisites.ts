@@ -38,6 +38,11 @@ const missingByName: [RegExp, string[]][] = [
   [/roles\.rbac\.authorization\.k8s\.io "(.*?)" not found/, ['Role', 'ClusterRole']],
 ];
 
+/** The name of the object that the server says it lacks, if it says so. */
+export function missingNameIn({ message }: StatusError): string | undefined {
+  return missingByName.map(([pattern]) => pattern.exec(message)?.[1]).find(Boolean);
+}
+
 export function prerequisiteOf({ id, object }: Declared, statusError: StatusError): Prerequisite | undefined {
   const isNear = ({ kind, metadata }: KubeObject) =>
     !['ServiceAccount', 'Role'].includes(kind) || metadata.namespace === id.namespace;

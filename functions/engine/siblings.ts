@@ -1,6 +1,7 @@
+import { groupBy } from '../model/group-by.ts';
 import type { KubeObject, Manifest, ObjectId } from '../model/object.ts';
 import { idOf, keyOf } from '../model/object.ts';
-import type { StackState } from '../store/stack-state.ts';
+import type { InventoryEntry, StackState } from '../store/stack-state.ts';
 import type { Owner } from './owner-labels.ts';
 
 export interface Sibling {
@@ -38,10 +39,14 @@ export function possibleKeysOf(object: KubeObject, defaultNamespace: string): st
 /** What some stacks of one cluster declare. */
 export class Declarations {
   readonly siblings: Sibling[];
+  readonly broken: Sibling[];
   readonly #stacksByKey = new Map<string, Set<string>>();
+  #supplies?: Supply[];
+  #suppliesByName?: Map<string, Supply[]>;
 
   constructor(siblings: Sibling[]) {
     this.siblings = siblings;
+    this.broken = siblings.filter(({ broken }) => broken);
     for (const { name, namespace, manifests } of siblings) {
       for (const key of manifests.flatMap(({ object }) => possibleKeysOf(object, namespace)))
         this.#stacksByKey.set(key, (this.#stacksByKey.get(key) ?? new Set()).add(name));
@@ -53,19 +58,30 @@ export class Declarations {
     return [...(this.#stacksByKey.get(keyOf(id)) ?? [])].find((name) => name !== except);
   }
 
-  /** Definitions whole, and of the others only their names. Each has a namespace, whether or not its kind does. */
-  objects(except: string): KubeObject[] {
-    return this.siblings
-      .filter(({ name, isIdle }) => name !== except && !isIdle)
-      .flatMap(({ namespace, manifests, createsNamespace }) =>
-        [...manifests, ...(createsNamespace ? [{ object: namespaceNamed(namespace) }] : [])]
-          .map(({ object }) => (isDefinition(object) ? object : identityOf(object)))
-          .map((object) => ({
-            ...object,
-            metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace },
-          })),
-      );
+  /**
+   * The first object of a stack other than `except` that is wanted. `name` spares a search through all of them.
+   * Definitions come whole, and of the others only their names. Each has a namespace, whether or not its kind does.
+   */
+  find(isWanted: (object: KubeObject) => boolean, except: string, name?: string): KubeObject | undefined {
+    this.#supplies ??= this.siblings.flatMap(suppliesOf);
+    this.#suppliesByName ??= groupBy(this.#supplies, ({ object }) => object.metadata.name);
+    const candidates = name === undefined ? this.#supplies : this.#suppliesByName.get(name);
+    return candidates?.find(({ stack, object }) => stack !== except && isWanted(object))?.object;
   }
+}
+
+interface Supply {
+  stack: string;
+  object: KubeObject;
+}
+
+function suppliesOf({ name, namespace, manifests, isIdle, createsNamespace }: Sibling): Supply[] {
+  if (isIdle) return [];
+  const objects = manifests.map(({ object }) => (isDefinition(object) ? object : identityOf(object)));
+  return [...objects, ...(createsNamespace ? [namespaceNamed(namespace)] : [])].map((object) => ({
+    stack: name,
+    object: { ...object, metadata: { ...object.metadata, namespace: object.metadata.namespace || namespace } },
+  }));
 }
 
 /** The other stacks of the same lockstep.yaml and cluster. Rendering costs, so each answer is made only when asked for. */
@@ -80,6 +96,6 @@ export interface Siblings {
   declaredBy(stack: string): Promise<Declarations>;
   /** Undefined unless the owner's state is kept beside this stack's. */
   stateOf(owner: Owner): Promise<StackState | undefined>;
-  /** The states that may still record an object which their stack no longer declares. */
-  laggingStates(): Promise<StackState[]>;
+  /** By key, the secret fields that are on record in the states which may hold what their stack no longer declares. */
+  laggingRecords(): Promise<Map<string, Pick<InventoryEntry, 'secretFields'>[]>>;
 }

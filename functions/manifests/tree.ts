@@ -12,6 +12,11 @@ export type Destination = { via: string[] } & (
   | { type: 'refused'; problem: Problem }
 );
 
+type Listings = Map<string, Promise<Map<string, FileEntry>>>;
+
+/** Each stack has a tree of its own, and none of them should list the folder that holds them all once more. */
+const listingsOf = new WeakMap<Checkout, Listings>();
+
 /**
  * A checkout with its links followed, never out of it. It remembers what it read, so make one for each job.
  * Remote sources are mounted beside the checkout, and no path or link leads from one of these roots to another.
@@ -19,7 +24,6 @@ export type Destination = { via: string[] } & (
 export class Tree {
   readonly #checkout: Checkout;
   readonly #mounts = new Map<string, Checkout>();
-  #listings = new Map<string, Promise<Map<string, FileEntry>>>();
   #contents = new Map<string, Promise<Uint8Array>>();
   #seen: Set<string> | undefined;
 
@@ -30,7 +34,7 @@ export class Tree {
   /** A view that notes what it looks at. It would answer the same in any checkout where those paths hold the same. */
   watched(seen: Set<string>): Tree {
     const view = new Tree(this.#checkout);
-    [view.#listings, view.#contents, view.#seen] = [this.#listings, this.#contents, seen];
+    [view.#contents, view.#seen] = [this.#contents, seen];
     return view;
   }
 
@@ -96,11 +100,18 @@ export class Tree {
   }
 
   #list(folder: string): Promise<Map<string, FileEntry>> {
-    return remember(this.#listings, folder, async () => {
-      const { root, checkout, within } = this.#locate(folder);
+    const { root, checkout, within } = this.#locate(folder);
+    const listings = remember(listingsOf, checkout, (): Listings => new Map());
+    const list = async () => {
       const entries = (await checkout.children(within)).map((entry) => ({ ...entry, path: below(root, entry.path) }));
       return new Map(entries.map((entry) => [posix.basename(entry.path), entry]));
-    });
+    };
+    // A later job may use the same checkout, and must not inherit a failure.
+    const forget = (error: unknown) => {
+      listings.delete(folder);
+      throw error;
+    };
+    return remember(listings, folder, () => list().catch(forget));
   }
 
   #locate(path: string): { root: string; checkout: Checkout; within: string } {

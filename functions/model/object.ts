@@ -75,7 +75,10 @@ export function podTemplateOf(object: KubeObject): JsonObject | undefined {
   return objectAt(object, 'spec', 'template') ?? objectAt(object, 'spec', 'jobTemplate', 'spec', 'template');
 }
 
-/** A guess, for when there is no cluster to ask. */
+const clusterScopedKind =
+  /^(Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|FlowSchema|IPAddress|ServiceCIDR|VolumeAttachment|CSI(Driver|Node)|CertificateSigningRequest|ResourceSlice|PriorityLevelConfiguration|Cluster.+|.+(Class|WebhookConfiguration|AdmissionPolicy(Binding)?))$/;
+
+/** Exact for a built-in kind. For a custom one it is a guess, for when there is no cluster to ask. */
 export function isLikelyClusterScoped(kind: string): boolean {
-  return /^Cluster.|^(Namespace|CustomResourceDefinition|APIService)$|(WebhookConfiguration|Class)$/.test(kind);
+  return clusterScopedKind.test(kind);
 }

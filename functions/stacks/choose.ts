@@ -23,12 +23,14 @@ export function chooseStacks(declared: Stack[], choice: Choice): { stacks: Stack
     cluster: choice.context ?? stack.cluster,
     allowEmpty: choice.allowEmpty || stack.allowEmpty,
   }));
-  const names = chooseNames(
-    stacks.map(({ name }) => name),
-    choice.stack,
-    'lockstep.yaml declares',
+  const names = new Set(
+    chooseNames(
+      stacks.map(({ name }) => name),
+      choice.stack,
+      'lockstep.yaml declares',
+    ),
   );
-  return { stacks, chosen: stacks.filter(({ name }) => names.includes(name)) };
+  return { stacks, chosen: stacks.filter(({ name }) => names.has(name)) };
 }
 
 export function chooseNames(names: string[], pattern: string | undefined, source: string): string[] {

@@ -3,6 +3,8 @@ import type { Stack } from '../config/stacks.ts';
 import { stackName } from '../config/stacks.ts';
 import type { Sibling, Siblings } from '../engine/siblings.ts';
 import { Declarations } from '../engine/siblings.ts';
+import { groupBy } from '../model/group-by.ts';
+import { keyOf } from '../model/object.ts';
 import { remember } from '../model/remember.ts';
 import type { StackState } from '../store/stack-state.ts';
 import type { Store } from '../store/store.ts';
@@ -35,18 +37,21 @@ export function siblingsOf(
   const once = (key: string, describe: () => Promise<Sibling[]>) =>
     remember(made, key, async () => new Declarations(await describe()));
   const stored = new Map<string, Promise<StackState | undefined>>();
-  const lagging = new Map<string, Promise<StackState[]>>();
+  const lagging = new Map<string, ReturnType<Siblings['laggingRecords']>>();
+  const byName = new WeakMap<Stack[], Map<string, Stack[]>>();
   const declaredBy = (name: string) =>
     once(`stack ${name}`, async () => {
       const { workspace } = await source();
-      return workspace.describe(workspace.stacks.filter((stack) => stack.name === name));
+      return workspace.describe(
+        remember(byName, workspace.stacks, () => groupBy(workspace.stacks, (stack) => stack.name)).get(name) ?? [],
+      );
     });
 
   return (cluster) => ({
     planned: () => once(`planned ${cluster}`, () => planned.describe(planned.stacks.filter(isOn(cluster)))),
     outOfSync: () => once(`out of sync ${cluster}`, async () => describeOutOfSync(await source(), cluster)),
     declaredBy,
-    laggingStates: () => remember(lagging, cluster, async () => readLagging(states, await source(), cluster)),
+    laggingRecords: () => remember(lagging, cluster, async () => readLagging(states, await source(), cluster)),
     async stateOf({ id, stack }) {
       // The name comes from the cluster, and is about to become part of a key.
       if (!stackName.safeParse(stack).success) return undefined;
@@ -75,14 +80,17 @@ async function readLagging(
   states: Store['states'],
   { workspace, outOfSync }: SiblingSource,
   cluster: string,
-): Promise<StackState[]> {
+): ReturnType<Siblings['laggingRecords']> {
   const stacks = new Map(workspace.stacks.map((stack) => [stack.name, stack]));
   const names = (await states.names()).filter((name) => {
     const stack = stacks.get(name);
     return !stack || (stack.cluster === cluster && (outOfSync.has(name) || stack.apply === 'off'));
   });
-  return (await pMap(names, (name) => states.tryGet(name), { concurrency: statesAtOnce })).flatMap(
-    (state) => state ?? [],
+  const read = await pMap(names, (name) => states.tryGet(name), { concurrency: statesAtOnce });
+  const records = read.flatMap((state) => (state ? [...state.objects, ...state.pending] : []));
+  return groupBy(
+    records.filter(({ secretFields }) => secretFields),
+    keyOf,
   );
 }
 

@@ -9,11 +9,16 @@ import { defines } from '../engine/prerequisites.ts';
 import { type ObjectProblem, oncePerCause } from '../engine/status-errors.ts';
 import { describeProblem, type Problem } from '../model/errors.ts';
 import { textAt } from '../model/json.ts';
-import { idOf, isBuiltIn, type KubeObject, type Manifest, nameOf, splitApiVersion } from '../model/object.ts';
+import {
+  idOf,
+  isBuiltIn,
+  isLikelyClusterScoped,
+  type KubeObject,
+  type Manifest,
+  nameOf,
+  splitApiVersion,
+} from '../model/object.ts';
 import { namespaceLimitsOf } from './limits.ts';
-
-const clusterScopedBuiltIn =
-  /^(Namespace|Node|PersistentVolume|CustomResourceDefinition|APIService|FlowSchema|IPAddress|ServiceCIDR|VolumeAttachment|CSI(Driver|Node)|CertificateSigningRequest|ResourceSlice|Cluster.+|.+(Class|Configuration|AdmissionPolicy(Binding)?))$/;
 
 /** Checks a stack's manifests against its `namespaces` and its policies, as if each object were new. */
 export async function checkControls(
@@ -49,9 +54,7 @@ function looksClusterScoped(object: KubeObject, crds: KubeObject[]): boolean {
   const type = { ...splitApiVersion(object.apiVersion), kind: object.kind };
   const crd = crds.find((each) => defines(each, type));
   if (crd) return textAt(crd, 'spec', 'scope') === 'Cluster';
-  return isBuiltIn(type)
-    ? clusterScopedBuiltIn.test(type.kind)
-    : !object.metadata.namespace && /^Cluster./.test(type.kind);
+  return isBuiltIn(type) ? isLikelyClusterScoped(type.kind) : !object.metadata.namespace && /^Cluster./.test(type.kind);
 }
 
 /** Whether the verdict may be another one for an object that exists already. */

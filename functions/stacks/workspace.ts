@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import type { Stack } from '../config/stacks.ts';
 import { type Live, readLive } from '../engine/health/live.ts';
 import { HealthRules } from '../engine/health/rules.ts';
+import type { Listings } from '../engine/plan/listing.ts';
 import { belongsInPlan, planStack, type Work, withError } from '../engine/plan/plan.ts';
 import type { PlanRequest } from '../engine/plan/request.ts';
 import type { Sibling, Siblings } from '../engine/siblings.ts';
@@ -163,6 +164,7 @@ export class Workspace {
     { siblings, baseline, inspect, skipsHooks, signal, onPlanned }: PlanOptions = {},
   ): Promise<StackPlan[]> {
     const clusters = new Map<string, Cluster>();
+    const listingsOn = new WeakMap<Cluster, Listings>();
     const siblingsOn = this.siblings(stacks, siblings);
     const planOne = async (stack: Stack): Promise<StackPlan> => {
       let own: Cluster | undefined;
@@ -179,7 +181,8 @@ export class Workspace {
         ]);
         // A bad script must show before the merge.
         const rules = await this.healthRules(stack, objectsOf(request.rendering));
-        const { plan, work } = await planStack({ ...request, state, skipsHooks, baseline: earlier });
+        const listings = remember(listingsOn, cluster, (): Listings => new Map());
+        const { plan, work } = await planStack({ ...request, listings, state, skipsHooks, baseline: earlier });
         if (work) await inspect?.(work, rules);
         return { ...plan, pause };
       } catch (error) {

@@ -29,7 +29,7 @@ export async function rivalClaim(
   const [ours, theirs] = await Promise.all([siblings.declaredBy(stack.name), siblings.declaredBy(owner.stack)]);
   if (!ours.stackOf(id, owner.stack)) return { movedTo: owner.stack };
   if (theirs.stackOf(id, stack.name)) return declaredTwice(owner.stack);
-  if (!theirs.siblings.some(({ broken }) => broken)) return undefined;
+  if (theirs.broken.length === 0) return undefined;
   return {
     conflict: `it belongs to the stack ${owner.stack}, which has errors and may still declare it. Fix that stack first.`,
   };
@@ -38,7 +38,7 @@ export async function rivalClaim(
 async function laterMove({ stack, siblings }: Pick<Planning, 'stack' | 'siblings'>, id: ObjectId) {
   if (!siblings.isBehind) return undefined;
   const atTip = await siblings.declaredBy(stack.name);
-  if (atTip.stackOf(id, '') || atTip.siblings.some(({ broken }) => broken)) return undefined;
+  if (atTip.stackOf(id, '') || atTip.broken.length > 0) return undefined;
   const movedTo = (await siblings.outOfSync()).stackOf(id, stack.name);
   return movedTo ? { movedTo } : undefined;
 }

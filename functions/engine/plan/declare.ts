@@ -134,7 +134,7 @@ class Kinds {
     const { siblings, stack } = this.#planning;
     const type = { ...splitApiVersion(object.apiVersion), kind: object.kind };
     const isIt = (crd: KubeObject) => defines(crd, type);
-    const crd = this.#crds.find(isIt) ?? (await siblings.outOfSync()).objects(stack.name).find(isIt);
+    const crd = this.#crds.find(isIt) ?? (await siblings.outOfSync()).find(isIt, stack.name);
     const version = listAt(crd, 'spec', 'versions').find((each) => textAt(each, 'name') === type.version);
     const plural = textAt(crd, 'spec', 'names', 'plural');
     if (!plural || valueAt(version, 'served') !== true) return undefined;

@@ -1,12 +1,7 @@
-import pMap from 'p-map';
-import { concurrency } from '../../kubernetes/api.ts';
 import type { Confirmed } from '../../kubernetes/cluster.ts';
 import type { Resource } from '../../kubernetes/discovery.ts';
-import { isStatusError, unconvertibleType } from '../../kubernetes/failures.ts';
-import { listKind } from '../../kubernetes/read.ts';
 import { prunePolicyOf } from '../../model/annotations.ts';
 import { groupBy } from '../../model/group-by.ts';
-import { listAt, textAt } from '../../model/json.ts';
 import type { LiveObject } from '../../model/object.ts';
 import { idOf, keyOf, typeOf } from '../../model/object.ts';
 import type { Change } from '../../model/plan.ts';
@@ -14,6 +9,7 @@ import { remember } from '../../model/remember.ts';
 import { ownerOf } from '../owner-labels.ts';
 import { crdType } from '../prerequisites.ts';
 import type { Task } from '../task.ts';
+import { type Found, type Listing, type Listings, listAll, listingOf, ownersOf } from './listing.ts';
 import type { ObservedObject } from './observe.ts';
 import type { Planning } from './request.ts';
 
@@ -26,14 +22,6 @@ export interface Dependent {
   /** A stack declares or manages it, or it is marked to be kept. */
   mustStay: boolean;
   dependents: Dependent[];
-}
-
-type Found = Pick<Dependent, 'resource' | 'live'>;
-
-interface Listing {
-  all: Found[];
-  /** By the owner's uid. */
-  byOwner: Map<string, Found[]>;
 }
 
 /** Finds objects by their ownerReferences. It lists each kind once for a namespace, and reads only metadata. */
@@ -81,32 +69,14 @@ export class Dependents {
     return roots.flatMap(below);
   }
 
-  /** The dependents of a cluster-scoped object can be anywhere. */
   async #list(namespace: string | undefined): Promise<Listing> {
-    const { cluster, discovery } = this.#planning;
-    const kinds = discovery
-      .storedKinds()
-      .filter(({ namespaced, kind }) => (namespaced || !namespace) && kind !== 'Event');
-    const listed = new Set<string>();
-    const list = async (resource: Resource): Promise<Found[]> => {
-      const items = await listKind(cluster, resource, { namespace, metadataOnly: true }).catch((error) => {
-        // A kind that Lockstep may not read, or that nobody can, must not block every delete.
-        if (isStatusError(error, 403, 405) || unconvertibleType(error)) return undefined;
-        throw error;
-      });
-      if (items) listed.add(typeOf(resource));
-      return items?.map((live) => ({ resource, live })) ?? [];
-    };
-    const found = (await pMap(kinds, list, { concurrency })).flat();
+    const shared: Listings = this.#planning.listings ?? new Map();
+    const listing = await remember(shared, namespace, () => listAll(this.#planning, namespace));
     // Where RBAC forbids a list, the stack's own objects count as the plan read them.
     const own = [...this.#observed.values()].flatMap((each) =>
-      each.found === 'nothing' || listed.has(typeOf(each.id)) ? [] : each,
+      each.found === 'nothing' || listing.types.has(typeOf(each.id)) ? [] : each,
     );
-    const all = [...found, ...own].filter(({ live }) => !live.object.metadata.deletionTimestamp);
-    const pairs = all.flatMap(({ resource, live }) =>
-      ownersOf(live.object).map((owner) => ({ owner, resource, live })),
-    );
-    return { all, byOwner: groupBy(pairs, ({ owner }) => owner) };
+    return own.length === 0 ? listing : listingOf([...listing.all, ...own], listing.types);
   }
 }
 
@@ -163,10 +133,6 @@ function heldBy(object: LiveObject, all: Found[]): Found[] {
   return typeOf(object) === crdType
     ? all.filter(({ resource }) => `${resource.plural}.${resource.group}` === name)
     : [];
-}
-
-function ownersOf(object: LiveObject): string[] {
-  return listAt(object, 'metadata', 'ownerReferences').flatMap((owner) => textAt(owner, 'uid') ?? []);
 }
 
 // A workload's annotations are copied to its revisions, where they say nothing about keeping.

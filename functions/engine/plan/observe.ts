@@ -4,7 +4,6 @@ import type { Resource } from '../../kubernetes/discovery.ts';
 import type { StatusError } from '../../kubernetes/failures.ts';
 import { ClusterError, isStatusError, unconvertibleType } from '../../kubernetes/failures.ts';
 import { type ObjectRef, readObjects } from '../../kubernetes/read.ts';
-import { groupBy } from '../../model/group-by.ts';
 import type { LiveObject } from '../../model/object.ts';
 import { keyOf, nameOf, type ObjectId, typeOf } from '../../model/object.ts';
 import type { InventoryEntry } from '../../store/stack-state.ts';
@@ -68,8 +67,9 @@ export async function observe(planning: Planning, declared: Declared[], baseline
   const { objects, unreadable } = await readConvertible(planning, targets, present, label);
   const owners = new Map([...objects].map(([key, { object }]) => [key, ownerOf(object)]));
   const records = await recordsOf(planning, [owner, ...owners.values()]);
-  const unlabelled = [...objects.keys()].filter((key) => !owners.get(key) && !entries.has(key));
-  const formerRecords = await formerRecordsOf(planning, new Set(unlabelled));
+  // An object whose labels were wiped does not say which stack had it, and that stack may know of secret values.
+  const unlabelled = new Set([...objects.keys()].filter((key) => !owners.get(key) && !entries.has(key)));
+  const formerRecords = unlabelled.size > 0 ? await planning.siblings.laggingRecords() : undefined;
   const terminating = [...objects.values()].flatMap(({ object }) =>
     object.metadata.deletionTimestamp ? [object] : [],
   );
@@ -85,7 +85,7 @@ export async function observe(planning: Planning, declared: Declared[], baseline
         pending.get(key),
         ofOwner?.entries.get(key),
         ofOwner?.pending.get(key),
-        ...(formerRecords.get(key) ?? []),
+        ...((unlabelled.has(key) && formerRecords?.get(key)) || []),
       ],
       manifests: [declared?.manifest, earlier?.manifest],
       live: live?.object,
@@ -144,16 +144,6 @@ async function recordsOf({ siblings, state: own, owner: self, appliedRules }: Pl
     return [owner.id, { rules, entries: byKey(state?.objects), pending: byKey(state?.pending) }] as const;
   };
   return new Map(await Promise.all([...distinct.values()].map(read)));
-}
-
-/** By key. An object whose labels were wiped does not say which stack had it, and that stack may know of secret values. */
-async function formerRecordsOf({ siblings }: Planning, keys: Set<string>) {
-  const states = keys.size > 0 ? await siblings.laggingStates() : [];
-  const records = states.flatMap(({ objects, pending }) => [...objects, ...pending]);
-  return groupBy(
-    records.filter((record) => record.secretFields && keys.has(keyOf(record))),
-    keyOf,
-  );
 }
 
 /** Whether a pull request declares the object otherwise than its base branch does. */

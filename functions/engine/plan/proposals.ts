@@ -6,7 +6,7 @@ import type { KubeObject } from '../../model/object.ts';
 import { idOf, nameOf } from '../../model/object.ts';
 import type { Declared } from '../declared.ts';
 import type { Prerequisite } from '../prerequisites.ts';
-import { prerequisiteOf } from '../prerequisites.ts';
+import { missingNameIn, prerequisiteOf } from '../prerequisites.ts';
 import type { ObjectProblem } from '../status-errors.ts';
 import { explainStatusError, problemAt } from '../status-errors.ts';
 import type { CreateNamespace, Declaration, Removal, Task } from '../task.ts';
@@ -89,7 +89,10 @@ async function whatItNeeds(
 ): Promise<string | undefined> {
   const isNeeded = prerequisiteOf(declared, statusError);
   const created = namespace && isNeeded?.(namespace.object) ? namespace.object : undefined;
-  const supplier = own?.declared.object ?? created ?? (isNeeded && (await arrivingNextDoor(planning, isNeeded)));
+  const supplier =
+    own?.declared.object ??
+    created ??
+    (isNeeded && (await arrivingNextDoor(planning, isNeeded, missingNameIn(statusError))));
   return supplier && `it needs ${supplier.kind}/${supplier.metadata.name}, which comes with this change`;
 }
 
@@ -97,8 +100,9 @@ async function whatItNeeds(
 async function arrivingNextDoor(
   { siblings, stack, cluster, discovery }: Planning,
   isNeeded: Prerequisite,
+  missingName: string | undefined,
 ): Promise<KubeObject | undefined> {
-  const supplier = (await siblings.outOfSync()).objects(stack.name).find(isNeeded);
+  const supplier = (await siblings.outOfSync()).find(isNeeded, stack.name, missingName);
   const resource = supplier && discovery.versionsOf(idOf(supplier))[0];
   if (!supplier || !resource) return undefined;
   const { name, namespace = '' } = supplier.metadata;

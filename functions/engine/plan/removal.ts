@@ -68,7 +68,7 @@ export async function planRemoval(
     });
   }
 
-  const unread = outOfSync.siblings.find(({ name, broken }) => broken && name !== planning.stack.name);
+  const unread = outOfSync.broken.find(({ name }) => name !== planning.stack.name);
   if (unread) {
     const cause = `is not deleted, because it may have moved to the stack ${unread.name}. Fix that stack's errors first.`;
     return { message: `${nameOf(id)} ${cause}`, subject: nameOf(id), cause };

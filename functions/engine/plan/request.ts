@@ -9,6 +9,7 @@ import { keyOf, type Manifest, type ObjectId, typeOf } from '../../model/object.
 import type { StackState } from '../../store/stack-state.ts';
 import type { Owner } from '../owner-labels.ts';
 import type { Siblings } from '../siblings.ts';
+import type { Listings } from './listing.ts';
 
 /** Patterns of the only namespaces that a stack may reach. Nothing else that is cluster-scoped is within them. */
 export interface NamespaceLimit {
@@ -22,6 +23,8 @@ export interface PlanRequest {
   state: StackState | undefined;
   cluster: Cluster;
   siblings: Siblings;
+  /** For plans that share a connection, so that they list a namespace once. An apply always looks again. */
+  listings?: Listings;
   /** An object must be within all of these. Absent if there are none. */
   namespaces?: NamespaceLimit[];
   /** For a pull request: the base branch's policies that the stack itself no longer has. */
