@@ -126,17 +126,18 @@ command(program, 'serve', 'run the whole service in this process', [kubeconfig])
   .requiredOption('--config <file>', 'which repositories may reach which clusters')
   .requiredOption('--app-id <id>', "the GitHub App's id")
   .requiredOption('--private-key-file <file>', "the App's .pem file")
-  .requiredOption('--webhook-secret-file <file>', "a file that holds the App's webhook secret")
+  .option('--webhook-secret-file <file>', "a file that holds the App's webhook secret (default: poll GitHub)")
   .option('--state <url>', 'a folder or s3://BUCKET?table=TABLE', '.lockstep')
   .option('--host <address>', 'where to listen', '127.0.0.1')
   .option('--port <number>', 'where to listen', '3000')
   .action(run(async () => (await import('./commands/serve.ts')).serve));
 
-const creation = ['organization', 'personal', 'webhookUrl'];
+const creation = ['organization', 'personal', 'readTeams', 'webhookUrl'];
 
 command(program, 'setup', 'create the GitHub App and store its secrets, or change one of them', [deployment])
   .option('--organization <name>', "the App's owner (default: the first repository's)")
   .addOption(new Option('--personal', 'let your own account own the App').conflicts('organization'))
+  .option('--read-teams', 'let the App see who is in a team (default: if approvers include a team)')
   .option('--replace', 'go ahead although another App is stored')
   .addOption(new Option('--private-key-file <file>', 'check and store a key from GitHub').conflicts(creation))
   .option('--app-id <id>', 'whose key that is (default: the stored App)')
@@ -146,7 +147,7 @@ command(program, 'setup', 'create the GitHub App and store its secrets, or chang
   .optionsGroup('For lockstep serve, instead of --deployment:')
   .option('--folder <dir>', 'where to keep the secrets')
   .option('--config <file>', "serve's configuration")
-  .option('--webhook-url <url>', 'where GitHub reaches it')
+  .option('--webhook-url <url>', 'where GitHub reaches it (default: nowhere, and serve polls)')
   .action(run(async () => (await import('./commands/setup.ts')).setup));
 
 command(program, 'doctor', 'check a deployment, and say how to fix what fails', [deployment, json])

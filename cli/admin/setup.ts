@@ -64,7 +64,7 @@ export async function createApp(site: Site, { webhookUrl, personal, replace, ...
       } catch (error) {
         throw await rescue(credentials, error);
       }
-      return { appId: credentials.appId, installUrl: `${url}/installations/new` };
+      return { appId: credentials.appId, installUrl: `${url}/installations/new`, hasWebhook: webhookUrl !== undefined };
     },
   });
 }
@@ -100,9 +100,10 @@ export async function storePrivateKey(
       `GitHub does not accept this key for App ${id}, so nothing was stored. Generate one in that App's settings.`,
     );
   }
-  if (!stored) await renewWebhookSecret(site, registration);
+  const hasWebhook = !stored && (await registration.hook()) !== undefined;
+  if (hasWebhook) await renewWebhookSecret(site, registration);
   await vault.writeApp({ appId: id, privateKey });
-  return { appId: id, installUrl: `${app.html_url}/installations/new`, isNew: !stored };
+  return { appId: id, installUrl: `${app.html_url}/installations/new`, isNew: !stored, hasWebhook };
 }
 
 export async function rotateWebhookSecret(site: Site): Promise<void> {

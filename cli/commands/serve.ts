@@ -12,11 +12,14 @@ import { readConfigFile } from '../named-files.ts';
 import { appIdOf, privateKeyIn, secretIn, serviceStorage } from '../serve-options.ts';
 import { interruption, progressLog, tell } from '../terminal.ts';
 
+// A poll that finds nothing new uses none of GitHub's quota.
+const pollEveryMs = 10_000;
+
 interface Options {
   config: string;
   appId: string;
   privateKeyFile: string;
-  webhookSecretFile: string;
+  webhookSecretFile?: string;
   kubeconfig?: string;
   state: string;
   host: string;
@@ -24,14 +27,15 @@ interface Options {
 }
 
 export async function serve(options: Options): Promise<number> {
-  const { kubeconfig, host } = options;
+  const { kubeconfig, host, webhookSecretFile } = options;
   const config = await readConfigFile(options.config);
   const [appId, port] = [appIdOf(options.appId), portOf(options.port)];
   const storage = await serviceStorage(options.state);
 
   // Both are read again when they are needed, so either can be rotated without a restart.
   const app = async () => ({ appId, privateKey: await privateKeyIn(options.privateKeyFile) });
-  const webhookSecret = () => secretIn(options.webhookSecretFile, "the App's webhook secret");
+  const webhookSecret = async () =>
+    webhookSecretFile ? secretIn(webhookSecretFile, "the App's webhook secret") : undefined;
   await Promise.all([app(), webhookSecret()]);
 
   const log = withoutMetrics(jsonLog((line) => process.stdout.write(line)));
@@ -42,11 +46,14 @@ export async function serve(options: Options): Promise<number> {
       throw new InputError(`Could not listen on ${host}:${port} (${error.code}). Choose another --host or --port.`);
     },
   );
-  tell(`Lockstep takes webhooks at http://${isIPv6(host) ? `[${host}]` : host}:${service.port}/`);
+  const url = `http://${isIPv6(host) ? `[${host}]` : host}:${service.port}/`;
+  const resyncEvery = webhookSecretFile ? timings.resyncEvery : pollEveryMs;
+  if (webhookSecretFile) tell(`Lockstep takes webhooks at ${url}`);
+  else tell(`Lockstep takes no webhooks, and polls GitHub every ${pollEveryMs / 1000} s. Its probes are at ${url}`);
   await tellWhatIsServed(service.services);
   while (!signal.aborted) {
     await service.resync();
-    await storage.clock.sleep(timings.resyncEvery, signal).catch(() => {});
+    await storage.clock.sleep(resyncEvery, signal).catch(() => {});
   }
   await service.stop();
   return 0;

@@ -14,6 +14,7 @@ interface Options {
   webhookUrl?: string;
   organization?: string;
   personal?: boolean;
+  readTeams?: boolean;
   replace?: boolean;
   rotateWebhookSecret?: boolean;
   privateKeyFile?: string;
@@ -35,7 +36,7 @@ export async function setup(options: Options): Promise<number> {
     if (app.isNew) print(nextSteps(app, site, options));
     else print(`The new key is in ${site.vault.place}. In 10 minutes, delete the old one on GitHub.`);
   } else {
-    if (!webhookUrl || !URL.canParse(webhookUrl))
+    if (webhookUrl !== undefined && !URL.canParse(webhookUrl))
       throw new InputError('Give --webhook-url the https:// address at which GitHub will reach lockstep serve.');
     print(nextSteps(await createApp(site, { ...options, webhookUrl }), site, options));
   }
@@ -53,14 +54,21 @@ async function siteOf({ deployment: name, folder, config: file, webhookUrl }: Op
   return { config, vault: deploymentVault(deployment), webhookUrl: deployment.webhookUrl, tell };
 }
 
-function nextSteps(app: { appId: number; installUrl: string }, { config, vault }: Site, options: Options): string {
+function nextSteps(
+  app: { appId: number; installUrl: string; hasWebhook: boolean },
+  { config, vault }: Site,
+  options: Options,
+): string {
   const files = options.folder && vaultFiles(options.folder);
+  const secret = files && app.hasWebhook ? ` --webhook-secret-file ${shellWord(files.webhook)}` : '';
   const command =
     files && options.config
-      ? `serve --config ${shellWord(options.config)} --app-id ${app.appId} --private-key-file ${shellWord(files.key)} --webhook-secret-file ${shellWord(files.webhook)}`
+      ? `serve --config ${shellWord(options.config)} --app-id ${app.appId} --private-key-file ${shellWord(files.key)}${secret}`
       : `doctor --deployment ${options.deployment}`;
   return [
-    `The key and the webhook secret of App ${app.appId} are in ${vault.place}.`,
+    app.hasWebhook
+      ? `The key and the webhook secret of App ${app.appId} are in ${vault.place}.`
+      : `The key of App ${app.appId} is in ${vault.place}. The App has no webhook.`,
     `Install it on ${config.repositories.map(({ name }) => name).join(', ')}:`,
     `\n  ${app.installUrl}\n`,
     `Then run: lockstep ${command}`,

@@ -87,6 +87,31 @@ test('serve takes a pull request from webhook to cluster, and after SIGTERM and 
   expect(stacks).toMatchObject([{ name: 'shop', objects: [{ name: 'web' }], pending: [] }]);
 });
 
+test('without a webhook secret, serve plans, obeys and applies by polling', async ({
+  serve,
+  github,
+  repo,
+  cluster,
+}) => {
+  // Each start polls at once, which spares the wait for the next poll.
+  async function pollUntil(isDone: () => unknown) {
+    const server = serve('--webhook-secret-file=');
+    const url = await server.told(/polls GitHub .* at (\S+)\n/);
+    expect((await fetch(url, { method: 'POST', body: '{}' })).status).toBe(401);
+    await until('the poll has had its effect', isDone);
+    server.child.kill('SIGTERM');
+    expect((await server.ended).status).toBe(0);
+  }
+  const pull = await repo.openPullRequest({ 'lockstep.yaml': stacksFile(cluster.namespace, 'shop'), ...web({}) });
+  await pull.say('/lockstep help');
+  await pollUntil(() => pull.comments().some(({ body }) => body.includes('/lockstep resume')));
+  expect(pull.checks()).toMatchObject([{ conclusion: 'success' }]);
+  await pull.merge();
+  await pollUntil(() => repo.checks()[0]?.conclusion === 'success');
+  expect(await cluster.get('deployment/web')).toBeDefined();
+  expect(github.webhooks.deliveries).toEqual([]);
+});
+
 test('serve refuses to start on a mistake, and names it', async ({ serve, github, folder }) => {
   await folder.write({ 'misspelt.yaml': configOf(github, 'example/shop').replace('name: staging', 'name: stagin') });
   const mistakes = {

@@ -111,6 +111,25 @@ test.for([
   await setup.submit();
 });
 
+test('without an address the App has no webhook, and it may be asked to read teams', async ({
+  github: { apiUrl, webUrl },
+  folder,
+}) => {
+  const repositories = [{ name: 'example/shop', clusters: [{ name: 'staging' }] }];
+  const config = { repositories, clusters: { staging: { context: 'sandbox' } }, github: { apiUrl, webUrl } };
+  await folder.write({ 'config.yaml': yaml(config) });
+  const setup = await startSetup([
+    '--folder',
+    folder.file('app'),
+    '--config',
+    folder.file('config.yaml'),
+    '--read-teams',
+  ]);
+  expect(setup.manifest).not.toHaveProperty('hook_attributes');
+  expect(setup.manifest.default_permissions).toEqual({ ...appNeeds.permissions, members: 'read' });
+  expect((await setup.submit()).stdout.trim()).toMatch(/lockstep serve .*private-key\.pem$/);
+});
+
 test('for lockstep serve, the secrets go into a folder and are rotated there', async ({ github, folder }) => {
   const repositories = ['writer/shop', 'example/shop'].map((name) => ({ name, clusters: [{ name: 'staging' }] }));
   const { apiUrl, webUrl } = github;

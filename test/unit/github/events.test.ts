@@ -100,7 +100,7 @@ test("other branches and another branch's merge queue are ignored", () => {
 test("only a person's new comment on a pull request or a bot's issue can be a command", () => {
   const comment = ({ action = 'created', body = '/lockstep plan', type = 'User', onPull = true, opener = 'User' }) =>
     keys('issue_comment', action, (payload) => {
-      Object.assign(payload.comment, { id: 7, body, user: { type } });
+      Object.assign(payload.comment, { id: 7, body, user: { type, login: 'someone' } });
       payload.issue.user = { type: opener };
       if (onPull) payload.issue.pull_request = { merged_at: null };
     });

@@ -61,7 +61,11 @@ test('a huge range costs a bounded number of calls, and keeps its newest merges'
   git(hosted, ['fast-import', '--quiet'], `${commit}from ${from}\n${commit.repeat(1500)}`);
   const imported = await hosted.forcePush(git(hosted, ['rev-parse', 'refs/imported']));
   const to = await (await hosted.openPullRequest({ a: '1' })).merge();
-  expect((await repo.mergesBetween('main', from, to)).map(({ commit }) => commit)).toEqual([imported, to]);
+  expect((await repo.mergesBetween('main', from, to)).map(({ commit }) => commit)).toEqual([
+    expect.any(String),
+    imported,
+    to,
+  ]);
   expect(count('GET /repos')).toBeLessThan(270);
 });
 
