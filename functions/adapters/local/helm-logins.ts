@@ -12,6 +12,8 @@ import { unlessMissing } from './files.ts';
 
 const run = promisify(execFile);
 
+const readYaml = (content: string) => load(content, { schema: FAILSAFE_SCHEMA, json: true });
+
 const text = z.string().nullish();
 const repositoriesFile = z.object({
   repositories: z.array(z.object({ url: z.string(), username: text, password: text })).catch([]),
@@ -55,12 +57,12 @@ async function helmSetting(name: string): Promise<string | undefined> {
 
 async function repositoryLogin(file: string | undefined, repository: URL): Promise<Login | undefined> {
   const isIt = (url: string) => URL.canParse(url) && new URL(url.replace(/\/*$/, '/')).href === repository.href;
-  const logins = (await read(file, repositoriesFile))?.repositories.filter(({ url }) => isIt(url));
+  const logins = (await read(file, readYaml, repositoriesFile))?.repositories.filter(({ url }) => isIt(url));
   return logins?.map(({ username, password }) => basic(username, password)).find(Boolean);
 }
 
 async function registryLogin(file: string | undefined, host: string): Promise<Login | undefined> {
-  const { auths, credHelpers, credsStore } = (await read(file, dockerFile)) ?? {};
+  const { auths, credHelpers, credsStore } = (await read(file, JSON.parse, dockerFile)) ?? {};
   const server = /^(registry-1\.|index\.)?docker\.io$/.test(host) ? 'https://index.docker.io/v1/' : host;
   const helper = credHelpers?.[server] || credsStore;
   if (helper) return askHelper(`docker-credential-${helper}`, server);
@@ -83,10 +85,14 @@ async function askHelper(program: string, server: string): Promise<Login | undef
   }
 }
 
-async function read<Schema extends z.ZodType>(file: string | undefined, schema: Schema) {
+async function read<Schema extends z.ZodType>(
+  file: string | undefined,
+  parse: (text: string) => unknown,
+  schema: Schema,
+) {
   const content = file && (await unlessMissing(readFile(file, 'utf8')));
   try {
-    return content?.trim() ? schema.parse(load(content, { schema: FAILSAFE_SCHEMA, json: true })) : undefined;
+    return content?.trim() ? schema.parse(parse(content.trim())) : undefined;
   } catch {
     throw new InputError(`${file} holds no logins that can be read. Correct or delete it, and log in again.`);
   }
