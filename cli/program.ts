@@ -18,6 +18,10 @@ function command(parent: Command, name: string, summary: string, shared: (Option
   return child;
 }
 
+function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
 // Each command is loaded only when it runs, which keeps --help quick.
 command(program, 'plan', 'show what an apply would change', [stack, cluster, store, json, allowEmpty])
   .argument(...folder)
@@ -35,6 +39,19 @@ command(program, 'apply', 'make the cluster match the folder', [stack, cluster, 
 command(program, 'init', "write a repository's first lockstep.yaml, with apply: off")
   .argument('[dir]', "the repository's root", '.')
   .option('--offline', 'fetch no chart, remote base or file')
+  .option('--helm-releases', "make a Helm stack of each of Flux's HelmReleases")
+  .option(
+    '--root <path>',
+    'start only from this file or folder of Applications or Kustomizations; repeatable',
+    repeated,
+  )
+  .option(
+    '--source <name[=folder]>',
+    'a Flux source or an address that is this repository, or a folder of it; repeatable',
+    repeated,
+  )
+  .option('--cluster <name[,label=value...]>', "one of Argo CD's clusters, for ApplicationSets; repeatable", repeated)
+  .option('--cluster-secrets <file>', "Argo CD's cluster Secrets, as kubectl get -o yaml prints them")
   .action(run(async () => (await import('./commands/init.ts')).init));
 
 command(program, 'validate', 'check lockstep.yaml and render every stack, with no cluster', [stack, json])

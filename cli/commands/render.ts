@@ -9,7 +9,7 @@ import { idOf, type KubeObject, type Manifest } from '../../functions/model/obje
 import { problemsText } from '../../functions/report/terminal.ts';
 import { renderChecked } from '../../functions/stacks/validate.ts';
 import { type FolderOptions, openFolder } from '../../functions/wiring/local.ts';
-import { manifestText } from '../onboarding/terraform/yaml-text.ts';
+import { manifestText } from '../onboarding/yaml-text.ts';
 import { print, progressLog, styleOf, tell, withProgress } from '../terminal.ts';
 
 /** A stack with errors prints no object, because a part of them could pass for all. */

@@ -8,7 +8,7 @@ import { choose } from '../onboarding/terraform/choose.ts';
 import { takeInventory } from '../onboarding/terraform/inventory.ts';
 import { layOut } from '../onboarding/terraform/layout.ts';
 import { removedFile, removedText, scriptFile, scriptText, splitResources } from '../onboarding/terraform/let-go.ts';
-import { writeNewFiles } from '../onboarding/terraform/new-files.ts';
+import { writeOutFolder } from '../onboarding/terraform/out-folder.ts';
 import { remarkLines } from '../onboarding/terraform/remarks.ts';
 import { readState } from '../onboarding/terraform/state-file.ts';
 import { type Output, print, styleOf } from '../terminal.ts';
@@ -37,7 +37,7 @@ export async function terraformImport(source: string, options: Options): Promise
     released,
     left.map(({ address }) => address),
   );
-  writeNewFiles(options.out, [
+  writeOutFolder(options.out, [
     ...objects,
     stacksFile,
     { file: removedFile, text: removedText(whole) },

@@ -1,53 +1,59 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { stacksFileName } from '../../functions/config/stacks.ts';
 import { folderCheckout } from '../../functions/manifests/folder-checkout.ts';
 import type { Tools } from '../../functions/manifests/rendering.ts';
-import { Tree } from '../../functions/manifests/tree.ts';
-import type { Checkout } from '../../functions/model/checkout.ts';
 import { InputError } from '../../functions/model/errors.ts';
 import schema from '../../lockstep.schema.json' with { type: 'json' };
-import { proposeForControllers } from './controllers/proposals.ts';
-import { Reader } from './controllers/reader.ts';
-import { findDeployable, readYamlTexts } from './folders.ts';
-import { proposeFor } from './naming.ts';
-import { foldIntoPatterns } from './patterns.ts';
+import { Builds } from './builds.ts';
+import { findStarts } from './controllers/starts.ts';
+import type { TakeOverOptions } from './controllers/take-over.ts';
+import { writeNewFiles } from './new-files.ts';
+import { proposeForFolders } from './plain/proposals.ts';
 import type { Findings } from './proposal.ts';
+import { Repository } from './repository.ts';
 import { schemaFile, stacksText } from './stacks-text.ts';
 
-/** Writes a repository's first lockstep.yaml, and the schema that it names. Nothing is overwritten. */
-export async function initRepository(folder: string, tools: Tools): Promise<{ written: string[] } & Findings> {
+export type InitOptions = TakeOverOptions & { root?: string[] };
+
+/** Writes a repository's first lockstep.yaml and the files that it names: all of them or none, and over nothing. */
+export async function initRepository(folder: string, tools: Tools, options: InitOptions = {}): Promise<Findings> {
   await assertFresh(folder);
-  const { proposals, leftOut } = await findStacks(folderCheckout(folder), tools);
-  if (proposals.length === 0) {
+  const findings = await findStacks(folder, tools, options);
+  if (findings.proposals.length === 0) {
     const message = 'No kustomization, chart or folder of manifests can be a stack here, so nothing was written.';
-    const reasons = leftOut.map(({ path, reason }) => ({ file: join(folder, path), message: reason }));
+    const reasons = findings.leftOut.map(({ path, reason }) => ({ file: join(folder, path), message: reason }));
     throw new InputError([{ file: folder, message }, ...reasons]);
   }
 
-  const files = [{ file: join(folder, stacksFileName), text: stacksText({ proposals, leftOut }) }];
-  if (!existsSync(join(folder, schemaFile)))
-    files.push({ file: join(folder, schemaFile), text: `${JSON.stringify(schema, null, 2)}\n` });
-  for (const { file, text } of files) {
-    await mkdir(dirname(file), { recursive: true });
-    await writeFile(file, text, { flag: 'wx' });
-  }
-  return { written: files.map(({ file }) => file), proposals, leftOut };
+  const files = [
+    { file: stacksFileName, text: stacksText(findings) },
+    ...(existsSync(join(folder, schemaFile))
+      ? []
+      : [{ file: schemaFile, text: `${JSON.stringify(schema, null, 2)}\n` }]),
+    ...(findings.files ?? []),
+  ];
+  writeNewFiles(folder, files, 'Fix that, and run init again.');
+  return { ...findings, files };
 }
 
-/** What Argo CD or Flux deploys from here, or else every folder that looks deployable. */
-async function findStacks(checkout: Checkout, tools: Tools): Promise<Findings> {
-  const tree = new Tree(checkout);
-  const [{ paths, leftOut }, texts] = await Promise.all([findDeployable(tree), readYamlTexts(tree)]);
-  const reader = new Reader(checkout, texts, tools);
-  const files = [...texts.keys()].filter((file) => reader.mayDeliver(file));
-  const theirs = files.length > 0 ? await proposeForControllers(reader, paths, files) : undefined;
-  if (theirs?.proposals.length) return theirs;
-  return {
-    proposals: await foldIntoPatterns(tree, proposeFor(paths)),
-    leftOut: [...leftOut, ...(theirs?.leftOut ?? [])],
-  };
+/** Where Argo CD or Flux says what is deployed, nothing is guessed from folders. */
+async function findStacks(folder: string, tools: Tools, options: InitOptions): Promise<Findings> {
+  const repository = await Repository.read(folderCheckout(folder));
+  const builds = new Builds(repository);
+  const { starts, leftOut } = findStarts(repository, builds, options);
+  const theirs =
+    starts.length > 0
+      ? await (await import('./controllers/take-over.ts')).takeOver(
+          { folder, repository, builds, tools },
+          starts,
+          options,
+        )
+      : undefined;
+  const findings = theirs ?? (await proposeForFolders(repository, builds));
+  const all = new Map([...findings.leftOut, ...leftOut].map((each) => [each.path, each]));
+  return { ...findings, leftOut: [...all.values()] };
 }
 
 async function assertFresh(folder: string): Promise<void> {

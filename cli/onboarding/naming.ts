@@ -3,7 +3,7 @@ import type { Proposal } from './proposal.ts';
 
 const listsClusters = /^clusters?$/i;
 const listsEnvironments = /^(overlays?|envs?|environments?)$/i;
-const environment = /(?<=^|[-_.])(prod(uction)?|prd|pre-?prod|stag(e|ing)|stg|dev(elopment)?|test|qa|uat)(?=$|[-_.])/i;
+const environment = /^(prod(uction)?|prd|pre-?prod|live|stag(e|ing)|stg|dev(elopment)?|test|qa|uat)$/i;
 /** Folders that only hold other folders, and say nothing about a stack. */
 const filler =
   /^(apps?|applications|services|k8s|kubernetes|kustomize|helm|charts?|manifests|deploy(ments?)?|clusters?|overlays?|envs?|environments?)$/i;
@@ -47,11 +47,19 @@ export function fullName(path: string): string {
   return name.replace(/^[_.-]+|-+$/g, '') || 'default';
 }
 
+export function isEnvironment(word: string): boolean {
+  return environment.test(word);
+}
+
+export function isNamespaceName(name: string): boolean {
+  return /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(name);
+}
+
+/** Only a whole folder's name counts, since `shop-dev` is as likely a namespace. */
 export function guessCluster(path: string): Pick<Proposal, 'cluster' | 'clusterReason'> {
   const steps = path.split('/');
   const below = (parent: RegExp) => steps.find((_, index) => parent.test(steps[index - 1] ?? ''));
-  const named = steps.map((step) => environment.exec(step)?.[0]).findLast(Boolean);
-  const cluster = below(listsClusters) ?? below(listsEnvironments) ?? named;
+  const cluster = below(listsClusters) ?? below(listsEnvironments) ?? steps.findLast(isEnvironment);
   return cluster
     ? { cluster, clusterReason: 'a guess, from the path' }
     : { cluster: 'default', clusterReason: 'a guess: the path names none' };

@@ -1,6 +1,6 @@
-import { formatJson, isJsonObject } from '../../functions/model/json.ts';
 import { harmless } from '../../functions/report/text.ts';
 import type { Findings, Proposal } from './proposal.ts';
+import { yamlText } from './yaml-text.ts';
 
 /** In a hidden folder, so that no stack reads it as a manifest. */
 export const schemaFile = '.github/lockstep.schema.json';
@@ -13,42 +13,31 @@ const initHeading = `# yaml-language-server: $schema=${schemaFile}
 # - Once its plans look right, change "apply" from off, which only plans, to auto or manual.
 `;
 
-export function stacksText({ proposals, leftOut }: Findings, heading = initHeading): string {
-  const remarks = leftOut.map(({ path, reason }) => `\n# ${harmless(`No stack for ${path || '.'}: ${reason}`)}\n`);
-  return `${heading}stacks:\n${proposals.map(entryText).join('\n')}${remarks.join('')}`;
+export function stacksText({ proposals, leftOut, notes = [], freezes = [] }: Findings, heading = initHeading): string {
+  const remarks = [...notes, ...leftOut.map(({ path, reason }) => `No stack for ${path || '.'}: ${reason}`)];
+  const sections = [
+    `${heading}stacks:\n${proposals.map(entryText).join('\n')}`,
+    freezes.length > 0 ? yamlText({ freezes }) : '',
+    remarks.map(comment).join(''),
+  ];
+  return sections.filter(Boolean).join('\n');
 }
 
-function entryText({ name, path, cluster, clusterReason, apply = 'off', settings = {}, gaps = [] }: Proposal): string {
-  const given = Object.entries(settings).filter(([, value]) => !Array.isArray(value) || value.length > 0);
-  const lines = [
-    ...linesOf(Object.fromEntries(given)),
-    ...gaps.map((gap) => `# ${harmless(`Not carried over: ${gap}`)}`),
-  ];
-  return `  - name: ${scalar(name)}
+function entryText(proposal: Proposal): string {
+  const { name, origin, path, cluster, clusterReason, apply = 'off', settings = {}, notes = [] } = proposal;
+  const given = Object.entries(settings).filter(
+    ([, value]) => value !== undefined && (!Array.isArray(value) || value.length > 0),
+  );
+  const body = notes.map(comment).join('') + (given.length > 0 ? yamlText(Object.fromEntries(given)) : '');
+  return `  - name: ${scalar(name)}${origin ? ` # ${harmless(origin)}` : ''}
     path: ${scalar(path || '.')}
     cluster: ${scalar(cluster)} # ${clusterReason}
     apply: ${apply}
-${lines.map((line) => `    ${line}\n`).join('')}`;
+${body.replace(/^(?=.)/gm, '    ')}`;
 }
 
-function linesOf(map: object): string[] {
-  return Object.entries(map).flatMap(([key, value]) => {
-    if (value === undefined) return [];
-    const blocks = Array.isArray(value) && value.every(isJsonObject) ? value.map(linesOf) : [];
-    const below = isJsonObject(value)
-      ? linesOf(value)
-      : blocks.flatMap((lines) =>
-          (lines.length > 0 ? lines : ['{}']).map((line, index) => `${index ? ' ' : '-'} ${line}`),
-        );
-    return below.length > 0
-      ? [`${scalar(key)}:`, ...below.map((line) => `  ${line}`)]
-      : `${scalar(key)}: ${inline(value)}`;
-  });
-}
-
-function inline(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(inline).join(', ')}]`;
-  return typeof value === 'string' ? scalar(value) : formatJson(value);
+function comment(text: string): string {
+  return `# ${harmless(text)}\n`;
 }
 
 /** Quoted unless an editor, too, would take it for text. */

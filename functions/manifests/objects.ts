@@ -19,9 +19,10 @@ export function toManifests(documents: Decrypted[]): { manifests: Manifest[]; er
   return { manifests, errors };
 }
 
-/** Argo CD's hooks often leave their name to the server. Lockstep makes each run anew under one name. */
+/** Hooks often leave their name to the server. Lockstep makes each run anew under one name. */
 function withHookName(value: Json): Json {
-  const events = textAt(value, 'metadata', 'annotations', 'argocd.argoproj.io/hook');
+  const annotation = (name: string) => textAt(value, 'metadata', 'annotations', name);
+  const events = annotation('argocd.argoproj.io/hook') ?? annotation('helm.sh/hook');
   if (!isJsonObject(value) || !events) return value;
   const { generateName, ...metadata } = objectAt(value, 'metadata') ?? {};
   if (typeof generateName !== 'string' || metadata.name) return value;

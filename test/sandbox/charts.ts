@@ -37,7 +37,7 @@ interface Options {
  * token even of those who have no login.
  */
 export async function startChartRepository({ login, tokenHost = login ? undefined : (own) => own }: Options = {}) {
-  const entries: Record<string, object[]> = {};
+  const entries: Record<string, { name: string; version: string; digest: string; urls: string[] }[]> = {};
   /** By path. A text is an address to redirect to. */
   const routes = new Map<string, Uint8Array | string>([['/v2/', Buffer.from('{}')]]);
   const requests: { path: string; authorization?: string }[] = [];
@@ -76,6 +76,7 @@ export async function startChartRepository({ login, tokenHost = login ? undefine
       const archive = await packaged(files);
       const digest = sha256(archive);
       entries[name] = [{ name, version, digest, urls: [`${name}-${version}.tgz`] }, ...(entries[name] ?? [])];
+      const tags = entries[name].map((entry) => entry.version.replace('+', '_'));
       const layers = [{ mediaType: 'application/vnd.cncf.helm.chart.content.v1.tar+gzip', digest: `sha256:${digest}` }];
       const [file, blob] = [`/charts/${name}-${version}.tgz`, `/v2/charts/${name}/blobs/sha256:${digest}`];
       routes
@@ -84,6 +85,7 @@ export async function startChartRepository({ login, tokenHost = login ? undefine
           `/v2/charts/${name}/manifests/${version.replace('+', '_')}`,
           Buffer.from(JSON.stringify({ schemaVersion: 2, layers })),
         )
+        .set(`/v2/charts/${name}/tags/list`, Buffer.from(JSON.stringify({ name, tags })))
         .set(file, archive)
         .set(blob, archive);
       return { archive, file, blob };

@@ -2,11 +2,11 @@ import * as z from 'zod';
 import type { FieldRule } from '../../../functions/config/stacks.ts';
 import { parseFieldPattern } from '../../../functions/model/field-pattern.ts';
 
-const texts = z.array(z.string()).default([]);
+const texts = z.array(z.string()).optional();
 
 export const ignoreDifferences = z.array(
   z.object({
-    kind: z.string().default('*'),
+    kind: z.string().optional(),
     namespace: z.string().optional(),
     name: z.string().optional(),
     jsonPointers: texts,
@@ -15,23 +15,27 @@ export const ignoreDifferences = z.array(
   }),
 );
 
-export function toIgnoreRules(differences: z.infer<typeof ignoreDifferences>): { rules: FieldRule[]; gaps: string[] } {
-  const gaps: string[] = [];
+export function toIgnoreRules(differences: z.infer<typeof ignoreDifferences>): {
+  rules: FieldRule[];
+  untranslated: string[];
+} {
+  const untranslated: string[] = [];
   const leave = (what: string) => {
-    gaps.push(`ignoreDifferences: ${what} has no equal. If Git declares those fields, name them under ignore.`);
+    untranslated.push(what);
     return [];
   };
-  const rules = differences.flatMap(({ kind, namespace, name, ...paths }) => {
-    for (const manager of paths.managedFieldsManagers) leave(`the manager ${manager}`);
+  const rules = differences.flatMap(({ kind = '*', namespace, name, ...paths }) => {
+    const { managedFieldsManagers = [], jsonPointers = [], jqPathExpressions = [] } = paths;
+    for (const manager of managedFieldsManagers) leave(`the manager ${manager}`);
     const fields = [
-      ...paths.jsonPointers.flatMap((pointer) => fromPointer(pointer) ?? leave(pointer)),
-      ...paths.jqPathExpressions.flatMap((expression) => fromJq(expression) ?? leave(expression)),
+      ...jsonPointers.flatMap((pointer) => fromPointer(pointer) ?? leave(pointer)),
+      ...jqPathExpressions.flatMap((expression) => fromJq(expression) ?? leave(expression)),
     ];
     // Without a namespace, it is not known whether the kind has one.
     const scopes = namespace ? [`${namespace}/`] : name ? ['', '*/'] : [''];
     return fields.length > 0 ? scopes.map((scope) => ({ objects: `${kind}/${scope}${name || '*'}`, fields })) : [];
   });
-  return { rules, gaps };
+  return { rules, untranslated };
 }
 
 function fromPointer(pointer: string): string | undefined {

@@ -5,13 +5,13 @@ import { objectAt } from '../../../functions/model/json.ts';
 import { idOf, type KubeObject, nameOf, type ObjectId } from '../../../functions/model/object.ts';
 import { pathText } from '../../../functions/report/summary.ts';
 import { fullName, uniqueNamer } from '../naming.ts';
+import type { NewFile } from '../new-files.ts';
 import type { Proposal } from '../proposal.ts';
 import { stacksText } from '../stacks-text.ts';
+import { manifestText } from '../yaml-text.ts';
 import { defaultProvider } from './addresses.ts';
 import { holdsSecrets } from './choose.ts';
 import type { TerraformResource } from './inventory.ts';
-import type { NewFile } from './new-files.ts';
-import { manifestText } from './yaml-text.ts';
 
 interface Placed extends ObjectId, NewFile {
   address: string;

@@ -11,6 +11,8 @@ const chartTypes = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'appl
 const manifest = z.object({
   layers: z.array(z.object({ mediaType: z.string(), digest: z.string().regex(/^sha256:[a-f\d]{64}$/) })),
 });
+const tagList = z.object({ tags: z.array(z.string()) });
+const mostPages = 1000;
 const grant = z.union([z.object({ token: z.string() }), z.object({ access_token: z.string() })]);
 
 interface Attempt {
@@ -23,14 +25,11 @@ interface Attempt {
 
 /** The archive of a chart in an OCI registry. */
 export async function pullChart(fetcher: Fetcher, { repository, name, version }: ChartPin): Promise<Uint8Array> {
-  const base = new URL(repository.href.replace(/^oci:/, isLoopback(repository) ? 'http:' : 'https:'));
-  // Docker Hub's name is not that of its registry.
-  if (base.host === 'docker.io') base.host = 'registry-1.docker.io';
-  base.pathname = `/v2${base.pathname}${name}/`;
+  const base = apiOf(repository, name);
   // A tag cannot hold a plus.
   const url = new URL(`manifests/${version.replaceAll('+', '_')}`, base);
 
-  const { answer, authorization } = await getManifest(fetcher, url, repository);
+  const { answer, authorization } = await getSignedIn(fetcher, url, repository);
   const layer = parse(manifest, bodyOf(answer, url))?.layers.find(({ mediaType }) => chartTypes.includes(mediaType));
   if (!layer) throw new InputError(`${describeUrl(url)} is not a Helm chart. Check the address and the name.`);
   const blob = new URL(`blobs/${layer.digest}`, base);
@@ -38,8 +37,30 @@ export async function pullChart(fetcher: Fetcher, { repository, name, version }:
   return fetcher.byDigest(layer.digest.replace('sha256:', ''), blob, load);
 }
 
+/** A chart's tags, as versions. A registry may give them page by page. */
+export async function listTags(fetcher: Fetcher, repository: URL, name: string): Promise<string[]> {
+  const tags: string[] = [];
+  const pages = new Set([new URL('tags/list', apiOf(repository, name)).href]);
+  for (const page of pages) {
+    const url = new URL(page);
+    const { answer } = await getSignedIn(fetcher, url, repository);
+    tags.push(...(parse(tagList, bodyOf(answer, url))?.tags ?? []));
+    const query = /<[^>?]*(\?[^>]*)>; *rel="?next/.exec(answer.headers.get('link') ?? '')?.[1];
+    if (query && pages.size < mostPages) pages.add(new URL(query, url).href);
+  }
+  return tags.map((tag) => tag.replaceAll('_', '+'));
+}
+
+function apiOf(repository: URL, name: string): URL {
+  const base = new URL(repository.href.replace(/^oci:/, isLoopback(repository) ? 'http:' : 'https:'));
+  // Docker Hub's name is not that of its registry.
+  if (base.host === 'docker.io') base.host = 'registry-1.docker.io';
+  base.pathname = `/v2${base.pathname}${name}/`;
+  return base;
+}
+
 /** Anyone may read a public chart, so the login is looked for only after a denial, and a stale one does no harm. */
-async function getManifest(fetcher: Fetcher, url: URL, repository: URL): Promise<Attempt> {
+async function getSignedIn(fetcher: Fetcher, url: URL, repository: URL): Promise<Attempt> {
   const first = await fetcher.get(url, { accept });
   if (!isDenied(first)) return { answer: first };
   const service = tokenServiceIn(first);

@@ -6,7 +6,7 @@ import { remember } from '../../model/remember.ts';
 import { bodyOf, describeUrl, type Fetcher } from '../remote/fetcher.ts';
 import { denial, isDenied } from './denials.ts';
 import { type ChartPin, isSameVersion } from './pin.ts';
-import { pullChart } from './registry.ts';
+import { listTags, pullChart } from './registry.ts';
 
 const index = z.object({ entries: z.record(z.string(), z.unknown()) });
 const listing = z.object({
@@ -32,12 +32,21 @@ export async function fetchChart(fetcher: Fetcher, pin: ChartPin): Promise<Uint8
   }
 }
 
+/** Every version of a chart that its repository has. */
+export async function listVersions(fetcher: Fetcher, repository: URL, name: string): Promise<string[]> {
+  if (repository.protocol === 'oci:') return listTags(fetcher, repository, name);
+  return (await listingsOf(fetcher, repository, name)).map(({ version }) => version);
+}
+
+async function listingsOf(fetcher: Fetcher, repository: URL, name: string): Promise<z.infer<typeof listing>[]> {
+  const known = remember(indexes, fetcher, () => new Map<string, Promise<Record<string, unknown>>>());
+  const listed = (await remember(known, repository.href, () => readIndex(fetcher, repository)))[name];
+  return (Array.isArray(listed) ? listed : []).flatMap((each) => listing.safeParse(each).data ?? []);
+}
+
 async function downloadChart(fetcher: Fetcher, pin: ChartPin): Promise<Uint8Array> {
   const { repository, name, version } = pin;
-  const known = remember(indexes, fetcher, () => new Map<string, Promise<Record<string, unknown>>>());
-  const entries = await remember(known, repository.href, () => readIndex(fetcher, repository));
-  const listed = entries[name];
-  const listings = (Array.isArray(listed) ? listed : []).flatMap((each) => listing.safeParse(each).data ?? []);
+  const listings = await listingsOf(fetcher, repository, name);
   const found = listings.find((each) => isSameVersion(each.version, version));
   if (!found) {
     const versions = listings.slice(0, 5).map((each) => each.version);

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
-import { InputError } from '../../model/errors.ts';
-import { isJsonObject, type Json, listAt, type Path, setAt } from '../../model/json.ts';
+import { InputError, type Place } from '../../model/errors.ts';
+import { isJsonObject, type Json, listAt, type Path, removeAt, setAt } from '../../model/json.ts';
 import { surveyChart } from '../helm/folder.ts';
 import { hookEventsOf } from '../helm/hooks.ts';
 import { pinOf } from '../helm/pin.ts';
@@ -9,6 +9,7 @@ import { checkReleaseName, findValues, pathIn, type Release, type Values } from 
 import type { Survey } from '../survey.ts';
 import type { Document } from '../yaml/documents.ts';
 import { checkSettings } from '../yaml-file.ts';
+import type { ChartGenerator } from './chart-generators.ts';
 import { findField } from './references.ts';
 
 const entry = z.strictObject({
@@ -30,11 +31,20 @@ const entry = z.strictObject({
   devel: z.boolean().optional(),
 });
 
+const generator = entry.extend({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.unknown().optional(),
+  chartHome: z.string().optional(),
+});
+
 const settings = z.object({
   namespace: z.string().nullish(),
   helmGlobals: z.object({ chartHome: z.string().optional() }).nullish(),
-  helmCharts: z.array(entry),
+  helmCharts: z.array(entry).nullish(),
 });
+
+type Chart = z.infer<typeof entry> & { chartHome?: string; placeOf(...path: Path): Place };
 
 /** A chart of a kustomization. Lockstep renders it, and kustomize reads the result as a file of resources. */
 export interface StagedChart {
@@ -42,29 +52,37 @@ export interface StagedChart {
   keeps(object: Json): boolean;
 }
 
-/** Rewrites the kustomization to list a file in place of each of its `helmCharts`. Returns the charts by those files. */
+/** Rewrites the kustomization to list a file in place of each of its charts. Returns the charts by those files. */
 export async function stageCharts(
   survey: Survey,
   config: Document,
+  generators: ChartGenerator[],
   folder: string,
   stackNamespace: string,
 ): Promise<[string, StagedChart][]> {
   const { value } = config;
-  if (!isJsonObject(value) || !value.helmCharts) return [];
-  // To kustomize, a key without a value is absent.
-  for (const chart of listAt(value, 'helmCharts').filter(isJsonObject)) {
-    for (const key in chart) if (chart[key] === null) delete chart[key];
-  }
-  const checked = checkSettings(config, settings);
-  if ('problems' in checked) throw new InputError(checked.problems);
-  const { namespace, helmGlobals, helmCharts } = checked.data;
+  if (!isJsonObject(value) || (!value.helmCharts && generators.length === 0)) return [];
+  for (const chart of listAt(value, 'helmCharts')) dropNulls(chart);
+  const { namespace, helmGlobals, helmCharts } = checked(config, settings);
+  const charts: Chart[] = [
+    ...(helmCharts ?? []).map((chart, index) => ({
+      ...chart,
+      chartHome: helmGlobals?.chartHome,
+      placeOf: (...path: Path) => config.placeOf(['helmCharts', index, ...path]),
+    })),
+    ...generators
+      .flatMap(({ charts }) => charts)
+      .map((document) => {
+        dropNulls(document.value);
+        return { ...checked(document, generator), placeOf: (...path: Path) => document.placeOf(path) };
+      }),
+  ];
 
-  async function stage(chart: z.infer<typeof entry>, index: number): Promise<[string, StagedChart]> {
-    const placeOf = (...path: Path) => config.placeOf(['helmCharts', index, ...path]);
+  async function stage({ placeOf, ...chart }: Chart, index: number): Promise<[string, StagedChart]> {
     const { name, repo, version, releaseName, valuesFile, valuesInline } = chart;
     checkReleaseName(releaseName, placeOf('releaseName'), 'Correct it.');
     // Where kustomize keeps a chart that it has pulled. One that is there is not pulled again.
-    const home = posix.join(helmGlobals?.chartHome ?? 'charts', repo && version ? `${name}-${version}` : '');
+    const home = posix.join(chart.chartHome ?? 'charts', repo && version ? `${name}-${version}` : '');
     const path = pathIn(folder, posix.join(home, name), placeOf('name'));
     const source =
       repo && (await survey.follow(path)).type === 'missing'
@@ -99,11 +117,23 @@ export async function stageCharts(
     return [posix.join(folder, fileOf(index)), { release, keeps: (object) => !hookEventsOf(object).some(isSkipped) }];
   }
 
-  const staged = await Promise.all(helmCharts.map(stage));
+  const staged = await Promise.all(charts.map(stage));
   const resources = findField(value, 'resources')[0]?.at ?? ['resources'];
-  setAt(value, resources, [...listAt(value, ...resources), ...helmCharts.map((_, index) => `./${fileOf(index)}`)]);
+  setAt(value, resources, [...listAt(value, ...resources), ...charts.map((_, index) => `./${fileOf(index)}`)]);
   delete value.helmCharts;
+  for (const { at } of generators.toReversed()) removeAt(value, at);
   return staged;
 }
 
 const fileOf = (index: number) => `.lockstep-chart-${index}.yaml`;
+
+/** To kustomize, a key without a value is absent. */
+function dropNulls(chart: Json): void {
+  if (isJsonObject(chart)) for (const key in chart) if (chart[key] === null) delete chart[key];
+}
+
+function checked<Schema extends z.ZodType>(document: Document, schema: Schema): z.output<Schema> {
+  const result = checkSettings(document, schema);
+  if ('problems' in result) throw new InputError(result.problems);
+  return result.data;
+}

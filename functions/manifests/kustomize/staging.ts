@@ -8,6 +8,7 @@ import { rootOf, shortHash, type Tree } from '../tree.ts';
 import { type Document, type Reading, readDocuments, StackBudget } from '../yaml/documents.ts';
 import { formatDocuments } from '../yaml/format.ts';
 import { type Dialect, kubectlDialect, pluginDialect } from '../yaml/scalars.ts';
+import { findChartGenerators } from './chart-generators.ts';
 import { type StagedChart, stageCharts } from './charts.ts';
 import { type Edit, editsIn } from './edits.ts';
 import { findKustomizationFiles, kustomizationNames } from './names.ts';
@@ -99,8 +100,14 @@ export async function stageKustomization(survey: Survey, top: string, options: O
     staging.configs.set(file, config ? [config] : []);
     if (!config) return;
     survey.errors.push(...checkKustomization(config, user !== undefined));
-    await visitAll(config, findReferences(config.value, kustomizationFields), scope);
-    const charts = await survey.attempt(() => stageCharts(survey, config, folder, namespace));
+    const generators = await findChartGenerators(survey, config, folder, (file) => readConfig(file, pluginDialect));
+    const isChart = ({ at }: Reference) => generators.some((each) => each.at.join() === at.join());
+    await visitAll(
+      config,
+      findReferences(config.value, kustomizationFields).filter((each) => !isChart(each)),
+      scope,
+    );
+    const charts = await survey.attempt(() => stageCharts(survey, config, generators, folder, namespace));
     for (const [path, chart] of charts ?? []) staging.charts.set(path, chart);
   }
 

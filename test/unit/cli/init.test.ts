@@ -98,3 +98,23 @@ test('init writes nothing without a stack, says why a stack is not valid, and ne
   });
   expect(await folder.read('lockstep.yaml')).toBe('mine');
 });
+
+test('init ends with a count, and fails while anything is unresolved', async ({ folder }) => {
+  const source = (path) => ({ repoURL: 'https://git.example.invalid/shop', path });
+  const template = (path) => ({
+    metadata: { name: `${path}-{{name}}` },
+    spec: { source: source(path), destination: { server: '{{server}}' } },
+  });
+  const set = (path) => ({
+    apiVersion: 'argoproj.io/v1alpha1',
+    kind: 'ApplicationSet',
+    metadata: { name: path },
+    spec: { generators: [{ clusters: { selector: { matchLabels: { tier: 'live' } } } }], template: template(path) },
+  });
+  await folder.write({ ...plain('web'), 'mail/main.jsonnet': '{}', 'sets.yaml': yaml(set('web'), set('mail')) });
+  const { status, stdout } = await cli(['init', folder.path, '--cluster', 'a,tier=live', '--cluster', 'b,tier=live']);
+  expect(stdout).toContain('Unresolved in mail-a, mail-b: Lockstep reads no Jsonnet');
+  expect(stdout).toMatch(/Found 4 Applications: 2 carried over, 2 left.\n$/);
+  expect(status).toBe(1);
+  expect((await cli(['validate', folder.path])).stdout).toContain('Errors in 2 of 4 stacks.');
+});

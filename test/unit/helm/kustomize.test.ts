@@ -59,6 +59,25 @@ test.for([
   expect(manifests[0].placeOf().file).toBe('shop/charts/web/templates/echo.yaml');
 });
 
+test('a HelmChartInflationGenerator is rendered like an item of helmCharts, beside other generators', async () => {
+  const builtin = (kind, rest) => `apiVersion: builtin\nkind: ${kind}\nmetadata: {name: plugin}\n${rest}\n`;
+  const files = {
+    ...kustomization({ generators: ['charts.yaml', 'map.yaml'], namePrefix: 'live-' }),
+    ...inFolder('shop/vendored/web', echo('web')),
+    'shop/charts.yaml': builtin('HelmChartInflationGenerator', 'name: web\nchartHome: vendored\nvaluesFile: a.yaml'),
+    'shop/map.yaml': builtin('ConfigMapGenerator', 'options: {disableNameSuffixHash: true}'),
+    'shop/a.yaml': 'a: file',
+  };
+  const { objects, names } = await renderShop(files);
+  expect(names).toEqual(['live-plugin', 'live-release-name-web']);
+  expect(valuesOf(objects[1])).toEqual({ a: 'file' });
+  const { errors } = await renderShop({
+    ...files,
+    'shop/charts.yaml': files['shop/charts.yaml'].replace('a.yaml', 'b.yaml'),
+  });
+  expect(errors).toEqual([expect.stringMatching(/^shop.charts.yaml:6: There is no values file/)]);
+});
+
 test('a random field is judged as kustomize leaves it', async () => {
   const secret = (password) => `${header('Secret', 'db')}stringData: { password: ${password} }`;
   const files = inFolder('shop/charts/db', chart('db', { 'templates/a.yaml': secret('{{ randAlpha 20 }}') }));

@@ -1,6 +1,6 @@
 import { DUMP_SCHEMA, defineScalarTag, dump, intYaml11Tag, NOT_RESOLVED } from 'js-yaml';
-import { kubectlDialect } from '../../../functions/manifests/yaml/scalars.ts';
-import type { KubeObject } from '../../../functions/model/object.ts';
+import { kubectlDialect } from '../../functions/manifests/yaml/scalars.ts';
+import type { KubeObject } from '../../functions/model/object.ts';
 
 // Writes integers of any size, and has every text quoted that kubectl would read as something else, such as 0o17 or 1_0.
 const schema = DUMP_SCHEMA.withTags(
@@ -24,5 +24,9 @@ export function manifestText({
   ...body
 }: KubeObject): string {
   const object = { apiVersion, kind, metadata: { name, ...(namespace && { namespace }), ...metadata }, ...body };
-  return dump(object, { schema, lineWidth: -1, noRefs: true, quoteStyle: 'double' });
+  return yamlText(object);
+}
+
+export function yamlText(value: object): string {
+  return dump(value, { schema, lineWidth: -1, noRefs: true, quoteStyle: 'double', skipInvalid: true });
 }

@@ -1,8 +1,8 @@
-import { fillIn, matchFolders } from '../../functions/manifests/stack-patterns.ts';
-import type { Tree } from '../../functions/manifests/tree.ts';
-import { groupBy } from '../../functions/model/group-by.ts';
-import { nameTemplates } from './naming.ts';
-import type { Proposal } from './proposal.ts';
+import { fillIn, matchFolders } from '../../../functions/manifests/stack-patterns.ts';
+import type { Tree } from '../../../functions/manifests/tree.ts';
+import { groupBy } from '../../../functions/model/group-by.ts';
+import { nameTemplates } from '../naming.ts';
+import type { Proposal } from '../proposal.ts';
 
 const fewestAlike = 3;
 
@@ -27,7 +27,7 @@ export async function foldIntoPatterns(tree: Tree, proposals: Proposal[]): Promi
     for (const match of matches) single.delete(match.path);
     patterns.push({ ...first, name, path });
   }
-  return [...patterns, ...single.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  return [...patterns, ...single.values()];
 }
 
 /** The path with one or two of its folders replaced by `*`. */
