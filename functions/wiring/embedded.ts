@@ -16,6 +16,7 @@ import { runJob } from '../controller/runtime/worker.ts';
 import type { Services } from '../controller/services.ts';
 import type { Log } from '../ports/log.ts';
 import type { Secret } from '../ports/secrets.ts';
+import { slackMessage } from '../report/slack.ts';
 import type { Storage } from '../store/store.ts';
 import { operatorClusters } from './credentials.ts';
 import { clusterKeys } from './keys.ts';
@@ -55,7 +56,7 @@ export function embeddedServices({
     renderer: localRenderer(),
     clusters: operatorClusters(config, fileSecrets(), kubeconfig),
     keyringOf: clusterKeys(config, fileSecrets()),
-    notifier: httpNotifier(config, fileSecrets()),
+    notifier: httpNotifier(config, fileSecrets(), slackMessage),
   } satisfies Services;
 }
 

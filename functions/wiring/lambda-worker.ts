@@ -3,6 +3,7 @@ import { sqsVisibility } from '../adapters/aws/visibility.ts';
 import { httpNotifier } from '../adapters/notifier/http.ts';
 import { variables } from '../config/variables.ts';
 import type { QueueName } from '../ports/queue.ts';
+import { slackMessage } from '../report/slack.ts';
 import { operatorClusters } from './credentials.ts';
 import { clusterKeys } from './keys.ts';
 import { resyncServices } from './lambda-resync.ts';
@@ -23,7 +24,7 @@ export function workerServices(queue: QueueName) {
     remotesFor: serviceRemotes(services.config, services.forge, services.storage.blobs, services.secrets),
     clusters: operatorClusters(services.config, services.secrets),
     keyringOf: clusterKeys(services.config, services.secrets),
-    notifier: httpNotifier(services.config, services.secrets),
+    notifier: httpNotifier(services.config, services.secrets, slackMessage),
     visibility: sqsVisibility(services.queueUrls[queue]),
   };
 }

@@ -1,10 +1,10 @@
 import { createHmac } from 'node:crypto';
 import type { OperatorConfig } from '../../config/operator.ts';
 import { codeOf, InputError, TransientError } from '../../model/errors.ts';
+import type { Notification } from '../../model/notification.ts';
 import type { Notifier } from '../../ports/notifier.ts';
 import type { Secrets } from '../../ports/secrets.ts';
 import { proxiedFetch } from '../network/fetch.ts';
-import { slackMessage } from './slack.ts';
 
 /** These say that the message itself is at fault. After any other, the operator or the receiver can still put things right. */
 const refusals = [400, 413, 422];
@@ -23,6 +23,7 @@ class TooManyRequests extends TransientError {
 export function httpNotifier(
   { name: deployment, notifications }: Pick<OperatorConfig, 'name' | 'notifications'>,
   secrets: Secrets,
+  slackMessage: (notification: Notification, deployment?: string) => object,
   timeoutMs = 10_000,
 ): Notifier {
   async function read(secret: string): Promise<string> {

@@ -4,6 +4,7 @@ import { httpNotifier } from '../../../functions/adapters/notifier/http.ts';
 import { InputError, TransientError } from '../../../functions/model/errors.ts';
 import type { StackEvent } from '../../../functions/model/notification.ts';
 import { summaryOf } from '../../../functions/report/notification.ts';
+import { slackMessage } from '../../../functions/report/slack.ts';
 import { MemoryNotifier } from '../../memory/notifier.ts';
 import { startReceiver } from '../../sandbox/receiver.ts';
 
@@ -35,7 +36,7 @@ const test = base.extend({
       audit: { type: 'webhook', urlSecret: 'address', signingSecret: 'key' },
     };
     const store = { read: async (name) => (secrets[name] ? { value: secrets[name] } : undefined) };
-    return use((timeoutMs?) => httpNotifier({ notifications }, store, timeoutMs));
+    return use((timeoutMs?) => httpNotifier({ notifications }, store, slackMessage, timeoutMs));
   },
 });
 

@@ -1,7 +1,7 @@
-import { groupsOf } from '../../model/group-by.ts';
-import type { Notification, StackEvent, Summary } from '../../model/notification.ts';
-import { titleOf } from '../../report/notification.ts';
-import { few, productName } from '../../report/text.ts';
+import { groupsOf } from '../model/group-by.ts';
+import type { Notification, StackEvent, Summary } from '../model/notification.ts';
+import { titleOf } from './notification.ts';
+import { few, productName } from './text.ts';
 
 // Slack splits a message of more than 4,000 characters, so a summary details only its most urgent events.
 const mostDetailed = 3;
