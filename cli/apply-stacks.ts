@@ -185,14 +185,14 @@ async function pauseService({ store }: Workspace, { name }: Stack, person: Perso
   if (!state?.repository) return existing;
   // Its time is renewed, so that a resume which was asked for earlier does not undo this hotfix. Nor may its end.
   const at = new Date(store.clock.now()).toISOString();
-  const pause: Pause = {
+  const asked: Pause = {
     ...(existing ?? { by: person.name, reason: 'Applied from a terminal', hotfix: true }),
     at,
     until: undefined,
   };
-  await pauseFromTerminal(store, [name], pause);
+  const [paused] = await pauseFromTerminal(store, [name], asked);
   person.log.info(
     `The service manages ${name}, so it is now paused. Merge the same change, and then run: lockstep resume ${name}`,
   );
-  return pause;
+  return paused?.pause;
 }

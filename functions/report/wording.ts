@@ -95,7 +95,7 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
     word: 'held',
     cell: ({ run }) => `**Held: ${count(run.held.length, 'object')}**`,
     nextStep: (status, channel) =>
-      `${code(status.stack)} waits for a writer. To approve what is shown as held, ${toApprove(status, channel)}.`,
+      `${code(status.stack)} waits for an approval. To approve what is shown as held, ${toApprove(status, channel)}.`,
     waitsFor: ({ run }, commit) =>
       `a person, to approve ${count(run.held.length, 'delete or replace', 'deletes or replaces')} on the check of ${commit}`,
   },
@@ -149,7 +149,7 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
     word: 'frozen',
     cell: ({ until }) => `Frozen until ${time(until)}`,
     nextStep: ({ stack, reason, until, of }, channel) =>
-      `${code(stack)} ${of ? `would adopt objects from ${code(of)}, which ` : ''}is frozen (${code(reason)}), and is applied at ${time(until)}. For a hotfix, comment ${command('apply', `${stack} --override REASON`)}${toGoOn(channel)}.`,
+      `${code(stack)} ${of ? `would adopt objects from ${code(of)}, which ` : ''}is frozen (${code(reason)}), and waits until ${time(until)}. For a hotfix, comment ${command('apply', `${stack} --override REASON`)}${toGoOn(channel)}.`,
     waitsFor: ({ reason, until }) => `the end of a freeze (${reason}), at ${time(until)}`,
   },
   suspended: {

@@ -21,14 +21,20 @@ export function parseUntil(text: string, now: number): string | undefined {
 
 /** Gives the pause that is now in force. It never ends sooner than one that was, because not everyone may resume. */
 export async function pauseStack(store: Store, stack: string, asked: Pause): Promise<Pause> {
-  const { until } = asked;
-  const isPausedAlready = until && (await isPaused(store, stack));
-  const end = isPausedAlready ? (await store.pauses.tryGet(stack))?.until : undefined;
-  const pause = isPausedAlready && (!end || end > until) ? { ...asked, until: end } : asked;
-  await store.pauses.write(stack, pause);
+  const tag = await store.pauses.tagOf(stack);
+  // A pause that does not open has no end that is known.
+  const pause = tag ? joinPauses((await store.pauses.tryGet(stack)) ?? { ...asked, until: undefined }, asked) : asked;
+  if (!(await store.pauses.write(stack, pause, tag))) return pauseStack(store, stack, asked);
   // The stack's job sees the end, and comes back then.
   if (pause.until) await store.schedule.makeDue({ kind: 'stack', stack });
   return pause;
+}
+
+/** Commands can be carried out in any order, so the later one gives the reason, and the longer one the end. */
+function joinPauses(stored: Pause, asked: Pause): Pause {
+  const endOf = ({ until }: Pause) => (until ? Date.parse(until) : Number.POSITIVE_INFINITY);
+  const later = Date.parse(stored.at) > Date.parse(asked.at) ? stored : asked;
+  return { ...later, until: (endOf(stored) > endOf(asked) ? stored : asked).until };
 }
 
 /** No job of the service follows such a pause, so this tells the dashboard. */
@@ -60,17 +66,23 @@ export async function pinOn(store: Store, stack: string) {
 }
 
 /**
- * Ends each stack's pause, or else its pin, and makes the stack due. A stack with both keeps its pin, because a rollback
- * that waited for the pause must still happen. Gives all that were made due, with those that waited to adopt.
+ * A resume ends only the pause of a stack that is also pinned, because a rollback that waited for the pause must still
+ * happen. So does one that is repeated, or that is older than the last.
  */
+export async function keepsPin(store: Store, stack: string, askedAt: string): Promise<boolean> {
+  const [interventions, isStillPaused] = await Promise.all([store.interventions.read(stack), isPaused(store, stack)]);
+  return isStillPaused || Date.parse(askedAt) <= Date.parse(interventions?.resumed?.at ?? '');
+}
+
+/** Ends each stack's pause, or else its pin. Gives the stacks that it has made due, with those that waited to adopt. */
 export async function resumeStacks(store: Store, stacks: string[], resumed: { by: string; at: string }) {
   const makeDue = (stack: string) => store.schedule.makeDue({ kind: 'stack', stack });
   const resume = async (stack: string) => {
-    const [interventions, wasPaused] = await Promise.all([store.interventions.edit(stack, {}), isPaused(store, stack)]);
-    const isRepeat = interventions.content.resumed?.at === resumed.at;
+    const interventions = await store.interventions.edit(stack, {});
+    const isPinKept = await keepsPin(store, stack, resumed.at);
     // The first entry counts if this process dies, and the second if a worker ran while the pause was still there.
     await makeDue(stack);
-    await interventions.save(wasPaused || isRepeat ? { resumed } : { resumed, pin: undefined });
+    await interventions.save(isPinKept ? { resumed } : { resumed, pin: undefined });
     await store.pauses.delete(stack);
     await makeDue(stack);
   };

@@ -1,14 +1,12 @@
 import type { Stack } from '../../config/stacks.ts';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import { plannedStacks } from '../../model/pull-request-plan.ts';
-import type { Comment } from '../../ports/forge.ts';
 import { noticeReply } from '../../report/replies.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
-import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
 import { scopeOfPull } from '../stack/status.ts';
 import type { Invocation } from './command.ts';
-import { isAfter, nameAStack } from './command.ts';
+import { nameAStack } from './command.ts';
 
 /** The stacks of the branch that the command names, or else those that the pull request touches. */
 export async function chooseTargets(
@@ -26,10 +24,4 @@ export async function chooseTargets(
     ? noticeReply({ text: 'No stack on the branch matches:', quoted: [pattern] })
     : noticeReply({ text: 'This pull request touches no stack of the branch. Name one after the command.' });
   return { reply };
-}
-
-/** A pause that does not open counts as older, because these commands are the way out of it. */
-export async function isPausedAfter(store: Store, stack: string, comment: Comment): Promise<boolean> {
-  const pause = await store.pauses.tryGet(stack);
-  return pause !== undefined && isAfter(pause.at, comment);
 }

@@ -3,7 +3,7 @@ import { groupsOf } from '../../model/group-by.ts';
 import { noticeReply } from '../../report/replies.ts';
 import { time } from '../../report/text.ts';
 import { parseUntil, pauseStack, untilRemedy } from '../../stacks/pauses.ts';
-import { chooseTargets, isPausedAfter } from './choose.ts';
+import { chooseTargets } from './choose.ts';
 import type { Command } from './command.ts';
 import { joinReplies } from './command.ts';
 
@@ -22,10 +22,8 @@ export const pause: Command = {
     const until = options.until === undefined ? undefined : parseUntil(options.until, Date.parse(comment.createdAt));
     // The pause is dated by its comment, so that commands which are carried out late keep their order.
     const pause = { by: comment.author, reason, at: comment.createdAt, until };
-    const write = async (name: string) =>
-      (await isPausedAfter(store, name, comment)) ? store.pauses.tryGet(name) : pauseStack(store, name, pause);
-    const written = await pMap(names, write, { concurrency: 16 });
-    const stacks = names.map((name, index) => ({ name, until: written[index]?.until }));
+    const write = async (name: string) => ({ name, until: (await pauseStack(store, name, pause)).until });
+    const stacks = await pMap(names, write, { concurrency: 16 });
     // Someone who is typing a pause wants the writes to stop, so a mistyped end must not keep them going.
     const mistake =
       options.until !== undefined && !until && noticeReply({ text: `The pause has no end. ${untilRemedy}` });

@@ -1,10 +1,14 @@
 import pMap from 'p-map';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import { stackKeys } from '../../model/job-key.ts';
+import type { StackPlan } from '../../model/plan.ts';
 import { noticeReply, resumeReply } from '../../report/replies.ts';
-import { isPaused, pinOn, resumableStacks, resumeStacks } from '../../stacks/pauses.ts';
+import { freezesOf } from '../../stacks/freezes.ts';
+import { keepsPin, pinOn, resumableStacks, resumeStacks } from '../../stacks/pauses.ts';
+import type { Workspace } from '../../stacks/workspace.ts';
 import { planInTime } from '../planning.ts';
-import { chooseTargets, isPausedAfter } from './choose.ts';
+import { withHolds } from '../stack/forecast.ts';
+import { chooseTargets } from './choose.ts';
 import type { Command } from './command.ts';
 import { isAfter, joinReplies } from './command.ts';
 import { checkRights } from './rights.ts';
@@ -33,9 +37,10 @@ export const resume: Command = {
     const planned = declared.filter(({ name }) => allowed.includes(name));
     const plans = 'reply' in chosen ? [] : await planInTime(context, chosen.workspace, planned);
     const outcomeOf = async (name: string) => {
-      const pin = await pinOn(store, name);
-      if (await isPausedAfter(store, name, comment)) return 'paused since';
-      if (pin && (await isPaused(store, name))) return 'still pinned';
+      // A pause that does not open counts as older, because this command is the way out of it.
+      const [pause, pin] = await Promise.all([store.pauses.tryGet(name), pinOn(store, name)]);
+      if (pause && isAfter(pause.at, comment)) return 'paused since';
+      if (pin && (await keepsPin(store, name, comment.createdAt))) return 'still pinned';
       if (pin && isAfter(pin.at, comment)) return 'pinned since';
       return planned.some((stack) => stack.name === name) ? 'resumed' : 'removed';
     };
@@ -45,6 +50,8 @@ export const resume: Command = {
     const resumed = { by: comment.author, at: comment.createdAt };
     await requeue(stackKeys(await resumeStacks(store, that('resumed', 'still pinned', 'removed'), resumed)));
 
+    const isResumed = ({ name }: { name: string }) => that('resumed').includes(name);
+    const frozen = planned.filter((stack) => isResumed(stack) && freezeOn(stack, stack.freezes ?? [], store.clock.now()));
     const notice = (text: string, quoted: string[]) => quoted.length > 0 && noticeReply({ text, quoted });
     return joinReplies([
       refusal,
@@ -52,7 +59,8 @@ export const resume: Command = {
       notice('Rolled back after your command, so not resumed. Ask again to resume:', that('pinned since')),
       notice('No longer paused, but still rolled back. Ask again to apply the branch:', that('still pinned')),
       notice('Resumed, so that other stacks may adopt its objects:', that('removed')),
-      that('resumed').length > 0 && resumeReply(plans.filter(({ name }) => that('resumed').includes(name))),
+      notice('Frozen, so applied only when the freeze ends:', frozen.map(({ name }) => name)),
+      plans.some(isResumed) && resumeReply(plans.filter(isResumed)),
     ]);
   },
 };

@@ -29,10 +29,12 @@ export const rollback: Command = {
 
     const asked = { to: isOnlyCommit ? first : second, isNamed: first !== undefined && !isOnlyCommit };
     const attempt = (name: string) =>
-      rollBack(context, invocation, name, asked).catch((error) => {
-        if (error instanceof InputError) return error.message;
-        throw error;
-      });
+      rollBack(context, invocation, name, { ...asked, isOff: chosen.workspace.find(name)?.apply === 'off' }).catch(
+        (error) => {
+          if (error instanceof InputError) return error.message;
+          throw error;
+        },
+      );
     const results = await pMap(allowed, attempt, { concurrency: 4 });
     const begun = results.filter((result) => typeof result !== 'string');
     const refusals = results.filter((result) => typeof result === 'string');
@@ -45,7 +47,7 @@ async function rollBack(
   context: JobContext,
   { comment, pull, record, options }: Invocation,
   name: string,
-  { to, isNamed }: { to?: string; isNamed: boolean },
+  { to, isNamed, isOff }: { to?: string; isNamed: boolean; isOff: boolean },
 ): Promise<Rollback> {
   const { store, revisions, requeue } = context;
   const stored = await readStack(context, name);
@@ -61,6 +63,8 @@ async function rollBack(
     throw new InputError(
       `This pull request is not the last change applied to ${name}. To roll that back, name the stack.`,
     );
+
+  if (isOff) throw new InputError(`${name} has apply: off, so Lockstep applies nothing to it, and no rollback either.`);
 
   const runsHooks = options.hooks === undefined ? undefined : true;
   const pin = await preparePin(store, branch, name, { by: comment.author, at: comment.createdAt, to, runsHooks });

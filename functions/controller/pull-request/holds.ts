@@ -1,6 +1,8 @@
+import pMap from 'p-map';
 import { approversOf } from '../../config/operator.ts';
 import type { Stack } from '../../config/stacks.ts';
 import type { StackPlan } from '../../model/plan.ts';
+import { oldOwnersIn } from '../../model/plan.ts';
 import { freezesOf } from '../../stacks/freezes.ts';
 import { pinOn } from '../../stacks/pauses.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
@@ -8,6 +10,8 @@ import type { Using } from '../context.ts';
 import { withHolds } from '../stack/forecast.ts';
 import { unreached } from '../stack/observe.ts';
 import { isAsRolledBack } from '../stack/rollback.ts';
+
+const appliesAgain = 'applies again what was rolled back, unless the branch has undone it.';
 
 /** Notes in a pull request's plans what would hold each stack after the merge. */
 export async function withHoldsAfterMerge(
@@ -35,10 +39,14 @@ export async function withHoldsAfterMerge(
     };
   };
   const forecast = await withHolds(workspace, plans, freezesOf(workspace.stacks), factsOf);
-  const warn = (plan: StackPlan) => {
+  const warn = async (plan: StackPlan) => {
     const commit = unpinned.get(plan.name);
-    const warning = `It is rolled back to ${commit}. Merging ends that, and also applies again what was rolled back, unless the branch has undone it.`;
-    return commit ? { ...plan, warnings: [...plan.warnings, warning] } : plan;
+    const warnings = commit ? [`It is rolled back to ${commit}. Merging ends that, and also ${appliesAgain}`] : [];
+    for (const owner of oldOwnersIn(plan)) {
+      const to = (await pinOn(store, owner))?.commit.slice(0, 7);
+      if (to) warnings.push(`It adopts objects from ${owner}, which is rolled back to ${to}. Merging ${appliesAgain}`);
+    }
+    return { ...plan, warnings: [...plan.warnings, ...warnings] };
   };
-  return { plans: forecast.plans.map(warn), holdsChangeAt: forecast.changeAt };
+  return { plans: await pMap(forecast.plans, warn, { concurrency: 16 }), holdsChangeAt: forecast.changeAt };
 }

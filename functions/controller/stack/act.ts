@@ -13,6 +13,8 @@ import { rollBackIfFailed } from './rollback.ts';
 import { siblingsAtTip } from './siblings.ts';
 import { opensAt } from './stops.ts';
 
+const recheckAdopterMs = 5 * 60_000;
+
 type Context = Using<'repo' | 'store' | 'revisions' | 'settings' | 'log' | 'limit' | 'attempt' | 'requeue'>;
 
 /** Carries out what `decide` said. */
@@ -44,7 +46,7 @@ async function wait(
   waits: [Wait<Candidate>, ...Wait<Candidate>[]],
   { supersede = false } = {},
 ): Promise<Next> {
-  const [{ recheckMs, inSync, reason }] = waits;
+  const [{ recheckMs, inSync }] = waits;
   const holds = [];
   for (const each of waits) {
     const { sequence, commit } = each.commit;
@@ -54,7 +56,11 @@ async function wait(
   await stored.progress.hold(holds, { supersede: supersede && !isPinned, unpin: !isPinned });
   const retry = retryIfTransient(holds.flatMap(({ hold }) => ('plan' in hold ? hold.plan : [])));
   if (retry || !recheckMs) return retry;
-  return { requeueAt: Math.min(context.store.clock.now() + recheckMs, opensAt(reason)), inSync };
+  const reasons = waits.map((each) => each.reason);
+  // A resume requeues the stacks that wait to adopt, but it can miss one whose hold is recorded only now.
+  const adopts = reasons.some((reason) => reason.status === 'paused' && reason.of);
+  const recheckAt = context.store.clock.now() + (adopts ? recheckAdopterMs : recheckMs);
+  return { requeueAt: Math.min(recheckAt, ...reasons.map(opensAt)), inSync };
 }
 
 async function holdFor(

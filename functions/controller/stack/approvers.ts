@@ -42,7 +42,8 @@ class Approvers {
     if (!pull) return [];
     const reviews = await this.#repo.approvingReviews(pull.number);
     const reviewers = reviews.filter(({ commit }) => commit === pull.head).map(({ author }) => author);
-    const people = [...reviewers, ...(pull.mergedBy ? [pull.mergedBy] : [])];
+    // GitHub names whoever turned auto-merge on as the merger, although commits can follow that.
+    const people = [...reviewers, ...(pull.mergedBy && !pull.decidedAt ? [pull.mergedBy] : [])];
     return (await pMap(people, async (login) => ((await this.include(login)) ? [login] : []))).flat();
   }
 }
