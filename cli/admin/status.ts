@@ -5,7 +5,7 @@ import type { Pin, Run, SeenHealth, StackStatus } from '../../functions/model/ru
 import type { LeaseRecord } from '../../functions/ports/leases.ts';
 import { wordingOf } from '../../functions/report/wording.ts';
 import { latestRuns } from '../../functions/stacks/history.ts';
-import { type Branch, targetOf } from '../../functions/store/branch.ts';
+import { type Branch, isRetiredIn, targetOf } from '../../functions/store/branch.ts';
 import type { LiveStack } from '../../functions/store/live.ts';
 import type { Store } from '../../functions/store/store.ts';
 
@@ -27,6 +27,8 @@ export interface StackSummary {
   isReadable: boolean;
   /** The service managed it, and it has since left the branch's lockstep.yaml or was renamed. */
   isRemoved: boolean;
+  /** It is listed under `retired`, and all its objects are gone. */
+  isRetired: boolean;
 }
 
 /** As recorded: neither GitHub nor the cluster is asked. A document that does not open hides no other. */
@@ -69,6 +71,7 @@ export async function statusOf(
     isReadable,
     pin: progress?.rollback?.pin,
     isRemoved: branch?.lastValidCommit !== undefined && state?.repository !== undefined && !target,
+    isRetired: isReadable && isRetiredIn(target, name) && !state?.objects.length && !state?.pending.length,
   };
 }
 

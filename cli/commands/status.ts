@@ -25,7 +25,7 @@ export async function status(folder: string, options: FolderOptions & Output & {
   const merged = branch?.pushes.flatMap(namesIn);
   const names = (await knownStacks(store, folder, options.stack, merged)).sort();
   const all = await pMap(names, (name) => statusOf(store, branch, name, checked.get(name)), { concurrency: 8 });
-  const recorded = all.filter(({ isRemoved }) => !isRemoved || options.stack !== undefined);
+  const recorded = all.filter(({ isRemoved, isRetired }) => !(isRemoved || isRetired) || options.stack !== undefined);
   const stacks = options.live ? await withLive(folder, options, recorded) : recorded;
   print(options.json ? jsonText({ stacks: stacks.map(toDocument) }) : describe(stacks, store.clock.now()));
 

@@ -3,7 +3,7 @@ import { InputError } from '../model/errors.ts';
 import { keyOf } from '../model/object.ts';
 import type { Change } from '../model/plan.ts';
 import { isFinished, type Pin } from '../model/run.ts';
-import { type Branch, pushesOf } from '../store/branch.ts';
+import { type Branch, pushesOf, wasPushedBy } from '../store/branch.ts';
 import { type HistoryEntry, pinInForce, type StackProgress } from '../store/progress.ts';
 import type { Store } from '../store/store.ts';
 import { latestRuns } from './history.ts';
@@ -28,8 +28,8 @@ export async function preparePin(
     rolloutsOf(store, stack),
   ]);
   const [pushes, { last }] = [pushesOf(branch, stack), progress];
-  const newest = pushes.at(-1);
-  if (!last || !newest) throw new InputError(`The service has applied no commit of the branch to ${stack}.`);
+  if (!last || pushes.length === 0)
+    throw new InputError(`The service has applied no commit of the branch to ${stack}.`);
 
   // Two people who ask at once must not take the stack two steps back.
   const wanted = to ?? pinInForce(interventions, progress)?.commit;
@@ -42,8 +42,9 @@ export async function preparePin(
   // The branch forgets old pushes. A sequence is a time, so the run's start then stands in for it.
   const push = pushes.findLast((each) => each.commit === commit && each.sequence < last.sequence);
   const sequence = push?.sequence ?? Math.min(Date.parse(startedAt), last.sequence - 1);
-  // A commit that was merged after a failed rollout may be the fix, so an automatic rollback does not hold it back.
-  const over = request.isAutomatic ? last : newest;
+  // A commit that was merged after a failed rollout, or after the command, may be the fix. So the pin does not hold it back.
+  const known = pushes.findLast((each) => each.sequence > last.sequence && wasPushedBy(each, request.at));
+  const over = (!request.isAutomatic && known) || last;
   return { ...request, sequence, commit, over: { sequence: over.sequence, commit: over.commit } };
 }
 

@@ -23,20 +23,6 @@ const merge = z.object({
 });
 export type Merge = z.infer<typeof merge>;
 
-/** All that came onto the branch between two of Lockstep's reads of it. */
-const push = pushRef.extend({
-  /** The commit that it was compared with. */
-  from: z.string().optional(),
-  /** `removedBy` is the later commit that took the stack out of lockstep.yaml. */
-  stacks: z.array(z.object({ name: z.string(), cluster: z.string(), removedBy: z.string().optional() })),
-  /** A stack is new or has come to use more files, or the freezes have changed. So any earlier plan may be wrong. */
-  reachesFurther: z.literal(true).optional(),
-  merges: z.array(merge),
-  /** What is wrong with lockstep.yaml at this commit. No stack is applied at it. */
-  errors: z.array(problem),
-});
-export type Push = z.infer<typeof push>;
-
 const [text, patterns] = [z.string().optional(), z.array(z.string()).optional()];
 const storedFreeze = z.object({
   clusters: patterns,
@@ -48,6 +34,29 @@ const storedFreeze = z.object({
   timeZone: text,
   reason: z.string(),
 });
+
+/** All that came onto the branch between two of Lockstep's reads of it. */
+const push = pushRef.extend({
+  /** The commit that it was compared with. */
+  from: z.string().optional(),
+  /** `removedBy` is the later commit that took the stack out of lockstep.yaml. */
+  stacks: z.array(
+    z.object({
+      name: z.string(),
+      cluster: z.string(),
+      removedBy: z.string().optional(),
+      isRetired: z.literal(true).optional(),
+    }),
+  ),
+  /** The freezes that it removed or changed. They go on holding older commits until approvers have agreed to that. */
+  lifted: z.array(storedFreeze).optional(),
+  /** A stack is new or has come to use more files, or the freezes have changed. So any earlier plan may be wrong. */
+  reachesFurther: z.literal(true).optional(),
+  merges: z.array(merge),
+  /** What is wrong with lockstep.yaml at this commit. No stack is applied at it. */
+  errors: z.array(problem),
+});
+export type Push = z.infer<typeof push>;
 
 const branch = z.object({
   /** The tip when it was last looked at, and the last one whose lockstep.yaml could be read. */
@@ -104,9 +113,23 @@ export function targetOf(branch: Branch | undefined, stack: string): Push | unde
   return pushesOf(branch, stack).at(-1);
 }
 
+export function isRetiredIn(push: Push | undefined, stack: string): boolean {
+  return push?.stacks.some(({ name, isRetired }) => name === stack && isRetired) ?? false;
+}
+
 /** The target of every stack that is still declared, by its name. */
 export function newestPushes(branch: Pick<Branch, 'pushes'> | undefined): Map<string, Push> {
   return new Map(branch?.pushes.flatMap((push) => namesIn(push).map((name) => [name, push])));
+}
+
+/** Whether a push was whole when a person wrote a command. Anyone can date a commit, so only GitHub's times count. */
+export function wasPushedBy({ sequence, merges }: Push, time: string): boolean {
+  // GitHub counts whole seconds.
+  const isEarlier = (at: number) => at < Date.parse(time) + 1000;
+  return (
+    isEarlier(sequence) ||
+    (merges.length > 0 && merges.every(({ pull }) => pull && isEarlier(Date.parse(pull.mergedAt))))
+  );
 }
 
 /** The job that updates the dashboard, if there is one. */

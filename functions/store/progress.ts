@@ -55,7 +55,7 @@ export const approval = pushRef.extend({
   destructiveChanges: z.array(destructiveChange),
   by: z.string().optional(),
   /** It also lets this commit pass a freeze and `dependsOn`. */
-  override: z.object({ by: z.string(), reason: z.string() }).optional(),
+  override: z.object({ by: z.string(), reason: z.string(), at: z.string().optional() }).optional(),
 });
 export type Approval = z.infer<typeof approval>;
 

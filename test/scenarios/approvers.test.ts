@@ -132,3 +132,25 @@ test('a team approves nothing until the App may read it', async ({ repo, lockste
   await team.say(pull, '/lockstep apply', admin);
   expect(await team.dataOf('live')).toEqual({ v: '2' });
 });
+
+test("an approver's auto-merge is no approval, because commits can follow it", async ({ team }) => {
+  const pull = await team.open(settings('live', { v: '2' }));
+  pull.enableAutoMerge();
+  await team.settled(pull.push(settings('live', { v: 'unread' })));
+  await team.settled(pull.merge('squash', admin));
+  expect(await team.dataOf('live')).toEqual({ v: '1' });
+});
+
+test('a freeze that a writer lifts goes on holding a commit that is approved', async ({ repo, clock, team }) => {
+  const freezes = [{ until: new Date(clock.now() + 600 * minute).toISOString(), reason: 'sale' }];
+  const pull = await team.land(settings('live', { v: '2' }));
+  const check = checkOn(repo);
+  await team.say(pull, '/lockstep pause live');
+  await team.settled(repo.pressButton(check, 'apply', admin));
+  await team.push(entries([live, 'dev'], { freezes }));
+  const lift = await team.land(entries([live, 'dev']));
+  await team.say(pull, '/lockstep resume live', admin);
+  expect(await team.dataOf('live')).toEqual({ v: '1' });
+  await team.say(lift, '/lockstep apply', admin);
+  expect(await team.dataOf('live')).toEqual({ v: '2' });
+});

@@ -41,7 +41,7 @@ test('a freeze at the tip holds an older commit that is approved later', async (
   expect(commentOn(pull)).toContain('Frozen until');
 });
 
-test("a rename out of a freeze's pattern is held too", async ({ clock, team }) => {
+test("a rename out of a freeze's pattern is held too, until the freeze is lifted", async ({ clock, team }) => {
   const freezes = [{ stacks: ['li*'], until: inHours(clock, 1), reason: 'sale' }];
   await team.land({ ...entries([live]), ...settings('live', { v: '1' }) });
   await team.land(entries([live], { freezes }));
@@ -52,6 +52,48 @@ test("a rename out of a freeze's pattern is held too", async ({ clock, team }) =
   expect(holdsIn(pull)).toContain('It would adopt objects from live, which is frozen');
   await team.merge(pull);
   expect(await team.dataOf('live')).toEqual({ v: '1' });
+  await team.land(entries([{ ...live, name: 'free', path: 'live' }]));
+  expect(await team.dataOf('live')).toEqual({ v: '2' });
+});
+
+test.for([
+  ['that was applied before it', ''],
+  ['that an override let through', '/lockstep apply live --override now'],
+])('a resume passes no freeze with a commit %s', async ([, command], { clock, lockstep, team }) => {
+  const frozen = entries([live], { freezes: [{ until: inHours(clock, 1), reason: 'sale' }] });
+  const pull = await team.land({ ...(command ? frozen : entries([live])), ...settings('live', { v: '1' }) });
+  await (command ? team.say(pull, command) : team.push(frozen));
+  await team.say(pull, '/lockstep pause live');
+  team.editByHand('live', { v: 'by hand' });
+  expect((await team.say(pull, '/lockstep resume live')).reply).toContain('applied only when the freeze ends: `live`');
+  expect(await team.dataOf('live')).toEqual({ v: 'by hand' });
+  await lockstep.resync({ afterMinutes: 61 });
+  expect(await team.dataOf('live')).toEqual({ v: '1' });
+});
+
+test('a hotfix that was rolled back needs a new override', async ({ clock, lockstep, team }) => {
+  await team.land({ ...entries([live]), ...settings('live', { v: '1' }) });
+  const freezes = [{ until: inHours(clock, 1), reason: 'sale' }];
+  const fix = await team.land({ ...entries([live], { freezes }), ...settings('live', { v: '2' }) });
+  const replies = [];
+  for (const command of ['apply live --override now', 'rollback', 'apply live --override again', 'resume']) {
+    await lockstep.pass(minute);
+    replies.push((await team.say(fix, `/lockstep ${command}`)).reply);
+  }
+  expect(replies[2]).toContain('An override does not end a rollback.');
+  expect(await team.dataOf('live')).toEqual({ v: '1' });
+  await team.say(fix, '/lockstep apply live --override again');
+  expect(await team.dataOf('live')).toEqual({ v: '2' });
+});
+
+test('a pause that is carried out late is not cut short by a later one', async ({ repo, lockstep, team }) => {
+  const pull = await team.land({ ...entries([live]), ...settings('live', { v: '1' }) });
+  const { id } = await repo.webhooks.losing(() => pull.say('/lockstep pause live'));
+  await lockstep.pass(2000);
+  await team.say(pull, '/lockstep pause live briefly --until 1m');
+  await team.settled(repo.announce('issue_comment.created', { kind: 'comment', number: pull.number, commentId: id }));
+  await lockstep.pass(2 * minute);
+  expect(await lockstep.store.pauseOn('live')).toMatchObject({ reason: 'briefly' });
 });
 
 test('an override passes a freeze and dependsOn once, and shows what goes out', async ({
@@ -103,7 +145,7 @@ test("a renamed stack waits for the old one's pause, and says whose it is", asyn
 
   await team.say(pull, '/lockstep resume live');
   expect(await team.dataOf('live')).toEqual({ v: '2' });
-  expect(await lastRun('new')).toMatchObject({ status: 'applied' });
+  expect(await lastRun('new')).toMatchObject({ status: 'applied', resumedBy: 'writer' });
 });
 
 test('a pause with an end ends by itself, and a mistyped end leaves one without', async ({ lockstep, team }) => {
@@ -119,11 +161,12 @@ test('a pause with an end ends by itself, and a mistyped end leaves one without'
   expect(await lockstep.store.pauseOn('live')).toMatchObject({ by: 'writer' });
 });
 
-test('one reviewed pull request retires a stack with its objects', async ({ lockstep, team }) => {
+test('one reviewed pull request retires a stack with its objects', async ({ lockstep, team, terminal }) => {
   await team.land({ ...entries([live, 'dev']), ...settings('live', { v: '1' }), ...settings('dev', {}) });
   const pull = await team.open({ ...entries(['dev'], { retired: [live] }), 'live/settings.yaml': null });
   expect(commentOn(pull)).toMatch(/Merging approves these[\s\S]*ConfigMap\/shop\/live/);
   await team.merge(pull);
   expect([await team.dataOf('live'), await lockstep.confirmedObjects('live')]).toEqual([undefined, []]);
   expect(commentOn(pull)).toContain('Applied and healthy');
+  expect(JSON.parse((await terminal('status', '--json')).stdout).stacks).toMatchObject([{ name: 'dev' }]);
 });

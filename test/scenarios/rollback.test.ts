@@ -155,3 +155,25 @@ test('lockstep rollback pins a stack of a deployment, and refuses an unknown com
   ]);
   expect((await terminal('resume', 'live', '--yes')).stderr).toContain('Resumed live.');
 });
+
+test('a rollback that is carried out late holds back no fix that was merged after it', async ({ repo, lockstep, team }) => {
+  await team.push({ ...entries([live]), ...settings('live', { v: '1' }) });
+  const pull = await team.land(settings('live', { v: 'bad' }));
+  const { id } = await repo.webhooks.losing(() => pull.say('/lockstep rollback'));
+  await lockstep.pass(2000);
+  const fix = await team.land({ ...entries([{ ...live, apply: 'manual' }]), ...settings('live', { v: 'fixed' }) });
+  await team.settled(repo.announce('issue_comment.created', { kind: 'comment', number: pull.number, commentId: id }));
+  expect(await team.dataOf('live')).toEqual({ v: '1' });
+  await team.say(fix, '/lockstep apply');
+  expect(await team.dataOf('live')).toEqual({ v: 'fixed' });
+});
+
+test('a plan warns that a rename undoes a rollback, and a stack that is off is not rolled back', async ({ team }) => {
+  await team.push({ ...entries([live]), ...settings('live', { v: '1' }) });
+  const pull = await team.land(settings('live', { v: 'bad' }));
+  await team.say(pull, '/lockstep rollback');
+  const rename = await team.open(entries([{ ...live, name: 'new', path: 'live' }]));
+  expect(commentOn(rename)).toContain('It adopts objects from live, which is rolled back to');
+  await team.push(entries([{ ...live, apply: 'off' }]));
+  expect((await team.say(pull, '/lockstep rollback live')).reply).toContain('has apply: off');
+});

@@ -1,10 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
+import type { Freeze } from '../../config/freezes.ts';
 import { approversOf } from '../../config/operator.ts';
+import type { Stack } from '../../config/stacks.ts';
 import { reachFurther, touchedStacks } from '../../manifests/touched.ts';
+import { matchesAny } from '../../model/field-pattern.ts';
 import { remember } from '../../model/remember.ts';
 import { freezesOf } from '../../stacks/freezes.ts';
-import { type Branch, type Merge, namesIn, newestPushes, type Push } from '../../store/branch.ts';
+import { type Branch, type Merge, namesIn, newestPushes, type Push, targetOf } from '../../store/branch.ts';
 import type { StackProgress } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
@@ -33,11 +36,15 @@ export async function advance(
   const known = new Set(pushes.flatMap(namesIn));
   // A commit has one check. If a force-push brings the commit back, that check must go on covering the stacks that it did.
   const covered = new Set(pushes.filter(({ commit }) => commit === tip).flatMap(namesIn));
+  const freezes = freezesOf(after.stacks);
+  const isLifted = (freeze: Freeze) =>
+    after.errors.length === 0 && !freezes.some((kept) => isDeepStrictEqual(kept, freeze));
+  const lifted = branch.freezes?.filter(isLifted) ?? [];
+  const freed = await mayWaitToAdopt(store, branch, after.stacks, lifted);
   const changed = after.stacks.filter(
-    (stack) => edited.has(stack) || !known.has(stack.name) || covered.has(stack.name),
+    (stack) => edited.has(stack) || !known.has(stack.name) || covered.has(stack.name) || freed.includes(stack),
   );
   const touched = await withOldOwners(store, after.stacks, changed);
-  const freezes = freezesOf(after.stacks);
   const reachesFurther =
     (after.errors.length === 0 && !isDeepStrictEqual(freezes, branch.freezes ?? [])) ||
     touched.some(({ name }) => !known.has(name)) ||
@@ -47,7 +54,8 @@ export async function advance(
     sequence: Math.max(store.clock.now(), dispatched + 1, (pushes.at(-1)?.sequence ?? 0) + 1),
     commit: tip,
     from: lastValidCommit,
-    stacks: touched.map(({ name, cluster }) => ({ name, cluster })),
+    stacks: touched.map(({ name, cluster, retired }) => ({ name, cluster, isRetired: retired })),
+    lifted: lifted.length > 0 ? lifted : undefined,
     reachesFurther: reachesFurther || undefined,
     merges: await attribute(
       store,
@@ -74,6 +82,16 @@ export async function advance(
     approvers: guarded.length > 0 ? Object.fromEntries(guarded) : undefined,
     pushes: await prune(context, current, dispatched),
   };
+}
+
+/** A freeze also holds a stack that would adopt from one that it names. Any stack that is behind may be such a stack. */
+async function mayWaitToAdopt(store: Store, branch: Branch, stacks: Stack[], lifted: Freeze[]): Promise<Stack[]> {
+  const nearby = stacks.filter(({ cluster }) => lifted.some(({ clusters }) => matchesAny(clusters, cluster)));
+  const check = async (stack: Stack) => {
+    const finished = (await store.progress.tryGet(stack.name))?.finished?.sequence ?? 0;
+    return finished < (targetOf(branch, stack.name)?.sequence ?? 0) ? [stack] : [];
+  };
+  return (await pMap(nearby, check, { concurrency: 16 })).flat();
 }
 
 /** A pull request's plan says which stacks are its own. What no plan accounts for is attributed to every merge. */

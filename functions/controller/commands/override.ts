@@ -1,13 +1,13 @@
 import { noticeReply, overrideReply } from '../../report/replies.ts';
 import { pinOn } from '../../stacks/pauses.ts';
-import { pushesOf, targetOf } from '../../store/branch.ts';
+import { pushesOf, targetOf, wasPushedBy } from '../../store/branch.ts';
 import type { JobContext } from '../context.ts';
 import { planInTime } from '../planning.ts';
 import { approve } from '../stack/approvals.ts';
 import { openMerges, readStack } from '../stack/observe.ts';
 import { siblingsAtTip } from '../stack/siblings.ts';
 import { scopeOfPull } from '../stack/status.ts';
-import { type Invocation, isAfter, joinReplies } from './command.ts';
+import type { Invocation } from './command.ts';
 import { checkRights } from './rights.ts';
 
 /** Lets one commit of one stack pass a freeze and `dependsOn`: the pull request's own, or on an issue the newest. */
@@ -36,18 +36,19 @@ export async function override(context: JobContext, invocation: Invocation, reas
     !(await repo.descends({ from: commit, to: branch.tip }))
   )
     return refuse('A later commit has taken over. Give the override on the newest pull request of');
-  if (push.merges.some(({ at }) => isAfter(at, comment)))
+  // A force-push can bring back an old merge, which a command on an issue does not mean.
+  if (!wasPushedBy(pull ? push : { ...push, merges: [] }, comment.createdAt))
     return refuse('Something was merged after your command, and would go out too. Ask again to override');
+
+  const pin = await pinOn(store, name);
+  if (pin && sequence <= pin.over.sequence)
+    return refuse('An override does not end a rollback. Give it again once someone has resumed');
 
   const { workspace } = await revisions.at(commit);
   const stacks = workspace.stacks.filter((stack) => stack.name === name);
   const plans = await planInTime(context, workspace, stacks, { siblings: () => siblingsAtTip(context, stored, push) });
   const by = comment.author;
-  await approve(context, by, [{ stack: name, sequence, commit, destructiveChanges: [], override: { by, reason } }]);
-  const pin = await pinOn(store, name);
-  const isPinned = pin && sequence <= pin.over.sequence;
-  return joinReplies([
-    isPinned && refuse('An override does not end a rollback. This commit waits until someone resumes'),
-    overrideReply({ stack: name, commit, merges: openMerges(stored, push), plans }),
-  ]);
+  const override = { by, reason, at: comment.createdAt };
+  await approve(context, by, [{ stack: name, sequence, commit, destructiveChanges: [], override }]);
+  return overrideReply({ stack: name, commit, merges: openMerges(stored, push), plans });
 }

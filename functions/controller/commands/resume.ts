@@ -1,13 +1,10 @@
 import pMap from 'p-map';
 import { matchesWildcard } from '../../model/field-pattern.ts';
 import { stackKeys } from '../../model/job-key.ts';
-import type { StackPlan } from '../../model/plan.ts';
 import { noticeReply, resumeReply } from '../../report/replies.ts';
-import { freezesOf } from '../../stacks/freezes.ts';
+import { freezeOn } from '../../stacks/freezes.ts';
 import { keepsPin, pinOn, resumableStacks, resumeStacks } from '../../stacks/pauses.ts';
-import type { Workspace } from '../../stacks/workspace.ts';
 import { planInTime } from '../planning.ts';
-import { withHolds } from '../stack/forecast.ts';
 import { chooseTargets } from './choose.ts';
 import type { Command } from './command.ts';
 import { isAfter, joinReplies } from './command.ts';
@@ -51,7 +48,9 @@ export const resume: Command = {
     await requeue(stackKeys(await resumeStacks(store, that('resumed', 'still pinned', 'removed'), resumed)));
 
     const isResumed = ({ name }: { name: string }) => that('resumed').includes(name);
-    const frozen = planned.filter((stack) => isResumed(stack) && freezeOn(stack, stack.freezes ?? [], store.clock.now()));
+    const frozen = planned.filter(
+      (stack) => isResumed(stack) && freezeOn(stack, stack.freezes ?? [], store.clock.now()),
+    );
     const notice = (text: string, quoted: string[]) => quoted.length > 0 && noticeReply({ text, quoted });
     return joinReplies([
       refusal,
@@ -59,7 +58,10 @@ export const resume: Command = {
       notice('Rolled back after your command, so not resumed. Ask again to resume:', that('pinned since')),
       notice('No longer paused, but still rolled back. Ask again to apply the branch:', that('still pinned')),
       notice('Resumed, so that other stacks may adopt its objects:', that('removed')),
-      notice('Frozen, so applied only when the freeze ends:', frozen.map(({ name }) => name)),
+      notice(
+        'Frozen, so applied only when the freeze ends:',
+        frozen.map(({ name }) => name),
+      ),
       plans.some(isResumed) && resumeReply(plans.filter(isResumed)),
     ]);
   },

@@ -3,6 +3,7 @@ import { InputError } from '../../model/errors.ts';
 import { stackKeys } from '../../model/job-key.ts';
 import { type Rollback, rollbackReply } from '../../report/replies.ts';
 import { pinStack, preparePin } from '../../stacks/rollback.ts';
+import { wasPushedBy } from '../../store/branch.ts';
 import type { JobContext } from '../context.ts';
 import { planInTime } from '../planning.ts';
 import { readStack } from '../stack/observe.ts';
@@ -53,9 +54,9 @@ async function rollBack(
   const stored = await readStack(context, name);
   const { branch, interventions, progress } = stored;
   const { last } = progress.current;
-  const merges = branch?.pushes.find(({ sequence }) => sequence === last?.sequence)?.merges ?? [];
-  const changedAt = [...merges.map(({ at }) => at), interventions?.pin?.at, interventions?.resumed?.at];
-  if (changedAt.some((at) => at && isAfter(at, comment)))
+  const started = branch?.pushes.find(({ sequence }) => sequence === last?.sequence);
+  const isIntervened = [interventions?.pin, interventions?.resumed].some((each) => each && isAfter(each.at, comment));
+  if (isIntervened || (started && !wasPushedBy(started, comment.createdAt)))
     throw new InputError(`${name} has changed since your command. Look at it, and then ask again.`);
   // A person who names no stack means to undo this pull request, and not whatever else a stack last applied.
   const sequence = pull && scopeOfPull(branch, pull, record.content)?.push.sequence;

@@ -55,7 +55,7 @@ export async function applyCommit(
 
   let wait: Wait<Candidate> | undefined;
   const askGatesAgain = async (plan: StackPlan) => {
-    const oldOwners = await stopsOnOldOwners(store, stack, oldOwnersIn(plan), stored.branch?.freezes ?? []);
+    const oldOwners = await stopsOnOldOwners(store, stack, oldOwnersIn(plan), target.freezes);
     const facts = { ...target, oldOwners };
     [wait] = shutGates(facts);
     if (wait) throw new Interrupted('A gate is shut.');

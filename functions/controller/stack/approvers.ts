@@ -5,7 +5,7 @@ import { touchedStacks } from '../../manifests/touched.ts';
 import { remember } from '../../model/remember.ts';
 import type { PushRef } from '../../model/run.ts';
 import type { Repository } from '../../ports/forge.ts';
-import { clustersOf, type Merge, type Push } from '../../store/branch.ts';
+import { clustersOf, type Merge, type Push, pushesOf } from '../../store/branch.ts';
 import type { Using } from '../context.ts';
 import type { GateFacts } from './gates/gate.ts';
 import type { StoredStack } from './observe.ts';
@@ -97,6 +97,14 @@ export async function checkApprovers(
     approvedBy.push(...people);
   }
   return { approvedBy };
+}
+
+/** The freezes that hold a commit: those at the tip, and those that a later push has lifted without an approver. */
+export async function freezesAt(context: Context, stored: StoredStack, stack: Stack, { sequence }: PushRef) {
+  const later = pushesOf(stored.branch, stack.name).filter((push) => push.lifted && push.sequence > sequence);
+  const unlifted = async (push: Push) =>
+    ((await checkApprovers(context, stored, stack, push)).unapproved && push.lifted) || [];
+  return [...(stored.branch?.freezes ?? []), ...(await pMap(later, unlifted, { concurrency: 4 })).flat()];
 }
 
 function describe(listed: string[], { unreadTeams }: Approvers) {

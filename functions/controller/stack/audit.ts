@@ -10,7 +10,7 @@ export function startOf(stored: StoredStack, target: Candidate, now: number): Ru
   const { commit, rollback } = target;
   const start = { commit, startedAt: new Date(now).toISOString() };
   const resumed = interventions?.resumed;
-  const resumedBy = resumed && resumed.at !== resumedAt ? resumed.by : undefined;
+  const resumedBy = resumed && resumed.at !== resumedAt ? resumed.by : target.resumedBy;
   if (rollback) {
     const { by } = rollback;
     return { ...start, ...defined({ resumedBy }), by, rollback: { by, from: last?.commit ?? rollback.over.commit } };
@@ -33,7 +33,8 @@ export function startOf(stored: StoredStack, target: Candidate, now: number): Ru
 /** An override that passes nothing is only an approval. */
 export function overrideOf({ approval }: StoredStack, target: Candidate): Audit['override'] {
   const passed = overridden(target).map(describeGate);
-  return approval?.override && passed.length > 0 ? { ...approval.override, passed } : undefined;
+  const { override } = approval ?? {};
+  return override && passed.length > 0 ? { by: override.by, reason: override.reason, passed } : undefined;
 }
 
 function distinct(names: (string | undefined)[]): string[] | undefined {

@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import type { Freeze } from '../../config/freezes.ts';
 import { approversOf } from '../../config/operator.ts';
 import type { Stack } from '../../config/stacks.ts';
 import { InputError } from '../../model/errors.ts';
@@ -13,13 +14,13 @@ import { pinInForce } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
 import type { Revision } from '../revisions.ts';
-import { checkApprovers } from './approvers.ts';
+import { checkApprovers, freezesAt } from './approvers.ts';
 import type { Candidates } from './decide.ts';
 import type { GateFacts } from './gates/gate.ts';
 import { unheld } from './gates/gate.ts';
 import { isLastSuperseded, ProgressRecord } from './progress.ts';
 import { isAsRolledBack, unreachedPin } from './rollback.ts';
-import { stopsOn, stopsOnOldOwners } from './stops.ts';
+import { resumerOfOldOwner, stopsOn, stopsOnOldOwners } from './stops.ts';
 
 // Each costs a call to GitHub, and a manual stack can be far behind.
 const mostPushesChecked = 50;
@@ -39,6 +40,10 @@ export interface Candidate extends PushRef, GateFacts {
   workspace: Workspace;
   /** The approvers whose reviews and merges cover it. */
   approvedBy: string[];
+  /** All that can hold it, or the stacks that it adopts from. */
+  freezes: Freeze[];
+  /** Who ended the pause of a stack that it waited to adopt from. */
+  resumedBy?: string;
   /** Present if to apply it is a rollback. */
   rollback?: Pin;
 }
@@ -98,11 +103,12 @@ async function candidateAt(
   const stack = revision?.workspace.find(name);
   if (!revision || !stack) return undefined;
   const { workspace } = revision;
-  const { last, next, beforeNext } = progress.current;
+  const { last, finished, next, beforeNext } = progress.current;
   const isStarted = last?.sequence === sequence;
   const isApproved = approval?.sequence === sequence;
   const hold = [next, beforeNext].find((held) => held?.sequence === sequence)?.hold;
-  const [freezes, pin] = [branch?.freezes ?? [], pinInForce(interventions, progress.current)];
+  const freezes = await freezesAt(context, stored, stack, { sequence, commit });
+  const pin = pinInForce(interventions, progress.current);
   const [stops, oldOwners, isPinned, approved, descends, waitingFor] = await Promise.all([
     stopsOn(store, stack, freezes),
     stopsOnOldOwners(store, stack, hold && 'of' in hold && hold.of ? [hold.of] : [], freezes),
@@ -113,7 +119,11 @@ async function candidateAt(
     !last || isStarted || repo.descends({ from: last.commit, to: commit }),
     unreached(store, branch, stack.dependsOn, sequence),
   ]);
-  const isGoingOn = isStarted && !last.isUndone;
+  // A finished commit is applied again after a resume, and neither its start nor its override covers that.
+  const isAskedAgain = isStarted && finished?.sequence === sequence && (freezes.length > 0 || approval?.override);
+  const isDone = isAskedAgain && !(await store.states.read(name))?.pending.length;
+  const isGoingOn = isStarted && !last.isUndone && !isDone;
+  const isUsedUp = isDone || (isStarted && last.isUndone && isOlder(approval?.override, interventions?.resumed));
   return {
     sequence,
     commit,
@@ -122,16 +132,22 @@ async function candidateAt(
     mode: stack.apply,
     ...stops,
     ...approved,
+    freezes,
+    resumedBy: await resumerOfOldOwner(store, hold),
     oldOwners,
     pin: isPinned ? pin : undefined,
     isStarted,
     isUnderWay: isGoingOn && !hold && last.run.status !== 'failed' && last.run.status !== 'held',
     isApproved,
-    isOverridden: isApproved && approval.override !== undefined && (isGoingOn || !isStarted),
+    isOverridden: isApproved && approval.override !== undefined && !isUsedUp,
     errors: errorsInDependsOn(workspace, name),
     isForcePushed: !descends,
     waitingFor,
   };
+}
+
+function isOlder(override: Approval['override'], resumed: Interventions['resumed']): boolean {
+  return !override?.at || !resumed || Date.parse(override.at) < Date.parse(resumed.at);
 }
 
 /** The stack has passed the gates with this commit before, so only `apply: off` and a pause hold a rollback. */
@@ -143,7 +159,7 @@ async function rollbackOf(context: Context, stored: StoredStack, newest: Candida
   const stack = workspace.find(stored.name);
   if (!stack) throw new InputError(`The commit ${commit.slice(0, 7)} has no stack ${stored.name} to roll back to.`);
   const facts = { ...unheld, mode: newest.mode, pause: newest.pause, isStarted: true };
-  return { ...facts, sequence, commit, stack, workspace, approvedBy: [], rollback: pin };
+  return { ...facts, sequence, commit, stack, workspace, approvedBy: [], freezes: [], rollback: pin };
 }
 
 /** Those of the stacks that are not yet applied and healthy at a push. */

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type { Freeze } from '../../config/freezes.ts';
 import type { Stack } from '../../config/stacks.ts';
-import type { Reason } from '../../model/run.ts';
+import type { Hold, Reason } from '../../model/run.ts';
 import { freezeOn } from '../../stacks/freezes.ts';
 import type { Store } from '../../store/store.ts';
 import type { GateFacts, Stops } from './gates/gate.ts';
@@ -19,6 +19,12 @@ export function stopsOnOldOwners(
 ): Promise<GateFacts['oldOwners']> {
   const read = async (name: string) => ({ name, ...(await stopsOn(store, { name, cluster }, freezes)) });
   return pMap(names, read, { concurrency: 16 });
+}
+
+export async function resumerOfOldOwner(store: Store, hold: Hold | undefined): Promise<string | undefined> {
+  if (hold?.status !== 'paused' || !hold.of) return undefined;
+  const resumed = (await store.interventions.tryGet(hold.of))?.resumed;
+  return resumed && Date.parse(resumed.at) >= Date.parse(hold.pause.at) ? resumed.by : undefined;
 }
 
 /** When a gate opens by itself. Infinity if it does not. */
