@@ -156,7 +156,11 @@ test('lockstep rollback pins a stack of a deployment, and refuses an unknown com
   expect((await terminal('resume', 'live', '--yes')).stderr).toContain('Resumed live.');
 });
 
-test('a rollback that is carried out late holds back no fix that was merged after it', async ({ repo, lockstep, team }) => {
+test('a rollback that is carried out late holds back no fix that was merged after it', async ({
+  repo,
+  lockstep,
+  team,
+}) => {
   await team.push({ ...entries([live]), ...settings('live', { v: '1' }) });
   const pull = await team.land(settings('live', { v: 'bad' }));
   const { id } = await repo.webhooks.losing(() => pull.say('/lockstep rollback'));

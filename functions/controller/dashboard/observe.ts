@@ -42,6 +42,8 @@ export async function observeDashboard(
   const read = async (stack: Stack): Promise<Recorded[]> => {
     const push = newest.get(stack.name);
     const documents = await readDocuments(store, stack.name, paused.includes(stack.name));
+    // A retired stack may stay in lockstep.yaml for good, and has nothing to show once its deletes are done.
+    if (stack.retired && push?.sequence === documents.progress?.finished?.sequence) return [];
     return push ? [{ stack, newest: push, checked: checks.get(stack.name), ...documents }] : [];
   };
   const recorded = (await pMap(workspace.stacks, read, { concurrency: 32 })).flat();

@@ -52,7 +52,7 @@ function subjectOf({ stack, object }: Finding): string[] {
 export function describePause(stack: string, { by, at, until, reason }: Pause, where = ''): string {
   const why = reason ? ` (${code(reason)})` : '';
   const end = until ? ` ${time(until)}, or until` : '';
-  return `${code(stack)} was paused by ${code(by)} at ${time(at)}${why}. Nothing is applied to it until${end} a writer comments ${command('resume', stack)}${where}.`;
+  return `${code(stack)} was paused by ${code(by)} at ${time(at)}${why}. Nothing is applied to it until${end} someone comments ${command('resume', stack)}${where}.`;
 }
 
 export interface ApproverList {
@@ -65,5 +65,5 @@ export function nameApprovers({ approvers, unreadTeams }: ApproverList): string 
   const unread = unreadTeams
     ? ` Lockstep may not see who is in ${names(unreadTeams)}, so no member counts. ${code('lockstep doctor')} says how to allow that.`
     : '';
-  return `The approvers are ${names(approvers)}.${unread}`;
+  return `The ${approvers.length === 1 ? 'approver is' : 'approvers are'} ${names(approvers)}.${unread}`;
 }
