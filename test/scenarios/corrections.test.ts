@@ -255,3 +255,10 @@ test('a correction that lands after the next merge is repaired', async ({ cluste
   expect(await shop.value()).toBe('2');
   expect((await lockstep.store.states.read('shop')).pending).toEqual([]);
 });
+
+test('a correction creates the namespace again where the stack asks for that', async ({ cluster, shop }) => {
+  await shop.start({ drift: 'correct', createNamespace: true });
+  cluster.must('DELETE', '/api/v1/namespaces/shop');
+  await shop.check();
+  expect(await shop.value()).toBe('1');
+});

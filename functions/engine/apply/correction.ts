@@ -13,11 +13,15 @@ export function isCorrectable({ observedObjects }: Work, task: Declaration): boo
 /** The plan with only the chosen repairs left to do. It runs no hook, and deletes, replaces and forgets nothing. */
 export function asCorrection({ plan, work }: Planned, isChosen: (change: Change) => boolean): Planned {
   if (!work) return { plan };
-  const tasks = work.tasks.filter(isDeclaration).map((task): Declaration => {
+  const declarations = work.tasks.filter(isDeclaration).map((task): Declaration => {
     if (isCorrectable(work, task) && isChosen(task.change)) return task;
     const { declared, live } = task;
     return { type: 'keep', change: changeOf(declared.id, { action: 'unchanged' }), declared, live };
   });
+  const isNeeded = (namespace: string) =>
+    declarations.some(({ type, change }) => type === 'put' && change.namespace === namespace);
+  const namespaces = work.tasks.filter(({ type, change }) => type === 'create-namespace' && isNeeded(change.name));
+  const tasks = [...namespaces, ...declarations];
   const changes = tasks.map(({ change }) => change);
   return { plan: { ...plan, changes }, work: { ...work, tasks, round: undefined, isPartial: undefined } };
 }
