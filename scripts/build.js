@@ -1,20 +1,10 @@
 // Bundles the CLI, the Lambda functions and the construct into dist/, so that each starts quickly and needs no packages.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { copyFileSync, readdirSync, readFileSync, rmSync } from 'node:fs';
-import { build, transform } from 'esbuild';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
 import { refuseCopyleft } from './licences.js';
-
-// js-yaml builds its parser's state as `{ ...options, more }`. Node 20 gives each such object a shape of its own,
-// which halves the parser's speed.
-const yamlWithoutSpread = {
-  name: 'yaml-without-spread',
-  setup: ({ onLoad }) =>
-    onLoad({ filter: /js-yaml\.mjs$/ }, async ({ path }) => {
-      const { code } = await transform(readFileSync(path), { supported: { 'object-rest-spread': false } });
-      return { contents: code };
-    }),
-};
+import { withSharedShapes } from './shared-shapes.js';
 
 // What one build has cached about a repository is not trusted by another.
 const buildId = createHash('sha256').update(readFileSync('package-lock.json'));
@@ -46,16 +36,18 @@ const lambda = (name) => ({
   target: 'node24',
 });
 
+async function buildCli() {
+  // Node reads less before a command starts. Names stay, for stack traces and profiles.
+  const options = { entryPoints: ['cli/main.ts'], outdir: 'dist/cli', minifyWhitespace: true, minifySyntax: true };
+  const { metafile } = await build({ ...bundle, ...options, metafile: true });
+  for (const file of Object.keys(metafile.outputs)) writeFileSync(file, withSharedShapes(readFileSync(file, 'utf8')));
+}
+
 // A chunk is named for its content, so an old one would stay, and be deployed.
 rmSync('dist', { recursive: true, force: true });
 
 await Promise.all([
-  build({
-    ...bundle,
-    entryPoints: ['cli/main.ts'],
-    outdir: 'dist/cli',
-    plugins: [...bundle.plugins, yamlWithoutSpread],
-  }),
+  buildCli(),
   ...['webhook', 'plan', 'apply', 'render', 'sweep'].map((name) => build(lambda(name))),
   build({
     ...bundle,
