@@ -1,6 +1,6 @@
 import type { Place, Problem } from '../../model/errors.ts';
 import { InputError } from '../../model/errors.ts';
-import { formatJson, isJsonObject, type Json, type Path, textAt } from '../../model/json.ts';
+import { isJsonObject, type Json, type JsonObject, leaves, type Path, textAt } from '../../model/json.ts';
 import { remember } from '../../model/remember.ts';
 import type { Keyring } from '../../ports/keyring.ts';
 import type { Document } from '../yaml/documents.ts';
@@ -37,7 +37,7 @@ export class Decryption {
     const { value, placeOf } = document;
     if (!isJsonObject(value) || staysEncrypted(value)) return document;
     const isSecret = value.apiVersion === 'v1' && value.kind === 'Secret';
-    if (!isSecret && !holdsCiphertext(formatJson(value))) return document;
+    if (!mayHoldCiphertext(value) && !(isSecret && mayBeEncrypted(value))) return document;
     const decrypted: Path[] = [];
 
     const visit = async (node: Json, path: Path): Promise<Json> => {
@@ -121,6 +121,20 @@ export class Decryption {
     this.unopened.add(sealed.file);
     return undefined;
   }
+}
+
+function mayHoldCiphertext(value: Json | undefined): boolean {
+  if (typeof value === 'string') return holdsCiphertext(value);
+  if (Array.isArray(value)) return value.some(mayHoldCiphertext);
+  if (isJsonObject(value))
+    for (const key in value) if (holdsCiphertext(key) || mayHoldCiphertext(value[key])) return true;
+  return false;
+}
+
+/** A Secret can also hold ciphertext, or a whole encrypted file, in base64. */
+function mayBeEncrypted(secret: JsonObject): boolean {
+  const decoded = leaves(secret.data).map(({ value }) => Buffer.from(String(value), 'base64'));
+  return 'sops' in secret || decoded.some((bytes) => isEncrypted(bytes) || holdsCiphertext(bytes.toString()));
 }
 
 /** Something in the cluster decrypts these. */

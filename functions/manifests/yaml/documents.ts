@@ -19,9 +19,11 @@ export interface Reading {
   warnings: string[];
 }
 
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
 export function decodeText(bytes: Uint8Array, file: string): string | Problem {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return utf8.decode(bytes);
   } catch {
     return { file, message: 'The file is not UTF-8. Save it as UTF-8.' };
   }
@@ -70,13 +72,12 @@ export function readDocuments(
         if (reading.warnings.length >= mostFindings) return;
         reading.warnings.push(describeProblem({ message, ...placeAt(lineAt(syntax.source, offset)) }));
       };
-      const lineOf = lineFinder(part, dialect);
+      const piece: Part = { file, firstLine, text: part, dialect };
       const aliasesBefore = allowance.aliases;
       const built = buildValues(syntax, { dialect, allowance, warn });
       budget?.spend(file, { aliases: aliasesBefore - allowance.aliases, values: syntax.events.length });
       for (const [index, { value, offset }] of built.entries()) {
-        const start = lineAt(syntax.source, offset);
-        const placeOf = (path: Path = []) => placeAt(path.length > 0 ? lineOf(index, path) : start);
+        const placeOf = placeFinder(piece, index, lineAt(syntax.source, offset));
         if (value !== null) reading.documents.push({ value, placeOf });
       }
     } catch (error) {
@@ -122,22 +123,36 @@ function splitDocuments(text: string): string[] {
   return documents;
 }
 
-/** The lines of fields are wanted only for errors, so they come from parsing a second time. */
-function lineFinder(text: string, dialect: Dialect): (document: number, path: Path) => number {
-  const locate = () => {
-    const allowance = fullAllowance();
-    const syntax = parseSyntax(text, allowance);
-    const offsets: Offsets = new Map();
-    return { ...syntax, offsets, documents: buildValues(syntax, { dialect, allowance, offsets }) };
-  };
-  let located: ReturnType<typeof locate> | undefined;
-  return (document, path) => {
-    located ??= locate();
+/** A piece of a file that is parsed alone. */
+interface Part {
+  file: string;
+  firstLine: number;
+  text: string;
+  dialect: Dialect;
+  located?: ReturnType<typeof locate>;
+}
+
+/**
+ * The lines of fields are wanted only for errors, so they come from parsing a second time. This is a function of its own
+ * because a closure keeps its scope alive, and the first parse's events take more memory than the values.
+ */
+function placeFinder(part: Part, document: number, startLine: number): Document['placeOf'] {
+  return (path = []) => {
+    if (path.length === 0) return { file: part.file, line: part.firstLine + startLine };
+    part.located ??= locate(part.text, part.dialect);
+    const { located } = part;
     let { value, offset }: { value?: Json; offset: number } = located.documents[document] ?? { offset: 0 };
     for (const step of path) {
       offset = located.offsets.get(value)?.get(step) ?? offset;
       value = valueAt(value, step);
     }
-    return lineAt(located.source, offset);
+    return { file: part.file, line: part.firstLine + lineAt(located.source, offset) };
   };
+}
+
+function locate(text: string, dialect: Dialect) {
+  const allowance = fullAllowance();
+  const syntax = parseSyntax(text, allowance);
+  const offsets: Offsets = new Map();
+  return { source: syntax.source, offsets, documents: buildValues(syntax, { dialect, allowance, offsets }) };
 }

@@ -21,6 +21,7 @@ const keywords = new Map([
   ...spellings('.nan .NaN .NAN', NaN),
 ]);
 
+const smallInteger = /^(0|[1-9]\d{0,8})$/;
 const integer = /^([-+]?)(0x[\da-f]+|0b[01]+|0o?[0-7]+|0|[1-9]\d*)$/i;
 const float = /^[-+]?(\.\d+|\d+(\.\d*)?)(e[-+]?\d+)?$/i;
 
@@ -29,6 +30,7 @@ function readAsKubectl(text: string): Scalar {
   const keyword = text.length <= 5 ? keywords.get(text) : undefined;
   if (keyword !== undefined) return keyword;
   if (!/^([-+\d]|\.\d)/.test(text)) return text;
+  if (smallInteger.test(text)) return Number(text);
   // After a leading dot, Go allows an underscore only between digits.
   const digits = text.startsWith('.') ? text.replace(/(?<=\d)_(?=\d)/g, '') : text.replaceAll('_', '');
   const [, sign, magnitude] = (digits.length < 80 && integer.exec(digits)) || [];

@@ -95,7 +95,7 @@ export function buildValues({ source, events }: Syntax, { dialect, allowance, wa
 
   function map(depth: number): JsonObject {
     const result: JsonObject = {};
-    const merged = new Set<string>();
+    let merged: Set<string> | undefined;
     offsets?.set(result, new Map());
     while (!atEnd()) {
       const keyOffset = offset;
@@ -103,10 +103,11 @@ export function buildValues({ source, events }: Syntax, { dialect, allowance, wa
       const isPlain = event.type === EVENT_ID.SCALAR && event.style === SCALAR_STYLE.PLAIN;
       const key = keyOf(value(depth + 1));
       if (key === '<<' && isPlain) {
+        merged ??= new Set();
         merge(result, merged, value(depth + 1), keyOffset);
         continue;
       }
-      if (Object.hasOwn(result, key) && !merged.delete(key) && !dialect.repeatsKeys) {
+      if (Object.hasOwn(result, key) && !merged?.delete(key) && !dialect.repeatsKeys) {
         const name = /^[\w./-]{1,100}$/.test(key) ? `The key "${key}"` : 'This key';
         fail(`${name} is a duplicate. Remove one of the two, or put --- between two objects.`);
       }

@@ -173,3 +173,12 @@ test('what is meant to reach the cluster encrypted stays so', async () => {
     { data: { file: login } },
   ]);
 });
+
+test.each([
+  ['in a list', configMap('a', `args: [[{b: ${JSON.stringify(password)}}]]`), /not from a SOPS file/],
+  ['as a key', configMap('a', `data: {${JSON.stringify(password)}: b}`), /cannot be a key/],
+  ['in base64', `${header('Secret', 'a')}data: {b: ${btoa(password)}}`, /not from a SOPS file/],
+])('a lone encrypted value %s never passes for plain text', async (_, file, cause) => {
+  const { errors, objects } = await render({ 'a.yaml': file }, { keyring });
+  expect([objects, errors]).toEqual([[], [expect.stringMatching(cause)]]);
+});
