@@ -2,7 +2,7 @@ import { diffArrays } from 'diff';
 import { dump } from 'js-yaml';
 import { groupsOf } from '../model/group-by.ts';
 import { formatJson, isJsonObject, type Json } from '../model/json.ts';
-import type { FieldChange, PathStep } from '../model/plan.ts';
+import { type FieldChange, hiddenValue, type PathStep } from '../model/plan.ts';
 import { count, time } from './text.ts';
 
 export interface DiffLine {
@@ -14,7 +14,9 @@ const contextLines = 3;
 /** Comparing costs the square of this. Past it, a text is shown as rewritten whole. */
 const mostEditedLines = 1000;
 
-const plainWord = /^(?!(y|n|yes|no|on|off|true|false|null)$)[a-z][\w./-]*$/i;
+/** A name, a path, an image or a quantity. */
+const plainWord = /^(?!(y|n|yes|no|on|off|true|false|null)$)([a-z/][\w./-]*(:[\w.-]+)?|\d+[mkgt]i?)$/i;
+const smallNumber = /^(0|[1-9]\d{0,8})$/;
 
 const signed = (sign: DiffLine['sign'], texts: string[]) => texts.map((text): DiffLine => ({ sign, text }));
 const indent = (line: DiffLine): DiffLine => ({ ...line, text: `  ${line.text}` });
@@ -22,9 +24,10 @@ const isMultiline = (value: Json | undefined): value is string => typeof value =
 
 /** A value on one line, quoted wherever YAML would read it as something else, so that "3" differs from 3. */
 export function inline(value: Json): string {
-  if (typeof value !== 'string' || isMultiline(value)) return formatJson(value);
+  if (typeof value !== 'string' || isMultiline(value) || smallNumber.test(value)) return formatJson(value);
   // Asking the library for each of a large plan's words would take longer than planning did.
-  return plainWord.test(value) ? value : dump(value, { lineWidth: -1, quoteStyle: 'double' }).slice(0, -1);
+  if (value === hiddenValue || plainWord.test(value)) return value;
+  return dump(value, { lineWidth: -1, quoteStyle: 'double' }).slice(0, -1);
 }
 
 export function describeSetter({ manager, at }: NonNullable<FieldChange['takenFrom']>): string {

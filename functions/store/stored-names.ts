@@ -4,6 +4,8 @@ export class StoredNames {
   readonly #stored: Map<string, string>;
   /** By the path of each object that holds a renamed field at any depth, the names in the code of its own stored ones. */
   readonly #codeNames = new Map<string, Map<string, string>>();
+  /** By the same paths, the keys under which a renamed field can lie, in either direction. */
+  readonly #leads = new Map<string, string[]>();
 
   constructor(storedAs: Record<string, string>) {
     this.#stored = new Map(Object.entries(storedAs));
@@ -12,6 +14,7 @@ export class StoredNames {
       for (const step of path.split('.')) {
         const names = this.#codeNames.get(prefix) ?? new Map();
         this.#codeNames.set(prefix, prefix + step === path ? names.set(stored, step) : names);
+        this.#leads.set(prefix, [...(this.#leads.get(prefix) ?? []), step, stored]);
         prefix += `${step}.`;
       }
     }
@@ -34,6 +37,8 @@ export class StoredNames {
     const codeNames = this.#codeNames.get(prefix);
     if (!codeNames || typeof value !== 'object' || value === null) return value;
     if (Array.isArray(value)) return value.map((item) => this.#rename(item, prefix, direction));
+    // A state has thousands of entries, and few of them have such a field.
+    if (this.#leads.get(prefix)?.every((key) => Reflect.get(value, key) === undefined)) return value;
 
     const fields = Object.entries(value).map(([key, field]) => {
       const codeName = direction === 'toStored' ? key : (codeNames.get(key) ?? key);

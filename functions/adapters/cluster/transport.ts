@@ -1,6 +1,5 @@
 import http from 'node:http';
 import https from 'node:https';
-import { text } from 'node:stream/consumers';
 import { checkServerIdentity, createSecureContext, type PeerCertificate } from 'node:tls';
 import type { ApiRequest, ApiResponse } from '../../ports/clusters.ts';
 import { hostOf, proxyFor } from '../network/proxies.ts';
@@ -30,7 +29,10 @@ export class Transport {
     return new Promise((resolve, reject) => {
       const request = this.#client.request(this.#credential.server.replace(/\/$/, '') + url, options, (answer) => {
         const head = { status: answer.statusCode ?? 0, headers: answer.headersDistinct };
-        text(answer.setEncoding('utf8')).then((body) => resolve({ ...head, body }), reject);
+        // Not `text()` of node:stream/consumers, which takes longer to set up than most answers take to read.
+        const chunks: Buffer[] = [];
+        answer.on('data', (chunk) => chunks.push(chunk)).on('error', reject);
+        answer.on('end', () => resolve({ ...head, body: Buffer.concat(chunks.splice(0)).toString() }));
       });
       request.on('timeout', () => request.destroy(new Error(`no answer in ${silenceMs / 1000} s`)));
       request.on('error', (error) => {

@@ -1,7 +1,8 @@
+import { dump } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { parseFieldPattern } from '../../../functions/model/field-pattern.ts';
 import { hiddenValue } from '../../../functions/model/plan.ts';
-import { diffLines } from '../../../functions/report/diff.ts';
+import { diffLines, inline } from '../../../functions/report/diff.ts';
 import { pathText, summarize } from '../../../functions/report/summary.ts';
 import { change, container, times } from './plans.ts';
 
@@ -89,4 +90,11 @@ test.each([
 test('a path can be pasted into lockstep.yaml', () => {
   const text = pathText(['spec', { item: 'web' }, 0, 'example.com/a "b"']);
   expect(parseFieldPattern(text)).toEqual(['spec', 'web', '0', 'example.com/a "b"']);
+});
+
+test('a text is quoted exactly where the YAML library would quote it', () => {
+  const pieces = ['', 'a', 'N', 'no', 'null', '0', '1', '12', 'e', 'x', 'm', 'Mi', '/', '.', '-', '_', ':', ' '];
+  const texts = pieces.flatMap((a) => pieces.flatMap((b) => pieces.map((c) => a + b + c)));
+  const byLibrary = (text) => dump(text, { lineWidth: -1, quoteStyle: 'double' }).slice(0, -1);
+  expect([...texts, hiddenValue].filter((text) => inline(text) !== byLibrary(text))).toEqual([]);
 });
