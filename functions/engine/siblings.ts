@@ -40,22 +40,20 @@ export function possibleKeysOf(object: KubeObject, defaultNamespace: string): st
 export class Declarations {
   readonly siblings: Sibling[];
   readonly broken: Sibling[];
-  readonly #stacksByKey = new Map<string, Set<string>>();
+  #stacksByKey?: Map<string, { key: string; stack: string }[]>;
   #supplies?: Supply[];
   #suppliesByName?: Map<string, Supply[]>;
 
   constructor(siblings: Sibling[]) {
     this.siblings = siblings;
     this.broken = siblings.filter(({ broken }) => broken);
-    for (const { name, namespace, manifests } of siblings) {
-      for (const key of manifests.flatMap(({ object }) => possibleKeysOf(object, namespace)))
-        this.#stacksByKey.set(key, (this.#stacksByKey.get(key) ?? new Set()).add(name));
-    }
   }
 
   /** A stack other than `except` that declares the object. */
   stackOf(id: ObjectId, except: string): string | undefined {
-    return [...(this.#stacksByKey.get(keyOf(id)) ?? [])].find((name) => name !== except);
+    if (this.siblings.every(({ name }) => name === except)) return undefined;
+    this.#stacksByKey ??= groupBy(this.siblings.flatMap(keysOf), ({ key }) => key);
+    return this.#stacksByKey.get(keyOf(id))?.find(({ stack }) => stack !== except)?.stack;
   }
 
   /**
@@ -68,6 +66,10 @@ export class Declarations {
     const candidates = name === undefined ? this.#supplies : this.#suppliesByName.get(name);
     return candidates?.find(({ stack, object }) => stack !== except && isWanted(object))?.object;
   }
+}
+
+function keysOf({ name: stack, namespace, manifests }: Sibling) {
+  return manifests.flatMap(({ object }) => possibleKeysOf(object, namespace)).map((key) => ({ key, stack }));
 }
 
 interface Supply {

@@ -15,8 +15,14 @@ export function isJsonObject(value: unknown): value is JsonObject {
 }
 
 export function valueAt(root: Json | undefined, ...path: Path): Json | undefined {
+  return follow(root, path);
+}
+
+// A plan comes here for each field that it reads, and spreading the path again or iterating over it would show.
+function follow(root: Json | undefined, path: Path): Json | undefined {
   let value = root;
-  for (const step of path) {
+  for (let depth = 0; depth < path.length; depth++) {
+    const step = path[depth] as Path[number];
     if (typeof step === 'number') value = Array.isArray(value) ? value[step] : undefined;
     else value = isJsonObject(value) && Object.hasOwn(value, step) ? value[step] : undefined;
   }
@@ -24,22 +30,22 @@ export function valueAt(root: Json | undefined, ...path: Path): Json | undefined
 }
 
 export function textAt(root: Json | undefined, ...path: Path): string | undefined {
-  const value = valueAt(root, ...path);
+  const value = follow(root, path);
   return typeof value === 'string' ? value : undefined;
 }
 
 export function numberAt(root: Json | undefined, ...path: Path): number | undefined {
-  const value = valueAt(root, ...path);
+  const value = follow(root, path);
   return typeof value === 'number' ? value : undefined;
 }
 
 export function objectAt(root: Json | undefined, ...path: Path): JsonObject | undefined {
-  const value = valueAt(root, ...path);
+  const value = follow(root, path);
   return isJsonObject(value) ? value : undefined;
 }
 
 export function listAt(root: Json | undefined, ...path: Path): Json[] {
-  const value = valueAt(root, ...path);
+  const value = follow(root, path);
   return Array.isArray(value) ? value : [];
 }
 
@@ -51,7 +57,7 @@ export function leaves(value: Json | undefined, path: Path = []): { path: Path; 
 }
 
 /** An assignment that also works for `__proto__`, which is a valid key of a ConfigMap. */
-export function setKey(map: JsonObject, key: string, value: Json): void {
+export function setKey(map: JsonObject, key: string, value: Json | undefined): void {
   if (key !== '__proto__') map[key] = value;
   else Object.defineProperty(map, key, { value, enumerable: true, writable: true, configurable: true });
 }
@@ -65,6 +71,23 @@ export function setAt(root: JsonObject, path: Path, value: Json): void {
     else if (isJsonObject(parent)) setKey(parent, String(step), next);
     parent = next;
   }
+}
+
+/** A copy with other values at paths that exist. It shares all that is not on the way to one of them. */
+export function withValues(root: JsonObject, changes: { path: Path; value: Json }[]): JsonObject {
+  const copy = { ...root };
+  const copied = new Set<Json>();
+  for (const { path, value } of changes) {
+    for (let depth = 1; depth < path.length; depth++) {
+      const parent = valueAt(copy, ...path.slice(0, depth));
+      if (typeof parent !== 'object' || parent === null || copied.has(parent)) continue;
+      const own = Array.isArray(parent) ? [...parent] : { ...parent };
+      copied.add(own);
+      setAt(copy, path.slice(0, depth), own);
+    }
+    setAt(copy, path, value);
+  }
+  return copy;
 }
 
 /** Changes `root` in place. */

@@ -1,4 +1,4 @@
-import { type JsonObject, objectAt } from '../../model/json.ts';
+import { type JsonObject, objectAt, setKey } from '../../model/json.ts';
 import type { KubeObject } from '../../model/object.ts';
 import { ownerLabel, secretFieldsAnnotation, stackAnnotation } from '../owner-labels.ts';
 import { fieldsAnnotation } from './managers.ts';
@@ -41,5 +41,7 @@ export function contentOf(object: KubeObject): KubeObject {
 
 /** None of `keys` is one that the type requires. */
 function without<Map extends JsonObject>(map: Map, keys: string[]): Map {
-  return Object.fromEntries(Object.entries(map).filter(([key]) => !keys.includes(key))) as Map;
+  const rest: JsonObject = {};
+  for (const key of Object.keys(map)) if (!keys.includes(key)) setKey(rest, key, map[key]);
+  return rest as Map;
 }

@@ -9,6 +9,7 @@ import {
   setKey,
   valueAt,
 } from '../../model/json.ts';
+import { remember } from '../../model/remember.ts';
 
 /**
  * The server's FieldsV1 tree of what a manager owns: `f:name` for a map's key, `k:{…}` for a list's item by its key
@@ -34,8 +35,10 @@ export function belowKey(set: FieldSet | undefined, key: string): FieldSet | und
   return set && (isWhole(set) ? whole : objectAt(set, `f:${key}`));
 }
 
+const finders = new WeakMap<FieldSet, ReturnType<typeof itemFinder>>();
+
 export function belowItem(set: FieldSet | undefined, item: Json | undefined): FieldSet | undefined {
-  return !set || isWhole(set) ? set : itemFinder(set)(item);
+  return !set || isWhole(set) ? set : remember(finders, set, () => itemFinder(set))(item);
 }
 
 export function belowPath(set: FieldSet | undefined, root: Json, path: Path): FieldSet | undefined {

@@ -11,6 +11,7 @@ import {
   setAt,
   textAt,
   valueAt,
+  withValues,
 } from '../../model/json.ts';
 import { type KubeObject, type Manifest, nameOf, type ObjectId, typeOf } from '../../model/object.ts';
 import { hiddenValue } from '../../model/plan.ts';
@@ -57,6 +58,7 @@ export class Sensitivity {
 
   /** The patterns that reach a field of the object, beyond what its kind makes secret. */
   fieldsIn(object: JsonObject): string[][] | undefined {
+    if (this.#patterns.length === 0) return undefined;
     const isImplied = ([top = '']: string[]) => typeOf(this.#id) === 'Secret' && ['data', 'stringData'].includes(top);
     return distinctPatterns(
       this.#patterns.filter((steps) => !isImplied(steps) && findFields(object, steps).length > 0),
@@ -90,13 +92,12 @@ export class Sensitivity {
     return secrets.size === 0 ? [] : leaves(object).filter(({ value }) => isTelling(value) && secrets.has(value));
   }
 
-  /** A copy in which `standIn` has replaced each secret value. */
+  /** The object with `standIn` in place of each secret value. It shares the rest with the original. */
   mask(object: JsonObject, standIn: (value: Json) => string = () => hiddenValue): JsonObject {
     const secrets = this.secretsOf(object);
     if (secrets.length === 0) return object;
-    const masked = structuredClone(object);
-    for (const { path, value } of secrets) setAt(masked, path, standIn(value));
-    return masked;
+    const standIns = secrets.map(({ path, value }) => ({ path, value: standIn(value) }));
+    return withValues(object, standIns);
   }
 
   /** Masks two versions so that equal secrets stay equal and others differ. `hideTokens` finishes the job. */

@@ -27,7 +27,9 @@ export function withoutNulls(object: KubeObject, crd?: KubeObject): KubeObject {
 }
 
 export function hasNull(value: Json | undefined): boolean {
-  return value === null || (typeof value === 'object' && Object.values(value).some(hasNull));
+  if (Array.isArray(value)) return value.some(hasNull);
+  if (isJsonObject(value)) for (const key in value) if (hasNull(value[key])) return true;
+  return value === null;
 }
 
 function drop(value: Json, schema: JsonObject | undefined): Json {

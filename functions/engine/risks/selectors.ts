@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { groupsOf } from '../../model/group-by.ts';
 import { objectAt, textAt } from '../../model/json.ts';
 import { type KubeObject, podTemplateOf, typeOf } from '../../model/object.ts';
@@ -16,9 +17,12 @@ export function strandedServices<T extends Member>(members: readonly T[]): { mem
     const workloads = neighbours.filter(({ before, after }) =>
       [before, after].some((each) => each && podTemplateOf(each)),
     );
-    const changing = workloads.filter(({ before, after }) => before !== after);
+    const changing = workloads.filter(
+      ({ before, after }) => before && !isDeepStrictEqual(podLabelsOf(before), podLabelsOf(after)),
+    );
 
     return services.flatMap((service) => {
+      if (!service.before) return [];
       const suspects = service.before === service.after ? changing : workloads;
       const selected = suspects.filter(({ before }) => selects(service.before, before));
       if (selected.length === 0 || workloads.some(({ after }) => selects(service.after, after))) return [];
@@ -36,6 +40,10 @@ export function strandedServices<T extends Member>(members: readonly T[]): { mem
 function selectorOf(service: KubeObject | undefined) {
   const labels = Object.entries(objectAt(service, 'spec', 'selector') ?? {});
   return labels.length > 0 ? labels : undefined;
+}
+
+function podLabelsOf(workload: KubeObject | undefined) {
+  return objectAt(workload && podTemplateOf(workload), 'metadata', 'labels');
 }
 
 function selects(service: KubeObject | undefined, workload: KubeObject | undefined): boolean {

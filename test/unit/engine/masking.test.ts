@@ -29,3 +29,15 @@ test("a decrypted value shows neither as a list item's key nor in a field that t
   ]);
   expect(JSON.stringify([fields, patterns])).not.toMatch(/otter|heron/);
 });
+
+test('masking hides each secret value and leaves the original as it was', () => {
+  const env = ['lantern-otter', 'pebble-heron'].map((value, at) => ({ name: `KEY_${at}`, value }));
+  const web = { ...deployment('web', { container: { env } }), data: JSON.parse('{"__proto__": {"a": "pebble"}}') };
+  const original = JSON.stringify(web);
+  const patterns = [['spec', 'template', 'spec', 'containers', '*', 'env', '*', 'value'], ['data']];
+
+  const masked = new Sensitivity(idOf(web), [], patterns).mask(web);
+
+  expect(JSON.stringify(masked)).toBe(original.replace(/lantern-otter|pebble-heron|pebble/g, '(sensitive)'));
+  expect(JSON.stringify(web)).toBe(original);
+});

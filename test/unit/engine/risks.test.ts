@@ -159,6 +159,14 @@ test.for([
     ['Deployment'],
   ],
   [
+    'a change to a workload that keeps its labels',
+    [
+      [front, front],
+      [blue, structuredClone(blue)],
+    ],
+    [],
+  ],
+  [
     'a switch to another workload',
     [
       [front, selecting('green')],
