@@ -2,6 +2,7 @@ import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Access } from '../sandbox/api.ts';
 import { cliPath } from '../sandbox/cli.ts';
+import { Folder } from '../sandbox/folder.ts';
 import { tool } from '../sandbox/tools.ts';
 import type { Copy } from './site.ts';
 import type { Command } from './timing.ts';
@@ -30,18 +31,32 @@ export async function kubectlApply({ folder }: Copy): Promise<Command> {
   return { program: await tool('kubectl'), args: ['apply', '--server-side', '-f', folder.path] };
 }
 
-export async function floorApply(copy: Copy, access: Access): Promise<Command> {
+function collectionOf({ apiVersion, kind, metadata }): string {
+  const plural = `${kind.toLowerCase().replace(/y$/, 'ie')}s`;
+  const group = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  return `${group}/namespaces/${metadata.namespace}/${plural}`;
+}
+
+/** Its input is kept apart from the stack, where Lockstep would take it for a manifest. */
+async function bareLoop(script: string, input: object): Promise<Command> {
+  const folder = await Folder.create();
+  await folder.write({ 'input.json': JSON.stringify(input) });
+  const path = fileURLToPath(new URL(script, import.meta.url));
+  return { program: process.execPath, args: [path, folder.file('input.json')] };
+}
+
+export function floorApply(copy: Copy, access: Access): Promise<Command> {
   const requests = applications(copy)
     .flat()
-    .map((object) => {
-      const { apiVersion, kind, metadata } = object;
-      const plural = `${kind.toLowerCase().replace(/y$/, 'ie')}s`;
-      const group = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
-      return { path: `${group}/namespaces/${copy.namespace}/${plural}/${metadata.name}`, body: JSON.stringify(object) };
-    });
-  await copy.folder.write({ 'requests.json': JSON.stringify({ ...access, requests }) });
-  const floor = fileURLToPath(new URL('floor.js', import.meta.url));
-  return { program: process.execPath, args: [floor, copy.folder.file('requests.json')] };
+    .map((object) => ({ path: `${collectionOf(object)}/${object.metadata.name}`, body: JSON.stringify(object) }));
+  return bareLoop('floor.js', { ...access, requests });
+}
+
+export async function bareListing(copy: Copy, access: Access): Promise<Command> {
+  const paths = [...new Set(applications(copy).flat().map(collectionOf))];
+  // The namespace also holds what the controllers put there.
+  const succeeds = ({ stdout }) => Number(stdout) >= copy.size;
+  return { ...(await bareLoop('listing.js', { ...access, paths })), succeeds };
 }
 
 /** Each object is one `kubectl_manifest`. */

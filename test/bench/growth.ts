@@ -3,7 +3,7 @@ import type { Row } from './row.ts';
 import { type Copy, revise, withSite } from './site.ts';
 import { atMost, type Command, sideBySide } from './timing.ts';
 
-const mostMegabytes = 512;
+const mostMegabytes = 300;
 const reportMemory =
   "--import=data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))";
 

@@ -1,4 +1,4 @@
-import { floorApply, kubectlApply, kubectlDiff, lockstepApply, lockstepPlan, tofu } from './commands.ts';
+import { bareListing, floorApply, kubectlApply, kubectlDiff, lockstepApply, lockstepPlan, tofu } from './commands.ts';
 import type { Row } from './row.ts';
 import { revise, type Site, withSite } from './site.ts';
 import { atMost, faster, sideBySide } from './timing.ts';
@@ -8,17 +8,11 @@ const size = 1000;
 /** With the API server on loopback. */
 export function near(runs: number): Promise<Row[]> {
   return withSite(0, async (site) => {
-    const [ours, kubectls, tofus] = [await site.copy(size), await site.copy(size), await site.copy(size)];
-    await site.time(lockstepApply(ours));
-    await site.time(await kubectlApply(kubectls));
-    for (const verb of ['init', 'apply'] as const) await site.time(await tofu(tofus, site.access, verb));
-    await Promise.all([ours, kubectls, tofus].map(revise));
-
+    const [ours, kubectls] = await appliedAndRevised(site);
     const plan = await sideBySide(runs, {
       ours: () => site.time(lockstepPlan(ours)),
+      listing: async () => site.time(await bareListing(ours, site.access)),
       kubectl: async () => site.time(await kubectlDiff(kubectls)),
-      concurrent: async () => site.time(await kubectlDiff(kubectls, '--concurrency=16')),
-      tofu: async () => site.time(await tofu(tofus, site.access, 'plan')),
     });
     const apply = await applyChanges(site, runs, ours, kubectls);
     const first = await sideBySide(runs, {
@@ -26,11 +20,29 @@ export function near(runs: number): Promise<Row[]> {
       floor: async () => site.time(await floorApply(await site.copy(size), site.access)),
     });
     return [
-      faster('Plan 1,000 objects, 10 changed, against `kubectl diff --server-side`', plan.ours, plan.kubectl, 10),
-      faster('The same, against that with `--concurrency 16`', plan.ours, plan.concurrent, 4),
+      faster('Plan 1,000 objects, 10 changed, against `kubectl diff --server-side`', plan.ours, plan.kubectl, 16),
+      atMost('The same, against a bare loop that lists and parses them', plan.ours, plan.listing, 2.5),
+      faster('Apply those 10, against `kubectl apply --server-side`', apply.ours, apply.kubectl, 7),
+      atMost('First apply of 1,000 objects, against the floor', first.ours, first.floor, 1.1),
+    ];
+  });
+}
+
+/** The same plan against other ways to get one. OpenTofu takes minutes to set up. */
+export function otherPlans(runs: number): Promise<Row[]> {
+  return withSite(0, async (site) => {
+    const [ours, kubectls] = await appliedAndRevised(site);
+    const tofus = await site.copy(size);
+    for (const verb of ['init', 'apply'] as const) await site.time(await tofu(tofus, site.access, verb));
+    await revise(tofus);
+    const plan = await sideBySide(runs, {
+      ours: () => site.time(lockstepPlan(ours)),
+      concurrent: async () => site.time(await kubectlDiff(kubectls, '--concurrency=16')),
+      tofu: async () => site.time(await tofu(tofus, site.access, 'plan')),
+    });
+    return [
+      faster('Plan those 10, against `kubectl diff --server-side --concurrency 16`', plan.ours, plan.concurrent, 4),
       faster('The same, against `tofu plan` with `kubectl_manifest`', plan.ours, plan.tofu, 15),
-      faster('Apply those 10, against `kubectl apply --server-side`', apply.ours, apply.kubectl, 5),
-      atMost('First apply of 1,000 objects, against the floor', first.ours, first.floor, 1.2),
     ];
   });
 }
@@ -63,4 +75,11 @@ function applyChanges(site: Site, runs: number, ours, kubectls) {
     ours: async () => site.time(lockstepApply(await revise(ours))),
     kubectl: async () => site.time(await kubectlApply(await revise(kubectls))),
   });
+}
+
+async function appliedAndRevised(site: Site) {
+  const [ours, kubectls] = [await site.copy(size), await site.copy(size)];
+  await site.time(lockstepApply(ours));
+  await site.time(await kubectlApply(kubectls));
+  return Promise.all([revise(ours), revise(kubectls)]);
 }
