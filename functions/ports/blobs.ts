@@ -16,7 +16,8 @@ export interface Blobs {
   get(key: string): Promise<StoredBlob | undefined>;
   /** The new tag, or undefined if the condition failed. That may be this very write, repeated after a lost answer. */
   put(key: string, text: string, options?: PutOptions): Promise<string | undefined>;
-  delete(key: string): Promise<void>;
+  /** With `ifTag`, it leaves a blob that has changed since. */
+  delete(key: string, options?: { ifTag?: string }): Promise<void>;
   /** Every key that starts with the prefix, sorted. */
   list(prefix: string): Promise<string[]>;
 }

@@ -74,16 +74,26 @@ export async function keepsPin(store: Store, stack: string, askedAt: string): Pr
   return isStillPaused || Date.parse(askedAt) <= Date.parse(interventions?.resumed?.at ?? '');
 }
 
-/** Ends each stack's pause, or else its pin. Gives the stacks that it has made due, with those that waited to adopt. */
-export async function resumeStacks(store: Store, stacks: string[], resumed: { by: string; at: string }) {
+/**
+ * Ends each stack's pause, or else its pin. Gives the stacks that it has made due, with those that waited to adopt. A worker
+ * can stall at any point, so `isNewer` says which pauses were made after the request, and those stay.
+ */
+export async function resumeStacks(
+  store: Store,
+  stacks: string[],
+  resumed: { by: string; at: string },
+  isNewer: (pause: Pause) => boolean = () => false,
+) {
   const makeDue = (stack: string) => store.schedule.makeDue({ kind: 'stack', stack });
   const resume = async (stack: string) => {
-    const interventions = await store.interventions.edit(stack, {});
+    const tag = await store.pauses.tagOf(stack);
+    const [pause, interventions] = await Promise.all([store.pauses.tryGet(stack), store.interventions.edit(stack, {})]);
+    if (pause && isNewer(pause)) return;
     const isPinKept = await keepsPin(store, stack, resumed.at);
     // The first entry counts if this process dies, and the second if a worker ran while the pause was still there.
     await makeDue(stack);
     await interventions.save(isPinKept ? { resumed } : { resumed, pin: undefined });
-    await store.pauses.delete(stack);
+    if (tag) await store.pauses.delete(stack, tag);
     await makeDue(stack);
   };
   await pMap(stacks, resume, { concurrency: stacksAtOnce });

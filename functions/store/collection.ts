@@ -92,8 +92,8 @@ export class Collection<Content extends object> {
     };
   }
 
-  delete(name: string): Promise<void> {
-    return this.#options.blobs.delete(this.#key(name));
+  delete(name: string, ifTag?: string): Promise<void> {
+    return this.#options.blobs.delete(this.#key(name), { ifTag });
   }
 
   async names(folder = ''): Promise<string[]> {

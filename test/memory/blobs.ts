@@ -20,8 +20,8 @@ export class MemoryBlobs implements Blobs {
     return tag;
   }
 
-  async delete(key: string) {
-    this.stored.delete(key);
+  async delete(key: string, { ifTag }: { ifTag?: string } = {}) {
+    if (!ifTag || ifTag === this.stored.get(key)?.tag) this.stored.delete(key);
   }
 
   async list(prefix: string) {

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { delay, once } from '../memory/faults.ts';
 import { checkOn, commentOn, sectionOf, settings, web } from '../sandbox/team.ts';
 import { entries, live, test } from './controls.ts';
 import { minute } from './fixtures.ts';
@@ -169,4 +170,15 @@ test('one reviewed pull request retires a stack with its objects', async ({ lock
   expect([await team.dataOf('live'), await lockstep.confirmedObjects('live')]).toEqual([undefined, []]);
   expect(commentOn(pull)).toContain('Applied and healthy');
   expect(JSON.parse((await terminal('status', '--json')).stdout).stacks).toMatchObject([{ name: 'dev' }]);
+});
+
+test('a resume that stalls before its delete leaves a pause that was made meanwhile', async ({ lockstep, team }) => {
+  const pull = await team.land({ ...entries([live]), ...settings('live', { v: '1' }) });
+  await team.say(pull, '/lockstep pause live');
+  lockstep.rule = once(/blobs delete pauses/, delay(minute));
+  await pull.say('/lockstep resume live');
+  await lockstep.pass(10_000);
+  await lockstep.store.pauses.write('live', { by: 'admin', reason: 'An incident', at: '2999-01-01T00:00:00Z' });
+  await lockstep.settle();
+  expect(await lockstep.store.pauseOn('live')).toMatchObject({ by: 'admin' });
 });

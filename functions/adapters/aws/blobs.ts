@@ -51,10 +51,11 @@ export function s3Blobs(bucket: string): Blobs {
       }
     },
 
-    async delete(key) {
+    async delete(key, { ifTag } = {}) {
       try {
-        await client.send(new DeleteObjectCommand({ Bucket: bucket, Key: key }));
+        await client.send(new DeleteObjectCommand({ Bucket: bucket, Key: key, IfMatch: ifTag }));
       } catch (error) {
+        if (ifTag && isAwsError(error, 'PreconditionFailed', 'NoSuchKey')) return;
         throw awsFailure(`delete ${url(key)}`, 's3:DeleteObject', error);
       }
     },

@@ -41,12 +41,13 @@ export function folderBlobs(folder: string): Blobs {
         }),
       ),
 
-    delete: (key) =>
+    delete: (key, { ifTag } = {}) =>
       at('delete', key.split('/'), async (file) => {
         const exists = async () => (await unlessMissing(stat(file)))?.isFile();
         if (!(await exists())) return;
         await withFileLock(file, async (lockFolder) => {
-          if (await exists()) await rename(file, join(lockFolder, 'old'));
+          const isWanted = ifTag ? (await read(file))?.tag === ifTag : await exists();
+          if (isWanted) await rename(file, join(lockFolder, 'old'));
         });
       }),
 

@@ -4,9 +4,9 @@ import { pushesOf, targetOf, wasPushedBy } from '../../store/branch.ts';
 import type { JobContext } from '../context.ts';
 import { planInTime } from '../planning.ts';
 import { approve } from '../stack/approvals.ts';
-import { openMerges, readStack } from '../stack/observe.ts';
 import { siblingsAtTip } from '../stack/siblings.ts';
 import { scopeOfPull } from '../stack/status.ts';
+import { openMerges, readStack } from '../stack/stored.ts';
 import type { Invocation } from './command.ts';
 import { checkRights } from './rights.ts';
 

@@ -45,7 +45,8 @@ export const resume: Command = {
     const that = (...wanted: typeof outcomes) =>
       allowed.filter((_, index) => wanted.some((one) => one === outcomes[index]));
     const resumed = { by: comment.author, at: comment.createdAt };
-    await requeue(stackKeys(await resumeStacks(store, that('resumed', 'still pinned', 'removed'), resumed)));
+    const ending = that('resumed', 'still pinned', 'removed');
+    await requeue(stackKeys(await resumeStacks(store, ending, resumed, ({ at }) => isAfter(at, comment))));
 
     const isResumed = ({ name }: { name: string }) => that('resumed').includes(name);
     const frozen = planned.filter(

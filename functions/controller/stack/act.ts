@@ -7,11 +7,12 @@ import type { Next, Using } from '../context.ts';
 import { planInTime, retryIfTransient } from '../planning.ts';
 import { applyCommit } from './apply.ts';
 import type { Decision, Wait } from './decide.ts';
-import type { Candidate, StoredStack } from './observe.ts';
-import { openMerges } from './observe.ts';
+import type { Candidate } from './observe.ts';
 import { rollBackIfFailed } from './rollback.ts';
 import { siblingsAtTip } from './siblings.ts';
 import { opensAt } from './stops.ts';
+import type { StoredStack } from './stored.ts';
+import { openMerges } from './stored.ts';
 
 const recheckAdopterMs = 5 * 60_000;
 

@@ -24,10 +24,11 @@ import { overrideOf, startOf } from './audit.ts';
 import type { Wait } from './decide.ts';
 import { shutGates } from './decide.ts';
 import { followHandovers } from './handovers.ts';
-import type { Candidate, StoredStack } from './observe.ts';
-import { droppedPushes, openMerges } from './observe.ts';
+import type { Candidate } from './observe.ts';
 import { siblingsAtTip } from './siblings.ts';
 import { stopsOnOldOwners } from './stops.ts';
+import type { StoredStack } from './stored.ts';
+import { droppedPushes, openMerges } from './stored.ts';
 
 const recheckHeldMs = 3600_000;
 const recheckSuspendedMs = 60_000;

@@ -5,8 +5,8 @@ import type { Approval } from '../../store/progress.ts';
 import type { PendingApproval } from '../../store/reports.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
-import type { StoredStack } from './observe.ts';
-import { openMerges } from './observe.ts';
+import type { StoredStack } from './stored.ts';
+import { openMerges } from './stored.ts';
 
 /** Whether only a person's approval lets the stack go on. */
 export function needsApproval(status: StackStatus): boolean {

@@ -8,7 +8,7 @@ import type { Repository } from '../../ports/forge.ts';
 import { clustersOf, type Merge, type Push, pushesOf } from '../../store/branch.ts';
 import type { Using } from '../context.ts';
 import type { GateFacts } from './gates/gate.ts';
-import type { StoredStack } from './observe.ts';
+import type { StoredStack } from './stored.ts';
 
 type Context = Using<'repo' | 'store' | 'settings' | 'revisions'>;
 

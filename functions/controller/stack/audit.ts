@@ -1,7 +1,9 @@
 import { type Audit, audit, type RunStart } from '../../model/run.ts';
 import { describeGate } from '../../report/holds.ts';
 import { overridden } from './decide.ts';
-import { type Candidate, openMerges, type StoredStack } from './observe.ts';
+import type { Candidate } from './observe.ts';
+import type { StoredStack } from './stored.ts';
+import { openMerges } from './stored.ts';
 
 /** Who is behind a run, for history. */
 export function startOf(stored: StoredStack, target: Candidate, now: number): RunStart {

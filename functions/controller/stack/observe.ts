@@ -1,14 +1,12 @@
-import pMap from 'p-map';
 import type { Freeze } from '../../config/freezes.ts';
 import { approversOf } from '../../config/operator.ts';
 import type { Stack } from '../../config/stacks.ts';
 import { InputError } from '../../model/errors.ts';
 import type { Pin, PushRef } from '../../model/run.ts';
-import type { Repository } from '../../ports/forge.ts';
 import { errorsInDependsOn } from '../../stacks/depends-on.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
-import type { Branch, Merge, Push } from '../../store/branch.ts';
-import { dashboardKeys, namesIn, pushesOf } from '../../store/branch.ts';
+import type { Branch, Push } from '../../store/branch.ts';
+import { pushesOf } from '../../store/branch.ts';
 import type { Approval, Interventions, StackProgress } from '../../store/progress.ts';
 import { pinInForce } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
@@ -18,21 +16,10 @@ import { checkApprovers, freezesAt } from './approvers.ts';
 import type { Candidates } from './decide.ts';
 import type { GateFacts } from './gates/gate.ts';
 import { unheld } from './gates/gate.ts';
-import { isLastSuperseded, ProgressRecord } from './progress.ts';
+import { isLastSuperseded } from './progress.ts';
 import { isAsRolledBack, unreachedPin } from './rollback.ts';
 import { resumerOfOldOwner, stopsOn, stopsOnOldOwners } from './stops.ts';
-
-// Each costs a call to GitHub, and a manual stack can be far behind.
-const mostPushesChecked = 50;
-
-/** What the store says about one stack. */
-export interface StoredStack {
-  name: string;
-  branch: Branch | undefined;
-  progress: ProgressRecord;
-  approval: Approval | undefined;
-  interventions: Interventions | undefined;
-}
+import type { StoredStack } from './stored.ts';
 
 /** One commit of a stack, with what the gates ask about it. */
 export interface Candidate extends PushRef, GateFacts {
@@ -49,19 +36,6 @@ export interface Candidate extends PushRef, GateFacts {
 }
 
 type Context = Using<'repo' | 'store' | 'settings' | 'revisions'>;
-
-export async function readStack({ store, requeue }: Using<'store' | 'requeue'>, name: string): Promise<StoredStack> {
-  // Progress is read before the branch, so a worker that froze with an old commit cannot record it as started.
-  const document = await store.progress.edit(name, {});
-  const [branch, approval, interventions] = await Promise.all([
-    store.branch.read(),
-    store.approvals.read(name),
-    store.interventions.read(name),
-  ]);
-  const report: typeof requeue = (keys) => requeue([...keys, ...dashboardKeys(branch)]);
-  const progress = new ProgressRecord(name, document, pushesOf(branch, name), report);
-  return { name, branch, approval, interventions, progress };
-}
 
 export async function observe(
   context: Context,
@@ -174,25 +148,4 @@ function hasReached({ finished, last }: StackProgress = {}, pushes: Push[], sequ
   const needed = pushes.findLast((push) => push.sequence <= sequence) ?? pushes.at(-1);
   if (!finished || !needed || finished.sequence < needed.sequence) return false;
   return last?.sequence !== finished.sequence || (last.run.health !== 'unhealthy' && !last.run.suspended);
-}
-
-/** The merges up to a push that the stack has not finished. */
-export function openMerges({ name, branch, progress }: StoredStack, upTo: PushRef): Merge[] {
-  return pushesOf(branch, name)
-    .filter(({ sequence }) => sequence > (progress.current.finished?.sequence ?? 0) && sequence <= upTo.sequence)
-    .flatMap(({ merges }) => merges.filter(({ stacks }) => stacks.includes(name)));
-}
-
-/** The stack's latest pushes before a commit that it never started, and that a force-push or its removal has dropped. */
-export async function droppedPushes(repo: Repository, stored: StoredStack, target: PushRef): Promise<PushRef[]> {
-  const { name, branch, progress } = stored;
-  const startedUpTo = progress.current.last?.sequence ?? 0;
-  const skipped = (branch?.pushes ?? [])
-    .filter(({ stacks }) => stacks.some((stack) => stack.name === name))
-    .filter(({ sequence }) => startedUpTo < sequence && sequence < target.sequence)
-    .slice(-mostPushesChecked);
-  const isKept = (push: Push) =>
-    namesIn(push).includes(name) && repo.descends({ from: push.commit, to: target.commit });
-  const kept = await pMap(skipped, isKept, { concurrency: 8 });
-  return skipped.filter((_, index) => !kept[index]);
 }

@@ -6,7 +6,8 @@ import type { JobContext, Next } from '../context.ts';
 import { attemptsBeforeNotice } from '../context.ts';
 import { act } from './act.ts';
 import { decide } from './decide.ts';
-import { observe, readStack } from './observe.ts';
+import { observe } from './observe.ts';
+import { readStack } from './stored.ts';
 
 const catchUpEveryMs = 15_000;
 

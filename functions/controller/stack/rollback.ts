@@ -8,7 +8,7 @@ import type { Workspace } from '../../stacks/workspace.ts';
 import { pinInForce } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
 import type { Using } from '../context.ts';
-import type { StoredStack } from './observe.ts';
+import type { StoredStack } from './stored.ts';
 
 /** A commit can touch a stack and leave its objects as they were. To apply it would only bring back what was rolled back. */
 export async function isAsRolledBack(

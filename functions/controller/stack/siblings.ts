@@ -7,7 +7,7 @@ import type { SiblingSource } from '../../stacks/siblings.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
 import { namesIn, pushesOf } from '../../store/branch.ts';
 import type { Using } from '../context.ts';
-import type { StoredStack } from './observe.ts';
+import type { StoredStack } from './stored.ts';
 
 /**
  * Who owns an object is judged at the branch's tip, whichever commit the stack is applying. This reads the branch anew,

@@ -16,7 +16,7 @@ describe.each([
   ['S3', inS3],
   ['a folder', inFolder],
   ['memory', test.extend({ blobs: ({ task: _ }, use) => use(new MemoryBlobs()) })],
-])('blobs in %s', (_, test) => {
+])('blobs in %s', (where, test) => {
   test('give back what was put, until it is deleted', async ({ blobs }) => {
     const key = 'a/ü b+%2F.json';
     expect(await blobs.get(key)).toBeUndefined();
@@ -36,6 +36,19 @@ describe.each([
     const tag = await blobs.put('k', 'three', { ifTag: first });
     expect(await blobs.put('k', 'four', { ifTag: first })).toBeUndefined();
     expect(await blobs.get('k')).toEqual({ text: 'three', tag });
+  });
+
+  // This MinIO ignores If-Match on a delete, which S3 documents.
+  test.skipIf(where === 'S3')('keep a blob that has changed since it was read for a delete', async ({ blobs }) => {
+    const [first, second] = [await blobs.put('k', 'one'), await blobs.put('k', 'two')];
+    await blobs.delete('k', { ifTag: first });
+    expect(await blobs.get('k')).toEqual({ text: 'two', tag: second });
+  });
+
+  test('delete a blob that is as it was read', async ({ blobs }) => {
+    const ifTag = await blobs.put('k', 'one');
+    for (const _attempt of ['first', 'repeated']) await blobs.delete('k', { ifTag });
+    expect(await blobs.get('k')).toBeUndefined();
   });
 
   test('let one of many racing writers win', async ({ blobs }) => {
