@@ -7,8 +7,10 @@ import { functions } from './functions.ts';
 import { growth } from './growth.ts';
 import { manyStacks } from './many-stacks.ts';
 import { far, near } from './peers.ts';
+import { idle, wideMerge } from './quota.ts';
+import { roundTrips } from './round-trips.ts';
 
-const scenarios = { near, far, calls, growth, functions, manyStacks, burst };
+const scenarios = { near, far, calls, growth, functions, manyStacks, roundTrips, idle, wideMerge, burst };
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '5' }, help: { type: 'boolean' } },

@@ -31,9 +31,11 @@ export async function sideBySide<Name extends string>(
   for (let round = 0; round < runs; round++) {
     for (const [at, name] of names.entries()) times[at].push((await contenders[name](round)).seconds);
   }
-  const medians = names.map((name, at) => [name, times[at].toSorted((a, b) => a - b)[Math.floor(runs / 2)]]);
+  const medians = names.map((name, at) => [name, median(times[at])]);
   return Object.fromEntries(medians);
 }
+
+export const median = (values: number[]) => values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];
 
 const figure = (value: number) => Number(value.toPrecision(3));
 const both = (ours: number, theirs: number) => `${figure(ours)} s against ${figure(theirs)} s`;

@@ -43,11 +43,11 @@ export function answerApi(world: World, traffic: Traffic, incoming: Incoming): R
   let reply: Reply;
   try {
     caller = identify(world, incoming.headers.authorization);
-    reply = traffic.attempt(line, () =>
+    const answer = () =>
       isGraphql
         ? answerGraphql(world, caller, incoming.text)
-        : unlessKnown(incoming, dispatch(world, incoming, line, route, caller)),
-    );
+        : unlessKnown(incoming, dispatch(world, incoming, line, route, caller));
+    reply = traffic.attempt(line, () => (traffic.quotas ? traffic.quotas.spend(caller, line, answer) : answer()));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     const { status, headers, message } = error;

@@ -1,6 +1,7 @@
 import { Folder } from '../folder.ts';
 import { createApp, randomSecret } from './apps.ts';
 import type { Files } from './git.ts';
+import { Quotas } from './quotas.ts';
 import { serve } from './server.ts';
 import { Repository, type RepositoryOptions } from './story/repository.ts';
 import { Traffic } from './traffic.ts';
@@ -48,6 +49,14 @@ export async function startGitHub() {
 
     writes: () => traffic.writes(),
     failNext: traffic.failNext.bind(traffic),
+    aroundRequests(around: Traffic['around']) {
+      traffic.around = around;
+    },
+    /** From now on GitHub's rate limits hold, starting unused. */
+    enforceQuotas() {
+      traffic.quotas = new Quotas();
+      return traffic.quotas;
+    },
     createApp: (slug: string, settings: Partial<App> = {}) =>
       createApp(world, { ...structuredClone(LOCKSTEP), slug, ...settings }),
 

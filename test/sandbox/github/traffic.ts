@@ -1,3 +1,4 @@
+import { isWrite, type Quotas } from './quotas.ts';
 import { Refusal } from './world.ts';
 
 /** `line` is the method and the path, such as `POST /repos/acme/shop/check-runs`. */
@@ -19,6 +20,10 @@ type Failure = {
 /** The record of API calls, and the failures in store for them. */
 export class Traffic {
   readonly calls: Call[] = [];
+  /** Without them, any number of calls is answered. */
+  quotas?: Quotas;
+  /** Runs around each request, for instance to make it take time. */
+  around = <Reply>(_request: string, answer: () => Promise<Reply>) => answer();
   readonly #failures: Failure[] = [];
 
   /** The returned function calls off whatever is left of the failure. */
@@ -43,7 +48,7 @@ export class Traffic {
 
   /** Whatever an App changed in a repository: the widest reading of "content-creating". */
   writes() {
-    return this.calls.filter(({ line, by }) => by?.endsWith('[bot]') && !/^GET |graphql$/.test(line));
+    return this.calls.filter(({ line, by }) => by?.endsWith('[bot]') && isWrite(line));
   }
 }
 

@@ -1,0 +1,81 @@
+import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
+import { Distance, latencies } from './distance.ts';
+import type { Site } from './site.ts';
+import { Workers } from './workers.ts';
+
+const names = Array.from({ length: 20 }, (_, index) => `settings-${index}`);
+
+/** An overlay on a base of 20 objects, each in a file of its own. */
+function stackAt(version: string) {
+  const patches = [{ patch: yaml(configMap('settings-0', { version })) }];
+  return {
+    ...Object.fromEntries(names.map((name) => [`base/${name}.yaml`, yaml(configMap(name))])),
+    'base/kustomization.yaml': yaml({ resources: names.map((name) => `${name}.yaml`) }),
+    'shop/kustomization.yaml': yaml({ resources: ['../base'], patches }),
+  };
+}
+
+/** `roundTrips` is the time spent waiting for answers, in GitHub's round trips. `calls` are all of the step's, to GitHub. */
+export type Step = { roundTrips: number; seconds: number; calls: string[] };
+
+/** Changes one stack by pull requests, with the jobs running as they come. With `cold`, each job has a new worker. */
+export async function changeAtADistance(site: Site, runs: number) {
+  const { github, repo, cluster, lockstep } = site;
+  await repo.push({ 'lockstep.yaml': stacksFile(cluster.namespace, 'shop'), ...stackAt('first') });
+  await lockstep.settle();
+
+  const distance = new Distance();
+  let onRequest = (_request: string) => {};
+  github.aroundRequests((request, answer) => distance.travel('github', answer).finally(() => onRequest(request)));
+  const delayed = (to) => (call) => async (exchange) => {
+    const answer = await distance.travel(to, exchange.forward);
+    onRequest(`${to} ${call.method} ${call.path}`);
+    await exchange.reply(answer);
+  };
+  [site.s3.rule, site.dynamodb.rule, site.kubernetes.rule] = ['aws', 'aws', 'cluster'].map(delayed);
+  // On AWS, to send a job, to be handed it and to render are a call each.
+  const { queue } = lockstep.services;
+  const send = queue.send.bind(queue);
+  queue.send = (messages) => distance.travel('aws', () => distance.travel('aws', () => send(messages)));
+  function start() {
+    const services = lockstep.coldServices();
+    return { ...services, renderer: (request) => distance.travel('aws', () => services.renderer(request)) };
+  }
+
+  /** `action` makes the webhooks, and the step ends with the first request that matches. */
+  async function step(action: () => Promise<unknown>, end: RegExp): Promise<Step> {
+    github.webhooks.hold();
+    await action();
+    github.calls.length = 0;
+    const [waited, began] = [distance.now, performance.now()];
+    let took: Omit<Step, 'calls'> | undefined;
+    onRequest = (request) => {
+      if (!end.test(request)) return;
+      took ??= { roundTrips: (distance.now - waited) / latencies.github, seconds: (performance.now() - began) / 1000 };
+    };
+    await github.webhooks.releaseAtOnce();
+    await lockstep.settle();
+    if (!took) throw new Error(`No request matched ${end}.`);
+    return { ...took, calls: github.calls.map(({ line }) => line) };
+  }
+
+  async function change(version: string) {
+    let pull: Awaited<ReturnType<typeof repo.openPullRequest>>;
+    const open = async () => {
+      pull = await repo.openPullRequest(stackAt(version));
+    };
+    const plan = await step(open, /^POST .*\/comments$/);
+    const merge = await step(() => pull.merge(), /^cluster PATCH (?!.*dryRun)/);
+    if (!pull.comments()[0].body.includes('Applied and healthy')) throw new Error('The change was not applied.');
+    return { plan, merge };
+  }
+
+  const changes = { warm: [], cold: [] };
+  site.aroundJobs((_, run) => run(start()));
+  for (let run = 0; run < runs; run++) changes.cold.push(await change(`cold-${run}`));
+  const workers = new Workers(start);
+  site.aroundJobs((job, run) => workers.run(job, run));
+  await change('warming');
+  for (let run = 0; run < runs; run++) changes.warm.push(await change(`warm-${run}`));
+  return changes;
+}
