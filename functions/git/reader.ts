@@ -5,6 +5,7 @@ import type { Repository } from '../ports/forge.ts';
 import type { GitObjects, GitTree } from '../ports/git-objects.ts';
 import { BlobCache } from './blobs.ts';
 import { TreeCheckout } from './checkout.ts';
+import { GitMemory } from './memory.ts';
 import { mergeTrees } from './merge.ts';
 
 type History = GitObjects & Pick<Repository, 'mergeBase'>;
@@ -14,11 +15,13 @@ export class GitReader {
   readonly #repo: History;
   readonly #trees = new Map<string, Promise<GitTree | undefined>>();
   readonly #checkouts = new Map<string, Promise<GitCheckout>>();
+  readonly #memory: GitMemory;
   readonly #blobs: BlobCache;
 
   constructor(repo: History) {
     this.#repo = repo;
-    this.#blobs = new BlobCache(repo, (commit) => this.#tree(commit));
+    this.#memory = GitMemory.of(repo);
+    this.#blobs = new BlobCache(repo, (commit) => this.#tree(commit), { memory: this.#memory });
   }
 
   /** False for a commit that a force-push has dropped. */
@@ -44,7 +47,7 @@ export class GitReader {
   }
 
   #findTree(commit: string): Promise<GitTree | undefined> {
-    return remember(this.#trees, commit, () => this.#repo.tree(commit));
+    return remember(this.#trees, commit, () => this.#memory.tree(commit, () => this.#repo.tree(commit)));
   }
 
   async #tree(commit: string): Promise<GitTree> {

@@ -4,8 +4,8 @@ import type { GitObjects } from './git-objects.ts';
 
 /** Where repositories and their pull requests live. Times are the forge's own, in whole seconds, as ISO text. */
 export interface Forge {
-  /** The name is `owner/name`. */
-  repository(name: string): Promise<Repository>;
+  /** The name is `owner/name`. A webhook's `installation` saves a cold worker a call, and a wrong one does no harm. */
+  repository(name: string, installation?: number): Promise<Repository>;
   /** The last day's presses of a check's buttons, in all repositories, oldest first. Only a webhook tells of one. */
   recentClicks(): Promise<Click[]>;
 }
@@ -30,7 +30,8 @@ export interface Repository extends GitObjects {
   /** It differs from the name that was asked for if the repository was renamed. */
   name: string;
 
-  branchTip(branch: string): Promise<string | undefined>;
+  /** With `maxAgeMs`, an answer that this worker got no longer ago will do. */
+  branchTip(branch: string, maxAgeMs?: number): Promise<string | undefined>;
   /** Whether `to` is `from` or comes after it. */
   descends(range: { from: string; to: string }): Promise<boolean>;
   /** Undefined if the two commits share no history. */
@@ -64,7 +65,8 @@ export interface Repository extends GitObjects {
   /** Lockstep's checks of this name on a commit, newest first. */
   checksOn(commit: string, name: string): Promise<CheckRun[]>;
 
-  findOrCreateDeployment(deployment: { commit: string; environment: string }): Promise<number>;
+  /** With `isNew`, it is known that there is none to find. */
+  findOrCreateDeployment(deployment: { commit: string; environment: string; isNew?: boolean }): Promise<number>;
   setDeploymentStatus(id: number, status: DeploymentStatus): Promise<void>;
 
   /** Keeps one open issue with this marker, and gives its number. Undefined where issues are turned off. */
@@ -98,6 +100,8 @@ export interface PullRequest {
   /** Where merging it leads. For a stacked pull request that is the trunk, and not the layer below. */
   baseBranch: string;
   targetsDefaultBranch: boolean;
+  /** Not known of one in a list. */
+  comments?: number;
   fromFork: boolean;
   author: string;
   mergedAt?: string;
@@ -134,6 +138,8 @@ export interface OwnComment {
   body: string;
   /** Saves reading through all comments. */
   knownId?: number;
+  /** Saves reading it first: the known comment has another body, or without `knownId`, there are no comments at all. */
+  isNews?: boolean;
   /** With false, only a comment that exists is edited. */
   create?: boolean;
 }
@@ -142,6 +148,7 @@ export interface NewCheck {
   name: string;
   commit: string;
   title: string;
+  summary?: string;
   /** The job that runs when a person asks to run the check again. */
   rerun: JobKey;
 }
@@ -187,6 +194,6 @@ export type Webhook =
   | { is: 'unsigned' }
   | { is: 'malformed'; reason: string }
   | { is: 'irrelevant' }
-  | { is: 'event'; id?: string; event: string; repository: string; keys: JobKey[] };
+  | { is: 'event'; id?: string; event: string; repository: string; installation?: number; keys: JobKey[] };
 
 export type WebhookReader = (delivery: Delivery) => Promise<Webhook>;

@@ -1,13 +1,12 @@
 import type { Row } from './row.ts';
-import { changeAtADistance, type Step } from './service/round-trips.ts';
+import { changeAtADistance, type Step, type WorkerKind } from './service/round-trips.ts';
 import { withServers, withSite } from './service/site.ts';
 import { median } from './timing.ts';
 
 /** One kustomize stack of 20 objects, with GitHub, AWS and the cluster as far away as in life. */
 export async function roundTrips(runs: number): Promise<Row[]> {
   const changes = await withServers((servers) => withSite(servers, (site) => changeAtADistance(site, runs)));
-  const steps = (workers: 'warm' | 'cold', step: 'plan' | 'merge'): Step[] =>
-    changes[workers].map((each) => each[step]);
+  const steps = (workers: WorkerKind, step: 'plan' | 'merge'): Step[] => changes[workers].map((each) => each[step]);
   if (process.env.TRACE) for (const w of ['cold', 'warm']) console.log(w, changes[w].at(-1));
   return [
     wait('Webhook to comment, warm workers', steps('warm', 'plan'), 20),
@@ -18,6 +17,7 @@ export async function roundTrips(runs: number): Promise<Row[]> {
     calls('GitHub calls to plan, cold workers', steps('cold', 'plan'), 12),
     calls('GitHub calls to apply and report, warm workers', steps('warm', 'merge'), 25),
     calls('GitHub calls to apply and report, cold workers', steps('cold', 'merge'), 25),
+    calls('GitHub calls to apply and report, a new worker for each job', steps('single', 'merge'), 25),
   ];
 }
 

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import signJwt from 'universal-github-app-jwt';
 import * as z from 'zod';
 import { TransientError } from '../../model/errors.ts';
@@ -60,6 +61,8 @@ export class GitHubApp implements Forge {
   readonly #client: Client;
   readonly #repositories = new Map<string, Promise<GitHubRepository>>();
   readonly #deliveries: DeliveryLog;
+  /** Known once an installation has been looked up. */
+  #slug: string | undefined;
 
   constructor({ apiUrl, credentials, log }: AppOptions) {
     this.#apiUrl = apiUrl.replace(/\/$/, '');
@@ -69,8 +72,9 @@ export class GitHubApp implements Forge {
     this.#deliveries = new DeliveryLog(this.#client);
   }
 
-  repository(name: string): Promise<GitHubRepository> {
-    const repository = this.#repositories.get(name) ?? this.#connect(name).catch((error) => this.#forget(name, error));
+  repository(name: string, installation?: number): Promise<GitHubRepository> {
+    const repository =
+      this.#repositories.get(name) ?? this.#connect(name, installation).catch((error) => this.#forget(name, error));
     this.#repositories.set(name, repository);
     return repository;
   }
@@ -79,14 +83,14 @@ export class GitHubApp implements Forge {
     return this.#deliveries.recentClicks();
   }
 
-  async #connect(name: string): Promise<GitHubRepository> {
-    const installation = await this.#installationOn(name);
-    const { found, token } = await this.#find(name, installation);
+  async #connect(name: string, installation?: number): Promise<GitHubRepository> {
+    const hinted = installation && (await this.#mintByName(name, installation, appNeeds.permissions));
+    const { found, token } = hinted || (await this.#find(name));
     const { id, html_url: webUrl } = found;
     // This looks the installation up each time, because installing the App again gives it a new id.
     const mint = async (choose: (granted: Permissions) => Permissions) => {
       const current = await this.#installationOn(name);
-      return this.#mint(current, { permissions: choose(current.permissions), repository_ids: [id] });
+      return this.#mint(current.id, { permissions: choose(current.permissions), repository_ids: [id] });
     };
     const unused = token ? [token] : [];
     // If minting fails, the name may belong to a new repository by now.
@@ -97,20 +101,27 @@ export class GitHubApp implements Forge {
       id,
       name: found.full_name,
       appId: (await this.#jwts.current()).appId,
-      botLogin: `${installation.app_slug}[bot]`,
+      botLogin: async () => `${this.#slug ?? (await this.#installationOn(name)).app_slug}[bot]`,
       webUrl,
       client: clientAt(`${this.#apiUrl}/repositories/${id}`),
+      mergeBases: new LRUCache({ max: 1000 }),
       graphql: clientAt(this.#apiUrl.replace(/\/v3$/, '')),
       teams: clientAt(this.#apiUrl, new Tokens<Token>(() => mint(forTeams), this.#log)),
     });
   }
 
-  /** A token that is narrowed to a repository describes it, which saves three calls. */
-  async #find(name: string, installation: Installed): Promise<{ found: Described; token?: Token }> {
-    const narrowing = { permissions: forRepository(installation.permissions), repositories: name.split('/').slice(1) };
-    const token = await unless([422], this.#mint(installation, narrowing));
+  /** A token that is narrowed to a repository describes it. Undefined if the installation has none of this name. */
+  async #mintByName(name: string, installation: number, permissions: Permissions) {
+    const narrowing = { permissions, repositories: name.split('/').slice(1) };
+    const token = await unless([403, 404, 422], this.#mint(installation, narrowing)).catch(explainRefusal);
     const found = token?.repositories.find(({ full_name }) => full_name.toLowerCase() === name.toLowerCase());
-    if (found) return { found, token };
+    return found && { found, token };
+  }
+
+  async #find(name: string): Promise<{ found: Described; token?: Token }> {
+    const { id: installation, permissions } = await this.#installationOn(name);
+    const byName = await this.#mintByName(name, installation, forRepository(permissions));
+    if (byName) return byName;
     // A token cannot be narrowed to a name that only redirects, so one that reads only metadata follows it.
     const tokens = new Tokens(() => this.#mint(installation, { permissions: { metadata: 'read' } }), this.#log);
     return { found: await new Client(this.#apiUrl, tokens, this.#log).call(`GET /repos/${name}`, {}, described) };
@@ -119,11 +130,12 @@ export class GitHubApp implements Forge {
   async #installationOn(name: string): Promise<Installed> {
     const call = this.#client.call(`GET /repos/${name}/installation`, {}, installed);
     const installation = await unless([404], call).catch(explainRefusal);
+    this.#slug ??= installation?.app_slug;
     if (installation) return installation;
     throw new TransientError(`The GitHub App is not installed on ${name}. Install it there, or correct the name.`);
   }
 
-  #mint({ id }: Installed, narrowing: Record<string, unknown>) {
+  #mint(id: number, narrowing: Record<string, unknown>) {
     return this.#client.call('POST /app/installations/{id}/access_tokens', { id, ...narrowing }, minted);
   }
 

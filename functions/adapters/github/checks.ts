@@ -18,10 +18,10 @@ const checkRun = z.object({
 
 export async function startCheck(
   repo: Installation,
-  { name, commit, rerun, title }: NewCheck,
+  { name, commit, rerun, title, summary = '' }: NewCheck,
   onRepeat?: () => Promise<void>,
 ): Promise<number> {
-  const output = { title: clip(title, titleBytes), summary: '' };
+  const output = { title: clip(title, titleBytes), summary: clip(summary, longTextBytes) };
   // Without it, GitHub links to the App's homepage.
   const details_url = `${repo.webUrl}/${rerun.kind === 'pull' ? `pull/${rerun.number}` : `commit/${commit}`}`;
   const values = {

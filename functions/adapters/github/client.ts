@@ -1,4 +1,5 @@
 import { request } from '@octokit/request';
+import type { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { InputError, messageOf } from '../../model/errors.ts';
 import type { Log } from '../../ports/log.ts';
@@ -26,7 +27,7 @@ export interface Installation {
   name: string;
   appId: number;
   /** The account that the App writes as. */
-  botLogin: string;
+  botLogin(): Promise<string>;
   /** The repository's page. */
   webUrl: string;
   /** Its routes start below the repository. It goes by id, because a name can pass to someone else. */
@@ -35,6 +36,8 @@ export interface Installation {
   graphql: Client;
   /** Its token reads the organization's teams and nothing else. */
   teams: Client;
+  /** By `base...head`. Two commits keep theirs for good. */
+  mergeBases: LRUCache<string, string>;
 }
 
 /** As much of a repository as it takes to read its files. */
@@ -62,7 +65,7 @@ export class Client {
   readonly #baseUrl: string;
   readonly #tokens: Tokens;
   readonly #log: Log;
-  readonly #polled = new Map<string, Page<unknown> & { url: string; etag: string }>();
+  readonly #polled = new Map<string, { page: Page<unknown>; url: string; at: number; etag?: string }>();
 
   constructor(baseUrl: string, tokens: Tokens, log: Log) {
     this.#baseUrl = baseUrl;
@@ -103,32 +106,35 @@ export class Client {
   }
 
   /** For a read that is repeated. An answer that has not changed since the last time uses none of GitHub's quota. */
-  poll<T>(route: Route, values: Values, answer: z.ZodType<T>): Promise<Page<T>> {
+  poll<T>(route: Route, values: Values, answer: z.ZodType<T>, maxAgeMs = 0): Promise<Page<T>> {
     const [slot, url] = [`${route} ${values.page}`, urlOf(this.#baseUrl, route, values).href];
     return this.#persist(route, async (token) => {
       const last = this.#polled.get(slot);
       const known = last?.url === url ? last : undefined;
+      const at = Date.now();
+      if (known && at < known.at + maxAgeMs) return structuredClone(known.page) as Page<T>;
       const reply = await unless([304], this.#send(route, values, token, { etag: known?.etag }));
-      if (!reply) return structuredClone(known) as Page<T>;
-      const page = pageOf(answer, reply);
-      if (reply.headers.etag) this.#polled.set(slot, { ...structuredClone(page), url, etag: reply.headers.etag });
-      return page;
+      const page = reply ? pageOf(answer, reply) : (known?.page as Page<T>);
+      this.#polled.set(slot, { page, url, at, etag: reply ? reply.headers.etag : known?.etag });
+      return structuredClone(page);
     });
   }
 
-  /** The list must come newest first, or a page that has not changed could hide that another now follows. */
   pollList<T>(route: Route, values: Values, answer: z.ZodType<T[]>): Promise<T[]> {
     return allPages((paging) => this.poll(route, { ...values, ...paging }, answer));
   }
 
-  /** `consume` starts over if the stream breaks. */
+  /** `consume` starts over if the stream breaks, but only once, because a download's host may be blocked for good. */
   download(route: Route, values: Values, consume: (body: ReadableStream) => Promise<void>): Promise<void> {
-    return this.#persist(route, async (token) => {
+    let failures = 0;
+    const mayRetry = (error: unknown) => !isServerFailure(error) || failures++ === 0;
+    const attempt = async (token: Token) => {
       const { data } = await this.#send(route, values, token, { isStream: true });
       await consume(data).catch((error) => {
         throw error instanceof InputError ? error : new GitHubError(`A download broke off: ${messageOf(error)}`);
       });
-    });
+    };
+    return this.#persist(route, attempt, mayRetry);
   }
 
   async #send(
@@ -191,7 +197,8 @@ async function allPages<T>(get: (paging: Values) => Promise<Page<T[]>>): Promise
   for (let page = 1; ; page++) {
     const { content, next } = await get({ per_page: pageSize, page });
     items.push(...content);
-    if (!next) return items;
+    // A full page that has not changed would not say that another now follows.
+    if (!next && content.length < pageSize) return items;
   }
 }
 

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { type Comment, CommentRefused, type ListedComment, type OwnComment, type Reaction } from '../../ports/forge.ts';
+import { isByApp, ownWithMarker } from './authorship.ts';
 import type { Installation } from './client.ts';
 import { GitHubError, unless } from './errors.ts';
 import { appId, clip, ignored, longTextBytes, marked, time } from './fields.ts';
@@ -19,24 +20,29 @@ type RawComment = z.infer<typeof comment>;
 export async function upsertComment(
   repo: Installation,
   number: number,
-  { marker, body: text, knownId, create = true }: OwnComment,
+  { marker, body: text, knownId, isNews, create = true }: OwnComment,
 ): Promise<{ id: number; updatedAt: string } | undefined> {
   const body = marked(marker, text);
-  const isOurs = (found: RawComment) =>
-    (found.performed_via_github_app === repo.appId || found.user?.login === repo.botLogin) &&
-    found.body.startsWith(marker);
+  const ours = (all: RawComment[]) =>
+    ownWithMarker(all, marker, (each) => isByApp(repo, each.performed_via_github_app, each.user?.login));
   const search = async () => {
     const all = await repo.client.list('GET /issues/{number}/comments', { number }, z.array(comment));
-    const [first, ...doubles] = all.filter(isOurs);
+    const [first, ...doubles] = await ours(all);
     // A create whose answer was lost can land after its retry.
     for (const { id } of doubles)
       await unless([404], repo.client.call('DELETE /issues/comments/{id}', { id }, ignored));
     return first;
   };
 
-  const known = knownId === undefined ? undefined : await fetchComment(repo, knownId);
-  const existing = known && isOurs(known) ? known : await search();
-  let saved = existing && (await edit(repo, existing, body));
+  const findAndEdit = async () => {
+    const known = knownId === undefined ? undefined : await fetchComment(repo, knownId);
+    const existing = (await ours(known ? [known] : []))[0] ?? (await search());
+    return existing && existing.body !== body ? edit(repo, existing.id, body).catch(explainRefusal) : existing;
+  };
+
+  // The known comment may be that of an App which has been replaced since.
+  let saved = isNews && knownId ? await unless([403], edit(repo, knownId, body)) : undefined;
+  if (!isNews || knownId) saved ??= await findAndEdit();
   if (create)
     saved ??= await repo.client
       .create('POST /issues/{number}/comments', { number, body }, comment, search)
@@ -45,11 +51,8 @@ export async function upsertComment(
 }
 
 /** Undefined if the comment has just been deleted. */
-async function edit(repo: Installation, existing: RawComment, body: string): Promise<RawComment | undefined> {
-  if (existing.body === body) return existing;
-  return unless([404], repo.client.call('PATCH /issues/comments/{id}', { id: existing.id, body }, comment)).catch(
-    explainRefusal,
-  );
+function edit(repo: Installation, id: number, body: string): Promise<RawComment | undefined> {
+  return unless([404], repo.client.call('PATCH /issues/comments/{id}', { id, body }, comment));
 }
 
 function fetchComment(repo: Installation, id: number): Promise<RawComment | undefined> {

@@ -7,7 +7,7 @@ import type { JobKey } from '../../model/job-key.ts';
 import type { WebhookReader } from '../../ports/forge.ts';
 import type { Secret } from '../../ports/secrets.ts';
 import { keysOfClick } from './clicks.ts';
-import { stacked, trunkOf } from './fields.ts';
+import { stacked, trunkOf, withId } from './fields.ts';
 
 /** `secret` gives undefined until the App is set up. */
 export function gitHubWebhooks(config: OperatorConfig, secret: () => Promise<Secret | undefined>): WebhookReader {
@@ -99,22 +99,22 @@ const readers = new Map<string, EventReader>([
   ['check_suite', (payload) => keysOfClick('check_suite', payload)],
 ]);
 
-const aboutRepository = z.object({ repository: z.object({ full_name: z.string() }) });
+const aboutRepository = z.object({ repository: z.object({ full_name: z.string() }), installation: withId.optional() });
 
 /** What a verified webhook asks Lockstep to look at, if anything. */
 export function jobKeysOf(
   event: string,
   body: string,
   config: OperatorConfig,
-): { repository: string; keys: JobKey[] } | undefined {
+): { repository: string; installation?: number; keys: JobKey[] } | undefined {
   const read = readers.get(event);
   if (!read) return undefined;
   const payload = parseJson(body);
-  const name = aboutRepository.safeParse(payload).data?.repository.full_name;
-  const repository = name === undefined ? undefined : findRepository(config, name);
+  const about = aboutRepository.safeParse(payload).data;
+  const repository = about && findRepository(config, about.repository.full_name);
   if (!repository) return undefined;
   const keys = read(payload, repository);
-  return keys.length > 0 ? { repository: repository.name, keys } : undefined;
+  return keys.length > 0 ? { repository: repository.name, installation: about.installation?.id, keys } : undefined;
 }
 
 function parseJson(body: string): unknown {

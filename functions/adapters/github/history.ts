@@ -27,10 +27,15 @@ const comparison = z.object({ merge_base_commit: withSha, total_commits: z.numbe
 
 /** Undefined if a commit is gone, or the two share no history. */
 export async function mergeBase(repo: Installation, base: string, head: string): Promise<string | undefined> {
-  return compare(repo, base, head, { per_page: 1 }).then(
-    (found) => found?.merge_base_commit.sha,
-    async (error) => (await walkIfTooLarge(error, repo, base, head))?.mergeBase,
-  );
+  const key = `${base}...${head}`;
+  const found =
+    repo.mergeBases.get(key) ??
+    (await compare(repo, base, head, { per_page: 1 }).then(
+      (found) => found?.merge_base_commit.sha,
+      async (error) => (await walkIfTooLarge(error, repo, base, head))?.mergeBase,
+    ));
+  repo.mergeBases.set(key, found);
+  return found;
 }
 
 export async function descends(repo: Installation, { from, to }: { from: string; to: string }): Promise<boolean> {
@@ -41,6 +46,7 @@ export async function descends(repo: Installation, { from, to }: { from: string;
 export async function firstParents(repo: Installation, from: string, to: string): Promise<Commit[] | undefined> {
   const range = await compareInPages(repo, from, to).catch((error) => walkIfTooLarge(error, repo, from, to));
   if (range?.mergeBase !== from) return undefined;
+  repo.mergeBases.set(`${from}...${to}`, from);
   const line: Commit[] = [];
   for (let next = range.ahead.get(to); next; next = range.ahead.get(next.parents[0] ?? '')) line.push(next);
   return line;

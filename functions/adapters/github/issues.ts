@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { OwnIssue } from '../../ports/forge.ts';
+import { isByApp, ownWithMarker } from './authorship.ts';
 import type { Installation } from './client.ts';
 import { unless } from './errors.ts';
 import { appId, clip, ignored, login, marked, time } from './fields.ts';
@@ -40,21 +41,25 @@ export async function closeIssue(repo: Installation, which: OwnIssue): Promise<v
 
 export async function ownIssue(repo: Installation, number: number): Promise<{ updatedAt: string } | undefined> {
   const found = await fetchIssue(repo, number);
-  return found && isByApp(repo, found) ? { updatedAt: found.updated_at } : undefined;
+  return found && (await isOwn(repo, found)) ? { updatedAt: found.updated_at } : undefined;
 }
 
 function fetchIssue(repo: Installation, number: number): Promise<Issue | undefined> {
   return unless([404, gone], repo.client.call('GET /issues/{number}', { number }, issue));
 }
 
-/** GitHub can leave the App out of an issue that it opened. */
-function isByApp(repo: Installation, { user, performed_via_github_app: app }: Issue): boolean {
-  return app === repo.appId || user === repo.botLogin;
+function isOwn(repo: Installation, { user, performed_via_github_app: app }: Issue): Promise<boolean> {
+  return isByApp(repo, app, user);
 }
 
 async function findOpen(repo: Installation, { marker, knownNumber }: OwnIssue): Promise<Issue | undefined> {
-  const isOurs = (found: Issue) => found.state === 'open' && isByApp(repo, found) && found.body?.startsWith(marker);
+  const among = async (issues: Issue[] = []) => {
+    const open = issues.filter(({ state }) => state === 'open');
+    return (await ownWithMarker(open, marker, (each) => isOwn(repo, each)))[0];
+  };
   const known = knownNumber === undefined ? undefined : await fetchIssue(repo, knownNumber);
-  if (known && isOurs(known)) return known;
-  return (await unless([gone], repo.client.list('GET /issues', { state: 'open' }, z.array(issue))))?.find(isOurs);
+  return (
+    (await among(known && [known])) ??
+    among(await unless([gone], repo.client.list('GET /issues', { state: 'open' }, z.array(issue))))
+  );
 }

@@ -19,7 +19,7 @@ export async function canWrite(repo: Installation, login: string): Promise<boole
 }
 
 export async function approvingReviews(repo: Installation, number: number): Promise<ApprovingReview[]> {
-  const reviews = await repo.client.list('GET /pulls/{number}/reviews', { number }, z.array(review));
+  const reviews = await repo.client.pollList('GET /pulls/{number}/reviews', { number }, z.array(review));
   const deciding = reviews.filter(({ user, state }) => user?.type === 'User' && decidingStates.includes(state));
   // GitHub lists reviews oldest first, so the map keeps each person's latest.
   const latest = new Map(deciding.map((each) => [each.user?.login, each]));
@@ -32,8 +32,8 @@ export async function isInTeam(repo: Installation, login: string, team: string):
   const [org, slug] = team.split('/');
   const route = 'GET /orgs/{org}/teams/{slug}/memberships/{login}';
   try {
-    const found = await unless([404], repo.teams.call(route, { org, slug, login }, z.object({ state: z.string() })));
-    return found?.state === 'active';
+    const found = await unless([404], repo.teams.poll(route, { org, slug, login }, z.object({ state: z.string() })));
+    return found?.content.state === 'active';
   } catch (error) {
     if (error instanceof NotPermitted) return undefined;
     throw error;

@@ -10,12 +10,13 @@ function pullOf(repo: Installation) {
       number: z.number(),
       state: z.enum(['open', 'closed']),
       user: login,
+      comments: z.number().optional(),
       merged_at: time.nullable(),
       head: z.object({ sha: z.string(), repo: withId.nullable() }),
       base: z.object({ ref: z.string(), repo: z.object({ default_branch: z.string() }) }),
     })
     .transform(
-      ({ number, state, user, merged_at, head, base, stack }): PullRequest => ({
+      ({ number, state, user, comments, merged_at, head, base, stack }): PullRequest => ({
         number,
         state: merged_at === null ? state : 'merged',
         head: head.sha,
@@ -23,13 +24,14 @@ function pullOf(repo: Installation) {
         targetsDefaultBranch: trunkOf({ base, stack }) === base.repo.default_branch,
         fromFork: head.repo?.id !== repo.id,
         author: user,
+        comments,
         mergedAt: merged_at ?? undefined,
       }),
     );
 }
 
-export function pullRequest(repo: Installation, number: number): Promise<PullRequest> {
-  return repo.client.call('GET /pulls/{number}', { number }, pullOf(repo));
+export async function pullRequest(repo: Installation, number: number): Promise<PullRequest> {
+  return (await repo.client.poll('GET /pulls/{number}', { number }, pullOf(repo))).content;
 }
 
 export function openPullRequests(repo: Installation): Promise<PullRequest[]> {

@@ -103,7 +103,10 @@ async function checkoutAt(repo: GitObjects, commit: string): Promise<Checkout> {
   const tree = await repo.tree(commit);
   if (!tree) throw new InputError(`There is no commit ${commit}. Correct the ref.`);
   const isSmall = [...tree.values()].reduce((bytes, { size }) => bytes + size, 0) <= smallRepositoryBytes;
-  return new TreeCheckout(tree, new BlobCache(repo, async () => tree, isSmall ? 0 : Number.POSITIVE_INFINITY));
+  return new TreeCheckout(
+    tree,
+    new BlobCache(repo, async () => tree, { readsBeforeArchive: isSmall ? 0 : Number.POSITIVE_INFINITY }),
+  );
 }
 
 function parse<T>(bytes: Buffer, schema: z.ZodType<T>, url: URL): T {

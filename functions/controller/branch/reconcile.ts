@@ -15,6 +15,9 @@ import { advance } from './pushes.ts';
 
 type Context = Using<'repo' | 'store' | 'settings' | 'revisions' | 'requeue'>;
 
+// A wide merge starts a job for each stack, and they need not all ask for the tip.
+const recentMs = 14_000;
+
 /** Records which stacks the branch's new commits touch, and then requeues those stacks and their reports. */
 export async function followBranch(context: Context): Promise<Next> {
   const { repo, store, settings, requeue } = context;
@@ -52,7 +55,7 @@ export async function followBranch(context: Context): Promise<Next> {
 export async function catchUp(context: Context & Using<'log'>): Promise<void> {
   const { repo, store, settings, revisions, log } = context;
   try {
-    const [branch, tip] = await Promise.all([store.branch.read(), repo.branchTip(settings.branch)]);
+    const [branch, tip] = await Promise.all([store.branch.read(), repo.branchTip(settings.branch, recentMs)]);
     if (!tip || tip === branch?.tip) return;
     // Once the tip is saved, only this entry tells the resync that there may be more to do.
     await store.schedule.makeDue({ kind: 'branch' });

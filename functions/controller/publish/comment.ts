@@ -22,7 +22,7 @@ type Context = Using<'repo' | 'store' | 'config'>;
 
 /** Shows a plan in an open pull request's comment. It gives what merging would now approve, or why it could not. */
 export async function publishPlan(
-  { repo, store, config }: Context,
+  { repo, store, config, attempt }: Context & Using<'attempt'>,
   pull: PullRequest,
   record: PullRecord,
   plan: PullRequestPlan,
@@ -37,6 +37,7 @@ export async function publishPlan(
       marker: commentMarker(config.name),
       body: pullRequestComment(input),
       knownId: record.commentId,
+      isNews: record.commentId ? record.plan?.head !== pull.head : pull.comments === 0 && !attempt.isRepeat,
       create: !isEmpty,
     })
     .catch(refusalOf);
@@ -69,7 +70,7 @@ function refusalOf(error: unknown): CommentRefused {
 /** Shows the apply in a merged pull request's comment. */
 export async function publishApply(
   context: Context & Using<'attempt' | 'requeue' | 'log'>,
-  { pull, record, scope }: { pull: PullRequest; record: Versioned<PullRecord>; scope: Scope },
+  { pull, record, scope }: { pull: Pick<PullRequest, 'number' | 'head'>; record: Versioned<PullRecord>; scope: Scope },
   rerun?: true,
 ): Promise<Next> {
   const { repo, store, config } = context;
@@ -95,6 +96,7 @@ export async function publishApply(
       marker: commentMarker(config.name),
       body,
       knownId: commentId,
+      isNews: commentId !== undefined && !context.attempt.isRepeat,
       create: statuses.length > 0,
     })
     .catch(refusalOf);

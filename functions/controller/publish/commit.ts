@@ -46,7 +46,8 @@ async function publishCheck(
 
   // A concluded check is never changed. So its button stands for what it shows, and its annotations do not double.
   const { check } = record.content;
-  const start = { commit, rerun: { kind: 'commit', commit, rerun: true } as const, title: output.title };
+  const { title, summary } = output;
+  const start = { commit, rerun: { kind: 'commit', commit, rerun: true } as const, title, summary };
   const unfinished = await unfinishedCheck(context, commit, check?.concluded ? undefined : check?.id);
   const id = unfinished ?? (await beginCheck(context, start));
   if (id !== check?.id || check.concluded)
@@ -56,11 +57,13 @@ async function publishCheck(
   const pendingApprovals = concluded
     ? pendingApprovalsIn(statuses, new Set(named), new Date(store.clock.now()).toISOString())
     : [];
-  await repo.updateCheck(id, {
-    ...output,
-    annotations: concluded ? annotations : [],
-    buttons: pendingApprovals.length > 0 ? [applyButton] : [],
-  });
+  // A check that has just been started already says all, unless it is to be concluded.
+  if (unfinished || concluded)
+    await repo.updateCheck(id, {
+      ...output,
+      annotations: concluded ? annotations : [],
+      buttons: pendingApprovals.length > 0 ? [applyButton] : [],
+    });
   await record.save({ check: { id, concluded }, lastPublished: next, pendingApprovals });
   return undefined;
 }

@@ -24,7 +24,7 @@ export async function publishDeployments(
     const isBetweenStacks =
       status.state === 'queued' && known?.state === 'in_progress' && stacks.some(({ status }) => status === 'queued');
     if ((known?.state === status.state || isBetweenStacks) && !isRepeat) continue;
-    const id = known?.id ?? (await repo.findOrCreateDeployment({ commit, environment: cluster }));
+    const id = known?.id ?? (await repo.findOrCreateDeployment({ commit, environment: cluster, isNew: !isRepeat }));
     await repo.setDeploymentStatus(id, status);
     await record.save({ deployments: { ...record.content.deployments, [cluster]: { id, state: status.state } } });
   }

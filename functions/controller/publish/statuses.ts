@@ -7,6 +7,8 @@ import type { Scope } from '../stack/status.ts';
 import { retriable, statusesOf } from '../stack/status.ts';
 import { throttle } from './throttle.ts';
 
+const startsWithinMs = 10_000;
+
 /**
  * What the report of an apply should show, and what it is known to show already. If the report is throttled, it
  * gives when to come back. With `rerun`, a person has asked to retry what failed.
@@ -24,6 +26,11 @@ export async function statusesToPublish(
   const later = await throttle(store, scope, last);
   if (later) return later;
   const statuses = await statusesOf(store, scope);
+  // A stack usually starts within a second, and that brings this job back, so "Queued" is not worth a write yet.
+  const queuedUntil = scope.push.sequence + startsWithinMs;
+  const isAboutToStart = statuses.length > 0 && statuses.every(({ status }) => status === 'queued');
+  if (isAboutToStart && !last && !rerun && !attempt.isRepeat && store.clock.now() < queuedUntil)
+    return { requeueAt: queuedUntil };
   if (rerun) await requeue(stackKeys(retriable(statuses)));
   return { statuses, last };
 }

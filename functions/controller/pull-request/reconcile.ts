@@ -26,18 +26,24 @@ const mostRefreshes = 3;
 /** Brings a pull request's comment and check up to date: with its plan while it is open, and then with its apply. */
 export async function reconcilePullRequest(context: JobContext, number: number, replan?: true): Promise<Next> {
   const { repo, store, settings, attempt } = context;
-  const [pull, record] = await Promise.all([repo.pullRequest(number), store.pulls.edit(String(number), {})]);
+  const [branch, record] = await Promise.all([store.branch.read(), store.pulls.edit(String(number), {})]);
+  // Each step of each stack brings a merged pull request here, and a merge is final, so GitHub is not asked again.
+  const merged = branch?.pushes.flatMap(({ merges }) => merges).findLast(({ pull }) => pull?.number === number)?.pull;
+  const scope = merged && scopeOfPull(branch, merged, record.content);
+  if (merged && scope) {
+    await cancelOpenCheck(repo, record);
+    return publishApply(context, { pull: merged, record, scope }, replan);
+  }
+
+  const pull = await repo.pullRequest(number);
   const isOpen = pull.state === 'open' && pull.baseBranch === settings.branch;
   if (!isOpen || replan || record.content.openCheck?.head !== pull.head) await cancelOpenCheck(repo, record);
   if (pull.state === 'closed') return undefined;
   if (pull.state === 'open' && !isOpen) return tellOfMissingBranch(context, pull);
 
-  const branch = await store.branch.read();
-  if (pull.state === 'merged') {
-    const scope = scopeOfPull(branch, pull, record.content);
-    if (scope) return publishApply(context, { pull, record, scope }, replan);
+  if (pull.state === 'merged')
     return (await findLateMerge(context, pull)) ?? publishUnseenMerge(context, pull, record.content);
-  }
+
   const pushes = branch?.pushes ?? [];
   const reason = replan ? 'new' : whyPlan(record.content, { head: pull.head, pushes, now: store.clock.now() });
   if (reason) return planPullRequest(context, { pull, record, pushes }, reason);
@@ -89,7 +95,7 @@ async function planPullRequest(
   if (latest.head !== head || latest.state !== 'open') return { requeueAt: store.clock.now() };
 
   const checkId = await openCheck();
-  const { changes, refusal } = await publishPlan(context, pull, record.content, plan);
+  const { changes, refusal } = await publishPlan(context, latest, record.content, plan);
   await record.save({ ...changes, plan });
   await repo.updateCheck(checkId, await checkOf(context, plan, number, refusal));
   const lifetime = lifetimeOf(plan, reason, store.clock.now());

@@ -94,7 +94,11 @@ export function retriable(statuses: StackStatus[]): string[] {
 }
 
 /** Undefined until the branch's job has seen the merge. That job then requeues the pull request. */
-export function scopeOfPull(branch: Branch | undefined, pull: PullRequest, { plan }: PullRecord): Scope | undefined {
+export function scopeOfPull(
+  branch: Branch | undefined,
+  pull: Pick<PullRequest, 'number' | 'head'>,
+  { plan }: PullRecord,
+): Scope | undefined {
   const isIt = (merge: Merge) => merge.pull?.number === pull.number;
   // A force-push can bring a merge back, in a push that has nothing to report.
   const pushes = branch?.pushes.filter(({ merges }) => merges.some(isIt)) ?? [];

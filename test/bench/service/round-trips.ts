@@ -18,7 +18,10 @@ function stackAt(version: string) {
 /** `roundTrips` is the time spent waiting for answers, in GitHub's round trips. `calls` are all of the step's, to GitHub. */
 export type Step = { roundTrips: number; seconds: number; calls: string[] };
 
-/** Changes one stack by pull requests, with the jobs running as they come. With `cold`, each job has a new worker. */
+/** `cold` workers start anew for each plan and each merge. A `single` one runs one job, which is worse than in life. */
+export type WorkerKind = 'warm' | 'cold' | 'single';
+
+/** Changes one stack by pull requests, with the jobs running as they come. */
 export async function changeAtADistance(site: Site, runs: number) {
   const { github, repo, cluster, lockstep } = site;
   await repo.push({ 'lockstep.yaml': stacksFile(cluster.namespace, 'shop'), ...stackAt('first') });
@@ -42,8 +45,12 @@ export async function changeAtADistance(site: Site, runs: number) {
     return { ...services, renderer: (request) => distance.travel('aws', () => services.renderer(request)) };
   }
 
+  let kind: WorkerKind;
+  let workers = new Workers(start);
+
   /** `action` makes the webhooks, and the step ends with the first request that matches. */
   async function step(action: () => Promise<unknown>, end: RegExp): Promise<Step> {
+    if (kind === 'cold') workers = new Workers(start);
     github.webhooks.hold();
     await action();
     github.calls.length = 0;
@@ -64,18 +71,17 @@ export async function changeAtADistance(site: Site, runs: number) {
     const open = async () => {
       pull = await repo.openPullRequest(stackAt(version));
     };
+    // For a minute after a push, Lockstep makes a call more to rule out that GitHub names an old tip.
+    await lockstep.resync({ afterMinutes: 2 });
     const plan = await step(open, /^POST .*\/comments$/);
     const merge = await step(() => pull.merge(), /^cluster PATCH (?!.*dryRun)/);
     if (!pull.comments()[0].body.includes('Applied and healthy')) throw new Error('The change was not applied.');
     return { plan, merge };
   }
 
-  const changes = { warm: [], cold: [] };
-  site.aroundJobs((_, run) => run(start()));
-  for (let run = 0; run < runs; run++) changes.cold.push(await change(`cold-${run}`));
-  const workers = new Workers(start);
-  site.aroundJobs((job, run) => workers.run(job, run));
-  await change('warming');
-  for (let run = 0; run < runs; run++) changes.warm.push(await change(`warm-${run}`));
+  const changes = { warm: [], cold: [], single: [] };
+  site.aroundJobs((job, run) => (kind === 'single' ? run(start()) : workers.run(job, run)));
+  for (kind of ['single', 'cold', 'warm'] as const)
+    for (let run = 0; run < runs; run++) changes[kind].push(await change(`${kind}-${run}`));
   return changes;
 }

@@ -74,8 +74,14 @@ export function portOf(repo: Repository): Port {
       return { id: comment.id, updatedAt: comment.updatedAt };
     },
 
-    async startCheck({ name, commit, title, rerun }) {
-      const shown = { status: 'in_progress', conclusion: null, output: { title }, annotations: [], actions: [] };
+    async startCheck({ name, commit, title, summary, rerun }) {
+      const shown = {
+        status: 'in_progress',
+        conclusion: null,
+        output: { title, summary },
+        annotations: [],
+        actions: [],
+      };
       records.checks.push({ id: repo.nextId(), name, head_sha: commit, rerun, ...shown });
       return records.checks.at(-1).id;
     },
@@ -92,8 +98,8 @@ export function portOf(repo: Repository): Port {
         .map(({ id, status, rerun }) => ({ id, completed: status === 'completed', rerun }))
         .reverse(),
 
-    async findOrCreateDeployment({ commit: sha, environment }) {
-      const found = records.deployments.find((each) => each.sha === sha && each.environment === environment);
+    async findOrCreateDeployment({ commit: sha, environment, isNew }) {
+      const found = records.deployments.find((each) => !isNew && each.sha === sha && each.environment === environment);
       if (!found) records.deployments.push({ id: repo.nextId(), sha, environment, statuses: [] });
       return (found ?? records.deployments.at(-1)).id;
     },

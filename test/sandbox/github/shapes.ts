@@ -88,6 +88,7 @@ export const listedPullJson = (repo: Repo, pull: Pull) => ({
 
 export const pullJson = (repo: Repo, pull: Pull) => ({
   ...listedPullJson(repo, pull),
+  comments: repo.comments.filter(({ number }) => number === pull.number).length,
   merged: Boolean(pull.merged),
   merged_by: pull.merged ? userJson(pull.merged.by) : null,
   mergeable: pull.mergeable,

@@ -46,6 +46,15 @@ test('the stand-in grants just what the App asks for, so these tests show that i
   expect(github.app.permissions).toEqual(appNeeds.permissions);
 });
 
+test("a webhook's installation saves a call, and another's does no harm", async ({ github, hosted, count }) => {
+  const repo = await appOn(github).repository(hosted.fullName, hosted.installationId());
+  expect([repo.id, count('')]).toEqual([hosted.id, 1]);
+
+  const namesake = await github.createRepository(hosted.fullName.replace('example', 'outsider'), { a: '1' });
+  for (const wrong of [namesake.installationId(), 1])
+    expect((await appOn(github).repository(hosted.fullName, wrong)).id).toBe(hosted.id);
+});
+
 test('a renamed repository resolves by its old name', async ({ github, hosted, repo }) => {
   const name = hosted.fullName;
   hosted.rename('example/renamed');

@@ -21,7 +21,7 @@ test("a commit has Git's entries and ids, also when GitHub cuts its tree short",
     'apps/vendor': { submodule: 'a'.repeat(40) },
   });
   for (github.limits.treeEntries of [100, 5]) {
-    const checkout = await new GitReader(repo).at(commit);
+    const checkout = await new GitReader({ ...repo }).at(commit);
     expect(await checkout.children('apps')).toEqual([
       { path: 'apps/link', type: 'link' },
       { path: 'apps/shop', type: 'folder' },
@@ -38,11 +38,22 @@ test("a commit has Git's entries and ids, also when GitHub cuts its tree short",
   }
 });
 
-test('a few files cost a call each, once for all commits', async ({ hosted, repo, count }) => {
-  const source = new GitReader(repo);
-  for (const commit of [await hosted.push(manifests(50)), await hosted.push({ other: '1' })]) {
-    expect(await readAll(await source.at(commit), Object.keys(manifests(3)))).toEqual(manifests(3));
-  }
+test('a worker keeps what it has read, so a later job fetches only what is new', async ({ hosted, repo, count }) => {
+  const read = async (commit, paths) => readAll(await new GitReader(repo).at(commit), paths);
+  const first = await hosted.push(manifests(50));
+  for (const _ of [1, 2]) expect(await read(first, Object.keys(manifests(50)))).toEqual(manifests(50));
+  expect(await read(await hosted.push({ other: '1' }), ['apps/0.yaml', 'other'])).toMatchObject({ other: '1' });
+  expect([count('/git/trees/'), count('/git/blobs/'), count('/tarball/')]).toEqual([2, 1, 1]);
+
+  // Each stack of a wide merge has a job of its own, which reads one new file.
+  const wide = await hosted.push(manifests(50, 'more'));
+  for (const path of Object.keys(manifests(50, 'more'))) await read(wide, [path]);
+  expect([count('/git/trees/'), count('/git/blobs/'), count('/tarball/')]).toEqual([3, 1 + 4, 2]);
+});
+
+test('of a large repository, a few files cost a call each', async ({ hosted, repo, count }) => {
+  const checkout = await new GitReader(repo).at(await hosted.push({ ...manifests(50), video: Buffer.alloc(2 ** 23) }));
+  expect(await readAll(checkout, Object.keys(manifests(3)))).toEqual(manifests(3));
   expect([count('/git/blobs/'), count('/tarball/')]).toEqual([3, 0]);
 });
 
@@ -62,7 +73,7 @@ test('many files come in one tarball, but for those that it drops or rewrites', 
   expect(await readAll(await source.at(await hosted.push(files)), Object.keys(files))).toEqual(files);
   const later = await source.at(await hosted.push({ 'new.yaml': 'name: new\n' }));
   await readAll(later, ['README.md', 'new.yaml']);
-  expect([count('/git/blobs/'), count('/tarball/')]).toEqual([24 + 3 + 1, 1]);
+  expect([count('/git/blobs/'), count('/tarball/')]).toEqual([3 + 1, 1]);
 });
 
 test('without the tarball, the files cost a call each', async ({ github, hosted, repo, count }) => {
