@@ -42,6 +42,7 @@ export function grantData({ webhook, plan, apply, render, sweep }: Functions, da
   });
   allow(plan, { actions: write, resources: below('pulls', 'commits', 'pauses', 'releases', 'due', 'drift', 'live') });
   allow(plan, { actions: write, resources: below('interventions', 'notified', 'outbox', 'dashboard', 'corrections') });
+  allow(plan, { actions: ['s3:GetObject', 's3:PutObject'], resources: [bucket.arnForObjects('writes/*')] });
   allow(sweep, { actions: write, resources: below('due', 'sweep') });
   // A * spans slashes, so repositories/*/due/* alone would cover the history of a stack that is named "due".
   for (const lambda of [plan, sweep]) {

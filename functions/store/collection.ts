@@ -1,6 +1,6 @@
 import { TransientError } from '../model/errors.ts';
 import type { Blobs } from '../ports/blobs.ts';
-import { type Codec, ifUnopenable } from './codec.ts';
+import { type Codec, Damaged, ifUnopenable, TooNew } from './codec.ts';
 
 export interface Stored<Content> {
   content: Content;
@@ -48,6 +48,15 @@ export class Collection<Content extends object> {
   /** For a document that only spares work, and so counts as absent when it is damaged or too new. */
   tryGet(name: string): Promise<Content | undefined> {
     return this.read(name).catch(ifUnopenable);
+  }
+
+  /** The same, with the tag that it takes to replace it. */
+  async tryOpen(name: string): Promise<{ content?: Content; tag: string | null }> {
+    const stored = await this.open(name).catch(async (error) => {
+      if (error instanceof Damaged || error instanceof TooNew) return { tag: await this.tagOf(name) };
+      throw error;
+    });
+    return stored ?? { tag: null };
   }
 
   /** For replacing a document that does not open. */

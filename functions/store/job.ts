@@ -22,6 +22,8 @@ const job = z.object({
   /** The webhook delivery or the resync that set it off, for following one through the logs. */
   delivery: z.string(),
   receivedAt: z.number(),
+  /** The App's installation, as the webhook named it. */
+  installation: z.number().optional(),
   /** How many jobs led to this one. */
   hops: z.number(),
   /** The job runs only if the schedule says that it is due, so a repeated message costs almost nothing. */

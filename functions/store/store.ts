@@ -15,6 +15,7 @@ import { approvalCodec, historyCodec, interventionsCodec, pauseCodec, progressCo
 import { commitCodec, driftCodec, pullCodec, resyncCodec } from './reports.ts';
 import { Schedule } from './schedule.ts';
 import { handoverCodec, stateCodec } from './stack-state.ts';
+import { writesCodec } from './writes.ts';
 
 export interface Storage {
   blobs: Blobs;
@@ -51,6 +52,8 @@ export class Store {
   readonly branch;
   readonly inputPaths;
   readonly resync;
+  /** By owner, and shared with that owner's other repositories, as GitHub's limits are. */
+  readonly writes;
   readonly dashboard;
   readonly schedule: Schedule;
   readonly clock: Clock;
@@ -81,6 +84,7 @@ export class Store {
     this.inputPaths = collection('branch', inputPathsCodec).only('footprints');
     this.resync = collection('sweep', resyncCodec).only('pulls');
     this.dashboard = collection('dashboard', dashboardCodec).only('dashboard');
+    this.writes = new Collection({ blobs, prefix: 'writes/', locate, codec: writesCodec });
     this.schedule = new Schedule(blobs, clock, prefix);
     this.clock = clock;
     this.url = urlOf(prefix);

@@ -80,6 +80,8 @@ vi.mock('../../functions/config/build.ts', () => build);
 test('the input paths that one build cached are not trusted by the next', async ({ lockstep, team }) => {
   const kustomized = { 'a/kustomization.yaml': 'resources: [settings.yaml]\n', ...settings('a', {}) };
   await team.push({ 'lockstep.yaml': stacksFile('shop', 'a'), ...kustomized });
+  // Without a tarball, each file that is read shows as a call.
+  lockstep.rule = ({ name }) => (name.endsWith('forge archive') ? async () => new Map() : undefined);
   async function filesReadFor(words) {
     lockstep.calls.length = 0;
     await team.push({ 'README.md': words });

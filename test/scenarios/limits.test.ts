@@ -3,7 +3,7 @@ import { rateLimit } from '../memory/faults.ts';
 import { forgeWrite } from '../memory/service.ts';
 import { stacksFile } from '../sandbox/manifests.ts';
 import { checkOn, commentOn, settings } from '../sandbox/team.ts';
-import { test } from './fixtures.ts';
+import { minute, test } from './fixtures.ts';
 
 test('a secondary rate limit on any write delays it, and loses none', async ({ repo, cluster, lockstep, team }) => {
   const refused = new Set();
@@ -70,6 +70,35 @@ test("a base change over 120 stacks is shown once, and stays within a minute's r
   expect(checkOn(repo).conclusion).toBe('success');
   expect(repo.deployments().map(({ statuses }) => statuses.at(-1).state)).toEqual(['success', 'success']);
   expect(lockstep.forgeWrites().length).toBeLessThan(80);
+});
+
+test("a burst of pull requests stays within a minute's writes, and their checks go first", async ({
+  clock,
+  repo,
+  cluster,
+  lockstep,
+  team,
+}) => {
+  await team.push({
+    'lockstep.yaml': stacksFile(cluster.namespace, 'shop', 'blog'),
+    ...settings('shop', {}),
+    ...settings('blog', {}),
+  });
+  const writes = [];
+  lockstep.rule = ({ name }) => void (forgeWrite.test(name) && writes.push({ name, at: clock.now() }));
+  const pulls = [];
+  for (let v = 0; v < 30; v++) pulls.push(await repo.openPullRequest(settings('shop', { v: `${v}` })));
+  await lockstep.settle();
+  await team.push(settings('blog', { v: 'new' }));
+  expect(await team.dataOf('blog')).toEqual({ v: 'new' });
+  expect((await team.say(pulls[0], '/lockstep pause')).reply).toContain('Paused');
+
+  await lockstep.runFor({ minutes: 3 });
+  expect([...pulls, repo].map((each) => checkOn(each).conclusion)).toEqual(Array(31).fill('success'));
+  for (const { at } of writes)
+    expect(writes.filter((each) => at <= each.at && each.at < at + minute).length).toBeLessThanOrEqual(80);
+  const jobs = writes.map(({ name }) => name.split(' ')[0]);
+  expect(jobs.lastIndexOf('pull')).toBeLessThan(jobs.indexOf('commit'));
 });
 
 test('pushes that wait in the queue cost one plan, of the newest', async ({ repo, cluster, team }) => {

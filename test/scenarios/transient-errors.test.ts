@@ -12,7 +12,7 @@ test.for(['stack', 'branch'])(
   async (job, { repo, lockstep, team }) => {
     await team.push(shop);
     const pull = await team.open(settings('shop', { v: 'new' }));
-    lockstep.rule = on(`${job} job: forge blob`, fail);
+    lockstep.rule = on(new RegExp(`${job} job: forge (archive|blob)`), fail);
     await team.merge(pull);
     expect(lockstep.measured('Failures')).toBeGreaterThan(0);
 
@@ -43,11 +43,11 @@ test('a pull request is planned and applied whichever single call fails', async 
 });
 
 describe('a plan', () => {
-  test.for(['renderer render', 'blobs get state/', 'forge blob', 'forge tree'])(
+  test.for(['renderer render', 'blobs get state/', 'forge (archive|blob)', 'forge tree'])(
     'is delayed and not failed while %s fails',
     async (call, { lockstep, team }) => {
       await team.push(kustomized);
-      lockstep.rule = on(`pull job: ${call}`, fail);
+      lockstep.rule = on(new RegExp(`pull job: ${call}`), fail);
       const pull = await team.open(settings('shop', { v: 'new' }));
       await lockstep.runFor({ minutes: 120 });
       expect(checkOn(pull)).toMatchObject({ status: 'in_progress', title: 'Planning is delayed' });

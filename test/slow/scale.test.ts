@@ -16,7 +16,7 @@ test("neither the calls for one stack's change nor an idle resync's grow with th
   expect(Math.max(...many.map((calls, index) => calls - few[index]))).toBeLessThan(10);
 });
 
-test('a burst of webhooks leaves every stack and pull request at its newest commit, with no resync', async () => {
+test('a burst of webhooks leaves every stack and pull request at its newest commit', async () => {
   const outcome = await withSite(servers, (site) => flood(site, 4));
   expect(outcome).toMatchObject({ lost: 0, supersededPlans: 0, atNewest: 4, reported: 4 });
 });

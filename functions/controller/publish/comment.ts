@@ -15,6 +15,7 @@ import type { Store } from '../../store/store.ts';
 import type { Next, Using } from '../context.ts';
 import { pendingApprovalsIn } from '../stack/approvals.ts';
 import type { Scope } from '../stack/status.ts';
+import { reserveWrites } from './pace.ts';
 import { statusesToPublish } from './statuses.ts';
 import { nextPublication } from './throttle.ts';
 
@@ -69,7 +70,7 @@ function refusalOf(error: unknown): CommentRefused {
 
 /** Shows the apply in a merged pull request's comment. */
 export async function publishApply(
-  context: Context & Using<'attempt' | 'requeue' | 'log'>,
+  context: Context & Using<'attempt' | 'requeue' | 'log' | 'settings'>,
   { pull, record, scope }: { pull: Pick<PullRequest, 'number' | 'head'>; record: Versioned<PullRecord>; scope: Scope },
   rerun?: true,
 ): Promise<Next> {
@@ -90,6 +91,8 @@ export async function publishApply(
   const body = pullRequestComment(input);
   const next = nextPublication(last, body, statuses, store.clock.now());
   if (!next || 'requeueAt' in next) return next;
+  const later = await reserveWrites(context, 1, rerun ? 'asked' : 'report');
+  if (later) return later;
 
   const posted = await repo
     .upsertComment(pull.number, {

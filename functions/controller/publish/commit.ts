@@ -8,6 +8,7 @@ import { forbiddenTo } from '../stack/approvers.ts';
 import { pushReportedOn } from '../stack/status.ts';
 import { beginCheck, unfinishedCheck } from './check.ts';
 import { publishDeployments } from './deployment.ts';
+import { reserveWrites, type Urgency } from './pace.ts';
 import { statusesToPublish } from './statuses.ts';
 import { nextPublication } from './throttle.ts';
 
@@ -15,7 +16,7 @@ const applyButton = { label: 'Apply', description: 'Approve what this check show
 
 /** Reports the apply of a commit of the branch, on its check and in a deployment for each cluster. */
 export async function reportCommit(context: JobContext, commit: string, rerun?: true): Promise<Next> {
-  const { repo, store, attempt } = context;
+  const { store } = context;
   const push = pushReportedOn(await store.branch.read(), commit);
   if (!push) return undefined;
   const scope = { push, stacks: push.stacks };
@@ -26,18 +27,18 @@ export async function reportCommit(context: JobContext, commit: string, rerun?: 
 
   // GitHub shows only the newest check, which a late request may have started. So a rerun starts another.
   if (rerun) await record.save({ check: undefined, pendingApprovals: undefined });
-  const next = await publishCheck(context, commit, record, statuses, last);
-  if (push.commit === commit && push.errors.length === 0)
-    await publishDeployments(repo, commit, record, statuses, attempt);
-  return next;
+  const next = await publishCheck(context, commit, record, statuses, { last, urgency: rerun ? 'asked' : 'report' });
+  const hasDeployments = push.commit === commit && push.errors.length === 0;
+  const later = hasDeployments ? await publishDeployments(context, commit, record, statuses) : undefined;
+  return next ?? later;
 }
 
 async function publishCheck(
-  context: Using<'repo' | 'store' | 'config' | 'attempt'>,
+  context: Using<'repo' | 'store' | 'config' | 'settings' | 'attempt'>,
   commit: string,
   record: Versioned<CommitRecord>,
   statuses: StackStatus[],
-  last: Publication | undefined,
+  { last, urgency }: { last: Publication | undefined; urgency: Urgency },
 ): Promise<Next> {
   const { repo, store } = context;
   const { named, annotations, ...output } = applyCheck({ statuses });
@@ -46,6 +47,9 @@ async function publishCheck(
 
   // A concluded check is never changed. So its button stands for what it shows, and its annotations do not double.
   const { check } = record.content;
+  const concluded = output.conclusion !== undefined;
+  const later = await reserveWrites(context, concluded && check?.concluded !== false ? 2 : 1, urgency);
+  if (later) return later;
   const { title, summary } = output;
   const start = { commit, rerun: { kind: 'commit', commit, rerun: true } as const, title, summary };
   const unfinished = await unfinishedCheck(context, commit, check?.concluded ? undefined : check?.id);
@@ -53,7 +57,6 @@ async function publishCheck(
   if (id !== check?.id || check.concluded)
     await record.save({ check: { id, concluded: false }, pendingApprovals: undefined });
 
-  const concluded = output.conclusion !== undefined;
   const pendingApprovals = concluded
     ? pendingApprovalsIn(statuses, new Set(named), new Date(store.clock.now()).toISOString())
     : [];

@@ -1,19 +1,22 @@
 import { groupBy } from '../../model/group-by.ts';
 import type { StackStatus } from '../../model/run.ts';
-import type { Repository } from '../../ports/forge.ts';
 import { deploymentStatus } from '../../report/check.ts';
 import type { Versioned } from '../../store/collection.ts';
 import type { CommitRecord } from '../../store/reports.ts';
-import type { JobAttempt } from '../context.ts';
+import type { Next, Using } from '../context.ts';
+import { reserveWrites } from './pace.ts';
 
 /** Keeps one GitHub deployment for each cluster that a commit touches. */
 export async function publishDeployments(
-  repo: Repository,
+  context: Using<'repo' | 'store' | 'settings' | 'attempt'>,
   commit: string,
   record: Versioned<CommitRecord>,
   statuses: StackStatus[],
-  { isRepeat }: JobAttempt,
-): Promise<void> {
+): Promise<Next> {
+  const {
+    repo,
+    attempt: { isRepeat },
+  } = context;
   for (const [cluster, all] of groupBy(statuses, ({ cluster }) => cluster)) {
     const stacks = all.filter(({ status }) => status !== 'off');
     const known = record.content.deployments?.[cluster];
@@ -24,8 +27,11 @@ export async function publishDeployments(
     const isBetweenStacks =
       status.state === 'queued' && known?.state === 'in_progress' && stacks.some(({ status }) => status === 'queued');
     if ((known?.state === status.state || isBetweenStacks) && !isRepeat) continue;
+    const later = await reserveWrites(context, known ? 1 : 2, 'report');
+    if (later) return later;
     const id = known?.id ?? (await repo.findOrCreateDeployment({ commit, environment: cluster, isNew: !isRepeat }));
     await repo.setDeploymentStatus(id, status);
     await record.save({ deployments: { ...record.content.deployments, [cluster]: { id, state: status.state } } });
   }
+  return undefined;
 }

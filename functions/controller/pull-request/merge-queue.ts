@@ -7,6 +7,7 @@ import type { Versioned } from '../../store/collection.ts';
 import type { CommitRecord } from '../../store/reports.ts';
 import type { JobContext, Next } from '../context.ts';
 import { beginCheck, showingDelay } from '../publish/check.ts';
+import { reserveWrites } from '../publish/pace.ts';
 import { checkOf, planMerge } from './plan.ts';
 
 /** A merge queue waits for the required check on its own commit. Nothing of it is applied or approved. */
@@ -19,6 +20,8 @@ export async function planMergeGroup(
   // The queue's commit becomes the branch's, and its check then belongs to the apply.
   if (pushWith(await store.branch.read(), commit))
     return record.content.lastPublished ? undefined : cancelPlan(context, commit, record);
+  const later = await reserveWrites(context, 2, 'check');
+  if (later) return later;
   const start = {
     commit,
     rerun: { kind: 'merge-group', commit, base } as const,

@@ -14,13 +14,15 @@ import type { JobContext, Next, Using } from '../context.ts';
 import { retryIfTransient } from '../planning.ts';
 import { beginCheck, showingDelay, unfinishedCheck } from '../publish/check.ts';
 import { publishApply, publishPlan, publishUnseenMerge } from '../publish/comment.ts';
+import { reserveWrites } from '../publish/pace.ts';
 import { scopeOfPull } from '../stack/status.ts';
 import { checkOf, planFork, planMerge } from './plan.ts';
 import type { PlanReason } from './staleness.ts';
 import { isOutOfDate, isStale, lifetimeOf, whyPlan } from './staleness.ts';
 import { tellOfMissingBranch } from './stray.ts';
 
-// Each automatic re-plan costs three of GitHub's rationed writes. After this many, a plan is only marked out of date.
+const writesOfPlan = 3;
+// Each automatic re-plan costs those writes again. After this many, a plan is only marked out of date.
 const mostRefreshes = 3;
 
 /** Brings a pull request's comment and check up to date: with its plan while it is open, and then with its apply. */
@@ -46,7 +48,12 @@ export async function reconcilePullRequest(context: JobContext, number: number, 
 
   const pushes = branch?.pushes ?? [];
   const reason = replan ? 'new' : whyPlan(record.content, { head: pull.head, pushes, now: store.clock.now() });
-  if (reason) return planPullRequest(context, { pull, record, pushes }, reason);
+  if (reason) {
+    // A retry seldom has anything new to write.
+    const later =
+      reason === 'retry' ? undefined : await reserveWrites(context, writesOfPlan, replan ? 'asked' : 'check');
+    return later ?? planPullRequest(context, { pull, record, pushes }, reason);
+  }
   if (attempt.isRepeat) await publishAgain(context, pull, record);
   return nextFor(record.content);
 }

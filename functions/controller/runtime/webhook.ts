@@ -24,9 +24,9 @@ export async function receiveWebhook(
     if (webhook.is === 'malformed') return { status: 400, text: webhook.reason };
     if (webhook.is === 'irrelevant') return { status: 202, text: 'Nothing to do.' };
 
-    const { id = clock.randomId(), event, repository, keys } = webhook;
+    const { id = clock.randomId(), event, repository, installation, keys } = webhook;
     facts = { delivery: id, event, repository };
-    const job = { repository, delivery: id, receivedAt: clock.now(), hops: 0 };
+    const job = { repository, installation, delivery: id, receivedAt: clock.now(), hops: 0 };
     await queue.send(keys.map((key) => messageFor({ ...job, key }, `${id}/${key.kind}`)));
     log.info('Enqueued', { ...facts, jobs: keys.map(({ kind }) => kind).join() });
     return { status: 202, text: 'Enqueued.' };

@@ -44,7 +44,7 @@ export async function runJob(services: Services, body: string, limit: Limit): Pr
   const settings = findRepository(config, origin.repository);
   if (!settings) return log.info('The repository is no longer configured');
 
-  const repo = await forge.repository(settings.name);
+  const repo = await forge.repository(settings.name, origin.installation);
   const store = new Store(storage, prefixOfRepository(repo.id));
   const { schedule, clock } = store;
   const entries = await schedule.list(key);

@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
 import type { Site } from './site.ts';
 
@@ -6,9 +6,10 @@ const webhooksForEachStack = 10;
 
 /**
  * Each stack gets two pushes to the branch and a pull request, which is pushed to and then merged or left open. The
- * webhooks of a round are sent at the same time. No round waits for a job, and no resync makes up for a lost one.
+ * webhooks of a round are sent at the same time. No round waits for a job. Resyncs, which bring back what was paced,
+ * start only once it is known what was lost and what the cluster holds. With `inRealTime`, GitHub's quotas hold.
  */
-export async function flood(site: Site, count: number) {
+export async function flood(site: Site, count: number, { inRealTime = false } = {}) {
   const { github, repo, cluster, lockstep } = site;
   const names = Array.from({ length: count }, (_, index) => `app-${index}`);
   const pushed = (name, version) => ({ [`apps/${name}/pushed.yaml`]: yaml(configMap(`${name}-pushed`, { version })) });
@@ -54,6 +55,9 @@ export async function flood(site: Site, count: number) {
 
   github.app.events = ['pull_request', 'push'];
   const firstDelivery = github.webhooks.deliveries.length;
+  const quotas = inRealTime ? github.enforceQuotas() : undefined;
+  github.calls.length = 0;
+  const began = Date.now();
   await round((name) => repo.push(pushed(name, 'second')));
   await round(async (name) => {
     const pull = await repo.openPullRequest(proposed(name, 'first'));
@@ -70,6 +74,16 @@ export async function flood(site: Site, count: number) {
   if (deliveries.length !== count * webhooksForEachStack) throw new Error(`${deliveries.length} webhooks were sent.`);
   const needsJob = ({ event, payload }) => event === 'pull_request' || payload.ref === 'refs/heads/main';
   const live = await site.settings();
+  const lost = deliveries.filter((each) => each.status !== 202 || (needsJob(each) && !handled.has(each.id))).length;
+
+  const isWaiting = async () => (await lockstep.store.schedule.list()).some(({ key }) => key.kind !== 'drift');
+  for (let minutes = 0; minutes < 30 && (await isWaiting()); minutes++) {
+    if (inRealTime) await setTimeout(60_000 - ((Date.now() - began) % 60_000));
+    await lockstep.resync({ afterMinutes: inRealTime ? 0 : 1 });
+  }
+  const writes = github.writes().map(({ at }) => at);
+  const minutesUntil = (times: number[]) => (Math.max(...times) - began) / 60_000;
+  const required = names.filter((name) => !isMerged(name)).map((name) => pulls.get(name).checks()[0]?.completed_at);
   const isAtNewest = (name) =>
     live[`${name}-pushed`].version === 'newest' &&
     live[`${name}-proposed`]?.version === (isMerged(name) ? 'newest' : undefined);
@@ -81,7 +95,11 @@ export async function flood(site: Site, count: number) {
       .some(({ body }) => (isMerged(name) ? /Applied and healthy in|Superseded in/ : /version: newest/).test(body));
   return {
     webhooks: deliveries.length,
-    lost: deliveries.filter((each) => each.status !== 202 || (needsJob(each) && !handled.has(each.id))).length,
+    lost,
+    refusals: quotas?.refusals,
+    writes: writes.length,
+    mostInAMinute: Math.max(...writes.map((from) => writes.filter((at) => from <= at && at < from + 60_000).length)),
+    minutes: { requiredChecks: minutesUntil(required.map(Date.parse)), all: minutesUntil(writes) },
     heads: [...heads.values()].flat().length,
     plannedHeads: new Set(plans.map(({ head }) => head)).size,
     /** Plans of a commit that had been pushed over before their job began. */

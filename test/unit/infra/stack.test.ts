@@ -169,6 +169,7 @@ describe('rights', () => {
     expect(await whoMay(full, 'ecr:BatchGetImage', arn('ecr', 'repository/a/b'))).toBe('');
     expect(await whoMay(full, 'ecr:GetAuthorizationToken', '*')).toBe('plan apply');
     expect(await whoMay(shipped, 'ecr:GetAuthorizationToken', '*')).toBe('');
+    expect(await whoMay(full, 's3:PutObject', `${arnOf(full, 'AWS::S3::Bucket')}/writes/example.json`)).toBe('plan');
     expect(await whoMay(full, 's3:PutObjectTagging', `${arnOf(full, 'AWS::S3::Bucket')}/sources/a`)).toBe('plan apply');
   });
 
