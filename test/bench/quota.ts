@@ -23,21 +23,17 @@ export async function idle(): Promise<Row[]> {
 }
 
 export async function wideMerge(): Promise<Row[]> {
-  const stacks = Number(process.env.STACKS ?? 1000);
+  const stacks = 1000;
   const github = await startGitHub();
   const { toPlan, calls, refusals, minutes, applied, isSecretStored } = await mergeWide(github, stacks).finally(
     github.stop,
   );
-  if (process.env.TRACE)
-    console.log(
-      calls.map((c) => c.replace(/[0-9a-f]{40}|\d+/g, 'N')).reduce((a, c) => ({ ...a, [c]: (a[c] ?? 0) + 1 }), {}),
-    );
   return [
     {
       work: 'One merge that touches 1,000 stacks',
-      measured: `${calls.length} GitHub calls in ${minutes.toFixed(1)} minutes (${toPlan} to plan it), ${refusals} refused, ${applied} stacks applied, ${isSecretStored ? 'a' : 'no'} secret value stored`,
+      measured: `${calls} GitHub calls in ${minutes.toFixed(1)} minutes (${toPlan} to plan it), ${refusals} refused, ${applied} stacks applied, ${isSecretStored ? 'a' : 'no'} secret value stored`,
       target: 'under 300',
-      met: calls.length < 300 && refusals === 0 && applied === stacks && !isSecretStored,
+      met: calls < 300 && refusals === 0 && applied === stacks && !isSecretStored,
     },
   ];
 }

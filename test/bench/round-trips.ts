@@ -7,7 +7,6 @@ import { median } from './timing.ts';
 export async function roundTrips(runs: number): Promise<Row[]> {
   const changes = await withServers((servers) => withSite(servers, (site) => changeAtADistance(site, runs)));
   const steps = (workers: WorkerKind, step: 'plan' | 'merge'): Step[] => changes[workers].map((each) => each[step]);
-  if (process.env.TRACE) for (const w of ['cold', 'warm']) console.log(w, changes[w].at(-1));
   return [
     wait('Webhook to comment, warm workers', steps('warm', 'plan'), 20),
     wait('Webhook to comment, cold workers', steps('cold', 'plan'), 30),
@@ -31,6 +30,6 @@ function wait(work: string, steps: Step[], most: number): Row {
 }
 
 function calls(work: string, steps: Step[], most: number): Row {
-  const count = median(steps.map(({ calls }) => calls.length));
+  const count = median(steps.map(({ calls }) => calls));
   return { work, measured: String(count), target: `at most ${most}`, met: count <= most };
 }

@@ -105,6 +105,7 @@ export class GitHubApp implements Forge {
       webUrl,
       client: clientAt(`${this.#apiUrl}/repositories/${id}`),
       mergeBases: new LRUCache({ max: 1000 }),
+      histories: new LRUCache({ max: 4 }),
       graphql: clientAt(this.#apiUrl.replace(/\/v3$/, '')),
       teams: clientAt(this.#apiUrl, new Tokens<Token>(() => mint(forTeams), this.#log)),
     });

@@ -38,6 +38,8 @@ export interface Installation {
   teams: Client;
   /** By `base...head`. Two commits keep theirs for good. */
   mergeBases: LRUCache<string, string>;
+  /** By commit, how often its ancestors were asked for, and those that have been listed. */
+  histories: LRUCache<string, { questions: number; pages: number; commits: Set<string> }>;
 }
 
 /** As much of a repository as it takes to read its files. */

@@ -6,6 +6,7 @@ import { time, withSha } from './fields.ts';
 
 const maxComparedPages = 10;
 const maxListedPages = 100;
+const comparedBeforeListing = 3;
 
 const commit = z
   .object({
@@ -39,7 +40,24 @@ export async function mergeBase(repo: Installation, base: string, head: string):
 }
 
 export async function descends(repo: Installation, { from, to }: { from: string; to: string }): Promise<boolean> {
-  return from === to || (await mergeBase(repo, from, to)) === from;
+  return from === to || (await isListedBefore(repo, from, to)) || (await mergeBase(repo, from, to)) === from;
+}
+
+/**
+ * After a wide merge, each stack asks whether the tip descends from the commit that it last applied. A page of the tip's
+ * history then answers for a hundred commits. False only means that `from` was not found.
+ */
+async function isListedBefore(repo: Installation, from: string, to: string): Promise<boolean> {
+  if (repo.mergeBases.has(`${from}...${to}`)) return false;
+  const history = repo.histories.get(to) ?? { questions: 0, pages: 0, commits: new Set<string>() };
+  repo.histories.set(to, history);
+  if (++history.questions <= comparedBeforeListing) return false;
+  while (!history.commits.has(from) && history.pages < Math.min(maxListedPages, 2 * history.questions)) {
+    const page = (await unless([404, 422], listCommits(repo, to, { per_page: pageSize, page: ++history.pages }))) ?? [];
+    for (const { sha } of page) history.commits.add(sha);
+    if (page.length === 0) history.pages = maxListedPages;
+  }
+  return history.commits.has(from);
 }
 
 /** The commits from `to` back along first parents, newest first, up to `from` or a limit. Undefined unless `to` descends from `from`. */

@@ -17,6 +17,7 @@ type Context = Using<'repo' | 'store' | 'settings' | 'revisions' | 'requeue'>;
 
 // A wide merge starts a job for each stack, and they need not all ask for the tip.
 const recentMs = 14_000;
+const justFollowedMs = 5000;
 
 /** Records which stacks the branch's new commits touch, and then requeues those stacks and their reports. */
 export async function followBranch(context: Context): Promise<Next> {
@@ -55,8 +56,13 @@ export async function followBranch(context: Context): Promise<Next> {
 export async function catchUp(context: Context & Using<'log'>): Promise<void> {
   const { repo, store, settings, revisions, log } = context;
   try {
-    const [branch, tip] = await Promise.all([store.branch.read(), repo.branchTip(settings.branch, recentMs)]);
-    if (!tip || tip === branch?.tip) return;
+    const branch = await store.branch.read();
+    if (store.clock.now() < (branch?.pushes.at(-1)?.sequence ?? 0) + justFollowedMs) return;
+    // What this worker remembers may be older than the document, so only a new answer shows that the branch has moved.
+    for (const maxAgeMs of [recentMs, 0]) {
+      const tip = await repo.branchTip(settings.branch, maxAgeMs);
+      if (!tip || tip === branch?.tip) return;
+    }
     // Once the tip is saved, only this entry tells the resync that there may be more to do.
     await store.schedule.makeDue({ kind: 'branch' });
     await followBranch({ ...context, revisions: revisions.fresh() });

@@ -16,7 +16,7 @@ function stackAt(version: string) {
 }
 
 /** `roundTrips` is the time spent waiting for answers, in GitHub's round trips. `calls` are all of the step's, to GitHub. */
-export type Step = { roundTrips: number; seconds: number; calls: string[] };
+export type Step = { roundTrips: number; seconds: number; calls: number };
 
 /** `cold` workers start anew for each plan and each merge. A `single` one runs one job, which is worse than in life. */
 export type WorkerKind = 'warm' | 'cold' | 'single';
@@ -28,23 +28,7 @@ export async function changeAtADistance(site: Site, runs: number) {
   await lockstep.settle();
 
   const distance = new Distance();
-  let onRequest = (_request: string) => {};
-  github.aroundRequests((request, answer) => distance.travel('github', answer).finally(() => onRequest(request)));
-  const delayed = (to) => (call) => async (exchange) => {
-    const answer = await distance.travel(to, exchange.forward);
-    onRequest(`${to} ${call.method} ${call.path}`);
-    await exchange.reply(answer);
-  };
-  [site.s3.rule, site.dynamodb.rule, site.kubernetes.rule] = ['aws', 'aws', 'cluster'].map(delayed);
-  // On AWS, to send a job, to be handed it and to render are a call each.
-  const { queue } = lockstep.services;
-  const send = queue.send.bind(queue);
-  queue.send = (messages) => distance.travel('aws', () => distance.travel('aws', () => send(messages)));
-  function start() {
-    const services = lockstep.coldServices();
-    return { ...services, renderer: (request) => distance.travel('aws', () => services.renderer(request)) };
-  }
-
+  const start = () => distance.from(lockstep.coldServices());
   let kind: WorkerKind;
   let workers = new Workers(start);
 
@@ -54,16 +38,16 @@ export async function changeAtADistance(site: Site, runs: number) {
     github.webhooks.hold();
     await action();
     github.calls.length = 0;
-    const [waited, began] = [distance.now, performance.now()];
+    const began = performance.now();
     let took: Omit<Step, 'calls'> | undefined;
-    onRequest = (request) => {
+    distance.onAnswer = (request, waited) => {
       if (!end.test(request)) return;
-      took ??= { roundTrips: (distance.now - waited) / latencies.github, seconds: (performance.now() - began) / 1000 };
+      took ??= { roundTrips: waited / latencies.github, seconds: (performance.now() - began) / 1000 };
     };
     await github.webhooks.releaseAtOnce();
     await lockstep.settle();
     if (!took) throw new Error(`No request matched ${end}.`);
-    return { ...took, calls: github.calls.map(({ line }) => line) };
+    return { ...took, calls: github.calls.length };
   }
 
   async function change(version: string) {
@@ -80,8 +64,14 @@ export async function changeAtADistance(site: Site, runs: number) {
   }
 
   const changes = { warm: [], cold: [], single: [] };
-  site.aroundJobs((job, run) => (kind === 'single' ? run(start()) : workers.run(job, run)));
-  for (kind of ['single', 'cold', 'warm'] as const)
-    for (let run = 0; run < runs; run++) changes[kind].push(await change(`${kind}-${run}`));
-  return changes;
+  site.aroundJobs((job, run, body) =>
+    distance.runJob(body, () => (kind === 'single' ? run(start()) : workers.run(job, run))),
+  );
+  try {
+    for (kind of ['single', 'cold', 'warm'] as const)
+      for (let run = 0; run < runs; run++) changes[kind].push(await change(`${kind}-${run}`));
+    return changes;
+  } finally {
+    distance.stop();
+  }
 }

@@ -34,7 +34,7 @@ export async function withSite<T>(servers: Servers, story: (site: Site) => Promi
   return story(site).finally(site.stop);
 }
 
-/** The service on a repository of its own, with S3, DynamoDB and the cluster behind proxies that note each call. */
+/** The service on a repository of its own, with S3 and DynamoDB behind proxies that note each call. */
 function openSite({ plane, aws: endpoints }: Servers) {
   return assemble(async (own) => {
     const [cluster, github, aws, s3, dynamodb] = await Promise.all([
@@ -53,8 +53,7 @@ function openSite({ plane, aws: endpoints }: Servers) {
       },
     });
     const repo = await github.createRepository('example/fleet', { 'README.md': 'The fleet\n' });
-    const kubernetes = await cluster.proxy();
-    const lockstep = await own(startLockstep({ github, repo, cluster, aws, server: kubernetes.url }));
+    const lockstep = await own(startLockstep({ github, repo, cluster, aws }));
 
     return {
       cluster,
@@ -63,13 +62,12 @@ function openSite({ plane, aws: endpoints }: Servers) {
       lockstep,
       s3,
       dynamodb,
-      kubernetes,
 
       /** From now on `handle` gets each job, and says when and with which services it runs. */
-      aroundJobs(handle: (job: Job, run: (services: Services) => Promise<void>) => Promise<void>) {
+      aroundJobs(handle: (job: Job, run: (services: Services) => Promise<void>, body: string) => Promise<void>) {
         const limit = () => ({ deadline: lockstep.store.clock.now() + 15 * 60_000, enforced: false });
         lockstep.services.queue.consume((body) =>
-          handle(JSON.parse(body), (services) => runJob(services, body, limit())),
+          handle(JSON.parse(body), (services) => runJob(services, body, limit()), body),
         );
       },
 

@@ -36,40 +36,18 @@ export async function mergeWide(github: GitHub, count: number) {
   const repo = await github.createRepository('example/shop', { 'README.md': 'The fleet\n' });
   const cluster = new Cluster(systemClock);
   const memory = new Service({ clock: systemClock, repo: new Repository(systemClock), cluster });
-  const { config, log, storage } = memory.services;
+  const { config, log } = memory.services;
 
   const distance = new Distance();
-  let isFar = false;
-  const far = (to, port) => (isFar ? distance.behind(to, port) : port);
   const queue = new InProcessQueue({ log });
-  const start = () => ({
-    ...memory.services,
-    queue,
-    forge: new GitHubApp({
-      apiUrl: github.apiUrl,
-      credentials: async () => ({ ...github.app, appId: github.app.id }),
-      log,
-    }),
-    storage: { ...storage, blobs: far('aws', storage.blobs), leases: far('aws', storage.leases) },
-    clusters: {
-      connect(stack) {
-        const { session, close } = cluster.port.connect(stack);
-        return {
-          close,
-          session: async () => {
-            const near = await session();
-            return { ...near, send: far('cluster', near).send };
-          },
-        };
-      },
-    },
+  const credentials = async () => ({ appId: github.app.id, privateKey: github.app.privateKey });
+  const near = () => ({ ...memory.services, queue, forge: new GitHubApp({ apiUrl: github.apiUrl, credentials, log }) });
+  const far = () => distance.from(near());
+  let [workers, sweep] = [new Workers(near), near()];
+  queue.consume((body) => {
+    const limit = { deadline: Date.now() + timings.job, enforced: false };
+    return distance.runJob(body, () => workers.run(JSON.parse(body), (services) => runJob(services, body, limit)));
   });
-  let [workers, sweep] = [new Workers(start), start()];
-  queue.consume((body) =>
-    workers.run(JSON.parse(body), (services) =>
-      runJob(services, body, { deadline: Date.now() + timings.job, enforced: false }),
-    ),
-  );
   const readWebhook = gitHubWebhooks(config, async () => ({ value: github.app.webhookSecret }));
   const server = await listen(
     createServer(async (request, response) => {
@@ -93,14 +71,12 @@ export async function mergeWide(github: GitHub, count: number) {
     });
     await until(() => repo.checks()[0]?.conclusion);
     github.calls.length = 0;
-    workers = new Workers(start);
+    workers = new Workers(near);
     const pull = await repo.openPullRequest(settingsAt('second'));
     await until(() => pull.checks()[0]?.conclusion);
     const toPlan = github.calls.splice(0).length;
 
-    isFar = true;
-    [workers, sweep] = [new Workers(start), start()];
-    github.aroundRequests((_, answer) => distance.travel('github', answer));
+    [workers, sweep] = [new Workers(far), near()];
     const [quotas, began] = [github.enforceQuotas(), Date.now()];
     await pull.merge();
     await until(
@@ -109,7 +85,7 @@ export async function mergeWide(github: GitHub, count: number) {
     const stored = [...memory.blobs.stored.values()].map(({ text }) => text).join();
     return {
       toPlan,
-      calls: github.calls.map(({ line }) => line),
+      calls: github.calls.length,
       refusals: quotas.refusals,
       minutes: (Date.now() - began) / 60_000,
       applied: cluster
@@ -118,6 +94,7 @@ export async function mergeWide(github: GitHub, count: number) {
       isSecretStored: [password, btoa(password)].some((value) => stored.includes(value)),
     };
   } finally {
+    distance.stop();
     await stopResyncs();
     await Promise.all([queue.stop(), server.stop()]);
   }

@@ -3,7 +3,6 @@ import { type Job, messageFor, storedJobKey } from '../../../functions/store/job
 
 /** Lambda's instances of `plan` and `apply`. Each starts cold, runs one job at a time, and is used again. */
 export class Workers {
-  started = 0;
   readonly #start: () => Services;
   readonly #idle = { plan: [] as Services[], apply: [] as Services[] };
 
@@ -13,7 +12,6 @@ export class Workers {
 
   async run({ subject }: { subject: unknown }, job: (services: Services) => Promise<void>): Promise<void> {
     const idle = this.#idle[messageFor({ key: storedJobKey.parse(subject) } as Job, '').queue];
-    if (idle.length === 0) this.started++;
     const services = idle.pop() ?? this.#start();
     await job(services).finally(() => idle.push(services));
   }

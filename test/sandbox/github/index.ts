@@ -49,9 +49,6 @@ export async function startGitHub() {
 
     writes: () => traffic.writes(),
     failNext: traffic.failNext.bind(traffic),
-    aroundRequests(around: Traffic['around']) {
-      traffic.around = around;
-    },
     /** From now on GitHub's rate limits hold, starting unused. */
     enforceQuotas() {
       traffic.quotas = new Quotas();

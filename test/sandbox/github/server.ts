@@ -13,12 +13,7 @@ export async function serve(world: World, traffic: Traffic) {
   const server = createServer(async (request, response) => {
     const body = await text(request).catch(() => undefined);
     if (body === undefined) return;
-    const {
-      status = 200,
-      headers,
-      json,
-      bytes,
-    } = await traffic.around(`${request.method} ${request.url}`, () => answer(world, traffic, request, body));
+    const { status = 200, headers, json, bytes } = await answer(world, traffic, request, body);
     const contentType = json === undefined ? {} : { 'content-type': 'application/json; charset=utf-8' };
     const date = new Date(serverTime(world)).toUTCString();
     response.writeHead(status, { date, ...contentType, ...headers }).end(bytes ?? stringify(json, null, 2));

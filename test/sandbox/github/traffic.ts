@@ -22,8 +22,6 @@ export class Traffic {
   readonly calls: Call[] = [];
   /** Without them, any number of calls is answered. */
   quotas?: Quotas;
-  /** Runs around each request, for instance to make it take time. */
-  around = <Reply>(_request: string, answer: () => Promise<Reply>) => answer();
   readonly #failures: Failure[] = [];
 
   /** The returned function calls off whatever is left of the failure. */

@@ -90,3 +90,14 @@ test('a pull request says where it stands and whether it is from a fork', async 
   expect(await repo.pullRequest(closed.number)).toMatchObject({ state: 'closed', mergedAt: undefined });
   expect(await repo.pullRequest(merged.number)).toMatchObject({ state: 'merged', mergedAt: expect.any(String) });
 });
+
+test('many questions about one tip are answered from its history', async ({ hosted, repo, count }) => {
+  const first = hosted.tip();
+  const dropped = await hosted.push({ a: '1' }, { branch: 'other' });
+  const commit = 'commit refs/imported\ncommitter writer <writer@example.com> 1000000000 +0000\ndata 0\n';
+  git(hosted, ['fast-import', '--quiet'], `${commit}from ${first}\n${commit.repeat(150)}`);
+  const [to, ...earlier] = git(hosted, ['rev-list', 'refs/imported']).split('\n');
+  for (const from of earlier) expect(await repo.descends({ from, to })).toBe(true);
+  expect(count('GET /repos')).toBe(3 + 2);
+  expect(await repo.descends({ from: dropped, to })).toBe(false);
+});
