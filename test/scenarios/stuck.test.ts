@@ -21,6 +21,7 @@ describe('an apply says that it failed', () => {
     const pull = await shop.merge(edited);
     lockstep.rule = on(call, fault);
     await lockstep.settle();
+    await lockstep.resync({ afterMinutes: 0.5 });
     for (const _ of [1, 2, 3, 4]) {
       expect(commentOn(pull)).toMatch(/Lockstep: (Applying|Queued)/);
       lockstep.restart();
