@@ -35,12 +35,14 @@ export async function preparePin(
   const wanted = to ?? pinInForce(interventions, progress)?.commit;
   const entry = wanted ? appliedAt(wanted, history, stack) : lastHealthy(history, progress);
   if (!entry?.commit) throw new InputError(`${stack} was healthy at no earlier commit. Name one that it has applied.`);
-  const { commit, startedAt } = entry;
+  const { commit } = entry;
   if (commit === last.commit)
     throw new InputError(`${commit.slice(0, 7)} is the newest commit that ${stack} has applied. Name an earlier one.`);
 
-  // The branch forgets old pushes. A sequence is a time, so the run's start then stands in for it.
-  const push = pushes.findLast((each) => each.commit === commit && each.sequence < last.sequence);
+  // The push may be from before the stack was removed and added again.
+  const push = branch?.pushes.findLast((each) => each.commit === commit && each.sequence < last.sequence);
+  // The branch forgets old pushes. A sequence is a time, so the start of the commit's first run then stands in for it.
+  const { startedAt } = history.findLast((run) => run.commit === commit) ?? entry;
   const sequence = push?.sequence ?? Math.min(Date.parse(startedAt), last.sequence - 1);
   // A commit that was merged after a failed rollout, or after the command, may be the fix. So the pin does not hold it back.
   const known = pushes.findLast((each) => each.sequence > last.sequence && wasPushedBy(each, request.at));

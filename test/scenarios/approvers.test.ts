@@ -141,6 +141,18 @@ test("an approver's auto-merge is no approval, because commits can follow it", a
   expect(await team.dataOf('live')).toEqual({ v: '1' });
 });
 
+test('a freeze that a writer lifts goes on holding a correction of drift', async ({ clock, lockstep, team }) => {
+  const freezes = [{ until: new Date(clock.now() + 600 * minute).toISOString(), reason: 'sale' }];
+  const stacks = [{ ...live, drift: 'correct' }, 'dev'];
+  await team.settled((await team.open(entries(stacks))).merge('squash', admin));
+  await team.push(entries(stacks, { freezes }));
+  await team.land(entries(stacks));
+  team.editByHand('live', { v: 'by hand' });
+  lockstep.configure({ ...guarded('admin'), driftMinutes: 30 });
+  await lockstep.runFor({ minutes: 40 });
+  expect(await team.dataOf('live')).toEqual({ v: 'by hand' });
+});
+
 test('a freeze that a writer lifts goes on holding a commit that is approved', async ({ repo, clock, team }) => {
   const freezes = [{ until: new Date(clock.now() + 600 * minute).toISOString(), reason: 'sale' }];
   const pull = await team.land(settings('live', { v: '2' }));

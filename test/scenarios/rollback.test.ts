@@ -181,3 +181,36 @@ test('a plan warns that a rename undoes a rollback, and a stack that is off is n
   await team.push(entries([{ ...live, apply: 'off' }]));
   expect((await team.say(pull, '/lockstep rollback live')).reply).toContain('has apply: off');
 });
+
+test('a rollback to before a stack was removed calls no later commit applied', async ({ repo, lockstep, team }) => {
+  const manual = { ...live, apply: 'manual' };
+  const first = await team.land({
+    ...entries([manual, 'dev']),
+    ...settings('live', { v: '1' }),
+    ...settings('dev', {}),
+  });
+  const check = checkOn(repo);
+  await team.say(first, '/lockstep pause live');
+  await team.settled(repo.pressButton(check, 'apply'));
+  await team.push(entries(['dev']));
+  const readded = await team.push({ ...entries([manual, 'dev']), ...settings('live', { v: '2' }) });
+  await team.say(first, '/lockstep resume live');
+  await team.say(await team.land(settings('live', { v: '3' })), '/lockstep apply');
+  await team.say(first, '/lockstep rollback live');
+  await lockstep.resync({ afterMinutes: 2 });
+  expect([await team.dataOf('live'), checkOn(repo, readded).title]).toEqual([{ v: '1' }, 'Rolled back in 1 stack']);
+});
+
+test('an approved commit that the pin holds is reported as rolled back, while a newer one waits', async ({
+  repo,
+  team,
+}) => {
+  await team.push({ ...entries([live]), ...settings('live', { v: '1' }) });
+  const pull = await team.land(settings('live', { v: 'bad' }));
+  await team.say(pull, '/lockstep rollback');
+  const idle = await team.land(entries([{ ...live, apply: 'manual' }]));
+  const commit = repo.tip();
+  await team.say(idle, '/lockstep apply live --override now');
+  await team.land(settings('live', { v: 'fixed' }));
+  expect(checkOn(repo, commit).title).toBe('Rolled back in 1 stack');
+});

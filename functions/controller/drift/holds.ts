@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Stack } from '../../config/stacks.ts';
 import { describeGate, whyHeld } from '../../report/holds.ts';
-import type { Branch } from '../../store/branch.ts';
+import { type Branch, pushesOf } from '../../store/branch.ts';
 import { pinInForce } from '../../store/progress.ts';
 import type { Store } from '../../store/store.ts';
 import { overridden, shutGates } from '../stack/decide.ts';
@@ -25,11 +25,14 @@ export async function askGates(
   stack: Stack,
   { isOverridden = false } = {},
 ): Promise<Clearance> {
-  const [stops, progress = {}, interventions] = await Promise.all([
-    stopsOn(store, stack, branch?.freezes ?? []),
+  const [progress = {}, interventions] = await Promise.all([
     store.progress.read(stack.name),
     store.interventions.read(stack.name),
   ]);
+  // Approvers have agreed to lifting a freeze once the stack has started the commit that does so.
+  const unstarted = pushesOf(branch, stack.name).filter(({ sequence }) => sequence > (progress.last?.sequence ?? 0));
+  const unlifted = branch?.approvers?.[stack.cluster] ? unstarted.flatMap(({ lifted = [] }) => lifted) : [];
+  const stops = await stopsOn(store, stack, [...(branch?.freezes ?? []), ...unlifted]);
   const facts = { ...unheld, ...stops, mode: stack.apply, isStarted: true, isOverridden };
   const [shut] = shutGates(facts);
   if (shut) return { hold: whyHeld(shut.reason, stack.name), passed: [] };

@@ -25,7 +25,8 @@ export function statusAt(
   const covers = ({ after, upTo }: { after: number; upTo: number }) => after < sequence && sequence <= upTo;
   if (rollback && last) {
     const { pin, run, retryAt } = rollback;
-    const upTo = newest?.hold.status === 'pinned' ? newest.sequence : pin.over.sequence;
+    const pinned = [newest, beforeNext].find((held) => held?.hold.status === 'pinned');
+    const upTo = Math.max(pinned?.sequence ?? 0, pin.over.sequence);
     // The rollout's own errors stay on show, because they are why the stack was rolled back.
     const errors = pin.isAutomatic ? [...last.run.errors, ...run.errors] : run.errors;
     const target = { sequence: last.sequence, commit: last.commit };
