@@ -30,8 +30,12 @@ export function statusAt(
     // The rollout's own errors stay on show, because they are why the stack was rolled back.
     const errors = pin.isAutomatic ? [...last.run.errors, ...run.errors] : run.errors;
     const target = { sequence: last.sequence, commit: last.commit };
-    if (covers({ after: Math.max(last.after, pin.sequence), upTo }))
+    if (covers({ after: Math.max(last.after, pin.sequence), upTo })) {
+      const isUnderWay = run.status === 'applying' || run.status === 'interrupted';
+      const stop = [beforeNext, newest].find((held) => held?.hold.status === 'paused' || held?.hold.status === 'off');
+      if (isUnderWay && stop) return { ...stack, ...stop.hold, target };
       return { ...stack, status: 'pinned', pin, run: { ...run, errors }, retryAt, target };
+    }
   }
   const overtaken = superseded?.find(covers);
   if (overtaken) return { ...stack, status: 'superseded', commit: overtaken.by };
