@@ -6,12 +6,25 @@ import { calls } from './calls.ts';
 import { functions } from './functions.ts';
 import { growth } from './growth.ts';
 import { manyStacks } from './many-stacks.ts';
-import { far, near } from './peers.ts';
+import { far, near, otherPlans } from './peers.ts';
 import { idle, wideMerge } from './quota.ts';
 import { roundTrips } from './round-trips.ts';
 import { siblings } from './siblings.ts';
 
-const scenarios = { near, far, calls, growth, functions, manyStacks, siblings, roundTrips, idle, wideMerge, burst };
+const scenarios = {
+  near,
+  otherPlans,
+  far,
+  calls,
+  growth,
+  functions,
+  manyStacks,
+  siblings,
+  roundTrips,
+  idle,
+  wideMerge,
+  burst,
+};
 
 const { values, positionals } = parseArgs({
   options: { runs: { type: 'string', default: '5' }, help: { type: 'boolean' } },
