@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { delay } from '../memory/faults.ts';
 import { configMap, job, yaml } from '../sandbox/manifests.ts';
 import { checkOn, commentOn, sectionOf, settings, web } from '../sandbox/team.ts';
 import { entries, live, test } from './controls.ts';
@@ -213,4 +214,15 @@ test('an approved commit that the pin holds is reported as rolled back, while a 
   await team.say(idle, '/lockstep apply live --override now');
   await team.land(settings('live', { v: 'fixed' }));
   expect(checkOn(repo, commit).title).toBe('Rolled back in 1 stack');
+});
+
+test('a rollback that a pause has stopped is reported as paused', async ({ lockstep, team }) => {
+  await team.push({ ...entries([live]), ...settings('live', { v: '1' }) });
+  const pull = await team.land(settings('live', { v: 'bad' }));
+  lockstep.rule = ({ name }) => (name.startsWith('stack job: cluster') ? delay(5000) : undefined);
+  await pull.say('/lockstep rollback');
+  await lockstep.pass(2000);
+  await team.say(pull, '/lockstep pause');
+  await lockstep.runFor({ minutes: 3 });
+  expect([await team.dataOf('live'), commentOn(pull)]).toEqual([{ v: 'bad' }, expect.stringContaining('Paused in 1')]);
 });
