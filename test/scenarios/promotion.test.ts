@@ -60,7 +60,7 @@ test('a manual stack names a commit and its pull requests, and the command appli
   expect(commentOn(third)).toContain(`commit ${repo.tip().slice(0, 7)} (#${third.number})`);
   expect(commentOn(third)).toMatch(/waits to be applied[\s\S]*"2" → "3"/);
 
-  expect((await team.say(second, '/lockstep apply live')).reply).toContain('Nothing here');
+  expect((await team.say(second, '/lockstep apply live')).reply).toContain('Nothing in `live` has drifted');
   expect(await team.dataOf('live')).toEqual({ v: '2' });
   await team.settled(repo.pressButton(checkOn(repo), 'apply'));
   expect(await team.dataOf('live')).toEqual({ v: '3' });
