@@ -28,7 +28,7 @@ export async function burst(): Promise<Row[]> {
       work: 'Required checks in that burst',
       measured: `all there after ${minutes.requiredChecks.toFixed(1)} minutes, and the last report after ${minutes.all.toFixed(1)}`,
       target: 'first',
-      met: minutes.requiredChecks < minutes.all,
+      met: minutes.requiredChecks < minutes.all - 0.1,
     },
     {
       work: 'Plans in that burst',

@@ -49,9 +49,11 @@ export async function reconcilePullRequest(context: JobContext, number: number, 
   const pushes = branch?.pushes ?? [];
   const reason = replan ? 'new' : whyPlan(record.content, { head: pull.head, pushes, now: store.clock.now() });
   if (reason) {
+    // An expired plan has its check already.
+    const urgency = reason === 'expired' ? 'report' : 'check';
     // A retry seldom has anything new to write.
     const later =
-      reason === 'retry' ? undefined : await reserveWrites(context, writesOfPlan, replan ? 'asked' : 'check');
+      reason === 'retry' ? undefined : await reserveWrites(context, writesOfPlan, replan ? 'asked' : urgency);
     return later ?? planPullRequest(context, { pull, record, pushes }, reason);
   }
   if (attempt.isRepeat) await publishAgain(context, pull, record);

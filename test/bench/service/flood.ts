@@ -83,7 +83,10 @@ export async function flood(site: Site, count: number, { inRealTime = false } = 
   }
   const writes = github.writes().map(({ at }) => at);
   const minutesUntil = (times: number[]) => (Math.max(...times) - began) / 60_000;
-  const required = names.filter((name) => !isMerged(name)).map((name) => pulls.get(name).checks()[0]?.completed_at);
+  const isPassed = ({ conclusion }) => conclusion === 'success';
+  const required = names
+    .filter((name) => !isMerged(name))
+    .map((name) => pulls.get(name).checks({ all: true }).find(isPassed)?.completed_at);
   const isAtNewest = (name) =>
     live[`${name}-pushed`].version === 'newest' &&
     live[`${name}-proposed`]?.version === (isMerged(name) ? 'newest' : undefined);
