@@ -30,8 +30,8 @@ export interface Repository extends GitObjects {
   /** It differs from the name that was asked for if the repository was renamed. */
   name: string;
 
-  /** With `maxAgeMs`, an answer that this worker got no longer ago will do. */
-  branchTip(branch: string, maxAgeMs?: number): Promise<string | undefined>;
+  /** If this worker was told the `expected` tip no longer than `maxAgeMs` ago, it does not ask again. */
+  branchTip(branch: string, expected?: { tip: string; maxAgeMs: number }): Promise<string | undefined>;
   /** Whether `to` is `from` or comes after it. */
   descends(range: { from: string; to: string }): Promise<boolean>;
   /** Undefined if the two commits share no history. */

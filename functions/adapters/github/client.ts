@@ -108,13 +108,18 @@ export class Client {
   }
 
   /** For a read that is repeated. An answer that has not changed since the last time uses none of GitHub's quota. */
-  poll<T>(route: Route, values: Values, answer: z.ZodType<T>, maxAgeMs = 0): Promise<Page<T>> {
+  poll<T>(
+    route: Route,
+    values: Values,
+    answer: z.ZodType<T>,
+    willDo?: (known: T, ageMs: number) => boolean,
+  ): Promise<Page<T>> {
     const [slot, url] = [`${route} ${values.page}`, urlOf(this.#baseUrl, route, values).href];
     return this.#persist(route, async (token) => {
       const last = this.#polled.get(slot);
       const known = last?.url === url ? last : undefined;
       const at = Date.now();
-      if (known && at < known.at + maxAgeMs) return structuredClone(known.page) as Page<T>;
+      if (known && willDo?.(known.page.content as T, at - known.at)) return structuredClone(known.page) as Page<T>;
       const reply = await unless([304], this.#send(route, values, token, { etag: known?.etag }));
       const page = reply ? pageOf(answer, reply) : (known?.page as Page<T>);
       this.#polled.set(slot, { page, url, at, etag: reply ? reply.headers.etag : known?.etag });

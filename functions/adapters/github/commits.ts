@@ -11,12 +11,16 @@ const maxCommits = 250;
 
 const associatedPulls = z.array(stacked.extend({ number: z.number(), merged_at: time.nullable(), head: withSha }));
 
-export async function branchTip(repo: Installation, branch: string, maxAgeMs?: number): Promise<string | undefined> {
+export async function branchTip(
+  repo: Installation,
+  branch: string,
+  expected?: { tip: string; maxAgeMs: number },
+): Promise<string | undefined> {
   const call = repo.client.poll(
     'GET /git/ref/{ref}',
     { ref: `heads/${branch}` },
     z.object({ object: withSha }),
-    maxAgeMs,
+    ({ object }, ageMs) => object.sha === expected?.tip && ageMs < expected.maxAgeMs,
   );
   // An empty repository answers 409.
   return (await unless([404, 409], call))?.content.object.sha;

@@ -13,18 +13,22 @@ import { isStale } from '../pull-request/staleness.ts';
 import { reportsOf } from '../stack/status.ts';
 import { advance } from './pushes.ts';
 
-type Context = Using<'repo' | 'store' | 'settings' | 'revisions' | 'requeue'>;
+type Context = Using<'repo' | 'store' | 'settings' | 'revisions' | 'attempt' | 'requeue'>;
 
 // A wide merge starts a job for each stack, and they need not all ask for the tip.
 const recentMs = 14_000;
 const justFollowedMs = 5000;
+// GitHub can send a push's webhook a moment before it names the new tip.
+const webhookLeadMs = 1000;
 
 /** Records which stacks the branch's new commits touch, and then requeues those stacks and their reports. */
 export async function followBranch(context: Context): Promise<Next> {
-  const { repo, store, settings, requeue } = context;
+  const { repo, store, settings, attempt, requeue } = context;
   // The document is read before the tip, so a worker with an older tip cannot save over one with a newer.
   const branch = await store.branch.edit({ tip: '', pushes: [], dispatched: 0 });
-  const tip = await repo.branchTip(settings.branch);
+  // In a burst, the job of an earlier push has read the tip since this one's webhook came.
+  const maxAgeMs = store.clock.now() - attempt.receivedAt - webhookLeadMs;
+  const tip = await repo.branchTip(settings.branch, { tip: branch.content.tip, maxAgeMs });
   const isMoved = tip && tip !== branch.content.tip;
   const askAgainAt = isMoved ? await whenToBelieve(context, branch.content, tip) : undefined;
   if (isMoved && !askAgainAt && !(await saveFirst(store, branch, await advance(context, branch.content, tip))))
@@ -58,11 +62,8 @@ export async function catchUp(context: Context & Using<'log'>): Promise<void> {
   try {
     const branch = await store.branch.read();
     if (store.clock.now() < (branch?.pushes.at(-1)?.sequence ?? 0) + justFollowedMs) return;
-    // What this worker remembers may be older than the document, so only a new answer shows that the branch has moved.
-    for (const maxAgeMs of [recentMs, 0]) {
-      const tip = await repo.branchTip(settings.branch, maxAgeMs);
-      if (!tip || tip === branch?.tip) return;
-    }
+    const tip = await repo.branchTip(settings.branch, branch && { tip: branch.tip, maxAgeMs: recentMs });
+    if (!tip || tip === branch?.tip) return;
     // Once the tip is saved, only this entry tells the resync that there may be more to do.
     await store.schedule.makeDue({ kind: 'branch' });
     await followBranch({ ...context, revisions: revisions.fresh() });

@@ -38,7 +38,7 @@ export async function reserveWrites(
   urgency: Urgency,
 ): Promise<{ requeueAt: number } | undefined> {
   const { writes: collection, clock } = store;
-  const owner = settings.name.toLowerCase().replace(/\/.*/, '');
+  const owner = ownerOf(settings);
   const wanted = { count, urgency: attempt.isRepeat ? 'asked' : urgency } as const;
   for (let tries = 1; ; tries++) {
     const { content: recent = { times: [] }, tag } = await collection.tryOpen(owner);
@@ -51,4 +51,20 @@ export async function reserveWrites(
     await clock.sleep(Math.max(0, waitUntil - clock.now()));
     return { requeueAt: clock.now() };
   }
+}
+
+/** When to come back, if checks are already waiting for room. It reserves nothing. */
+export async function turnOfChecks(
+  { store, settings, attempt }: Using<'store' | 'settings' | 'attempt'>,
+  count: number,
+) {
+  const recent = attempt.isRepeat ? undefined : await store.writes.tryGet(ownerOf(settings));
+  const now = store.clock.now();
+  if (!recent?.checksFirstUntil || recent.checksFirstUntil <= now) return undefined;
+  const requeueAt = (admit(recent, { count, urgency: 'check' }, now).waitUntil ?? now) - longestSleepMs;
+  return requeueAt > now ? { requeueAt } : undefined;
+}
+
+function ownerOf({ name }: { name: string }): string {
+  return name.toLowerCase().replace(/\/.*/, '');
 }

@@ -14,7 +14,7 @@ import type { JobContext, Next, Using } from '../context.ts';
 import { retryIfTransient } from '../planning.ts';
 import { beginCheck, showingDelay, unfinishedCheck } from '../publish/check.ts';
 import { publishApply, publishPlan, publishUnseenMerge } from '../publish/comment.ts';
-import { reserveWrites } from '../publish/pace.ts';
+import { reserveWrites, turnOfChecks } from '../publish/pace.ts';
 import { scopeOfPull } from '../stack/status.ts';
 import { checkOf, planFork, planMerge } from './plan.ts';
 import type { PlanReason } from './staleness.ts';
@@ -28,7 +28,11 @@ const mostRefreshes = 3;
 /** Brings a pull request's comment and check up to date: with its plan while it is open, and then with its apply. */
 export async function reconcilePullRequest(context: JobContext, number: number, replan?: true): Promise<Next> {
   const { repo, store, settings, attempt } = context;
-  const [branch, record] = await Promise.all([store.branch.read(), store.pulls.edit(String(number), {})]);
+  const [branch, record, turn] = await Promise.all([
+    store.branch.read(),
+    store.pulls.edit(String(number), {}),
+    replan ? undefined : turnOfChecks(context, writesOfPlan),
+  ]);
   // Each step of each stack brings a merged pull request here, and a merge is final, so GitHub is not asked again.
   const merged = branch?.pushes.flatMap(({ merges }) => merges).findLast(({ pull }) => pull?.number === number)?.pull;
   const scope = merged && scopeOfPull(branch, merged, record.content);
@@ -37,6 +41,8 @@ export async function reconcilePullRequest(context: JobContext, number: number, 
     return publishApply(context, { pull: merged, record, scope }, replan);
   }
 
+  // Reads count against a minute's limit too, and a burst brings each pull request here many times.
+  if (turn) return turn;
   const pull = await repo.pullRequest(number);
   const isOpen = pull.state === 'open' && pull.baseBranch === settings.branch;
   if (!isOpen || replan || record.content.openCheck?.head !== pull.head) await cancelOpenCheck(repo, record);

@@ -31,6 +31,15 @@ test('what has not changed is answered with 304, and what has is seen', async ({
   expect(await look()).toMatchObject([tip, [], [{ body: 'One' }, { body: 'Two' }, { body: 'Three' }], []]);
 });
 
+test('a recent tip is given again only if it is the one expected', async ({ hosted, repo }) => {
+  const first = await repo.branchTip('main');
+  const second = await hosted.push({ a: '1' });
+  expect(await repo.branchTip('main', { tip: first, maxAgeMs: 600_000 })).toBe(first);
+  expect(await repo.branchTip('main', { tip: second, maxAgeMs: 600_000 })).toBe(second);
+  const third = await hosted.push({ a: '2' });
+  expect(await repo.branchTip('main', { tip: second, maxAgeMs: 0 })).toBe(third);
+});
+
 test("a lost click is read from the App's deliveries, by an id beyond 2^53", async ({
   github,
   hosted,
