@@ -38,5 +38,15 @@ export const breaks: Record<string, { file: string; sound: string; broken: strin
     sound: 'if (isBlocked) return undefined;',
     broken: 'if (isBlocked && forbidden.length === 0) return undefined;',
   },
+  'approved-merge-carries-others': {
+    file: 'functions/controller/stack/approvers.ts',
+    sound: 'if (push.sequence <= (command?.sequence ?? 0)) continue;',
+    broken: 'if (push.sequence <= (command?.sequence ?? 0) || push.sequence < target.sequence) continue;',
+  },
+  'rename-sheds-pause': {
+    file: 'functions/controller/stack/gates/paused.ts',
+    sound: 'oldOwners?.find((each) => each.pause)',
+    broken: 'undefined',
+  },
   'no-conditional-write': { file: 'functions/store/collection.ts', sound: '{ ifTag, expires }', broken: '{ expires }' },
 };

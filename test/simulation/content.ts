@@ -60,6 +60,16 @@ export interface Entry {
   dependsOn: string[];
   serviceAccount?: string;
   namespaces?: string[];
+  onFailure?: 'rollback';
+}
+
+/** `reason` is its own. */
+export interface Freeze {
+  reason: string;
+  stacks?: string[];
+  from?: string;
+  until?: string;
+  cron?: string;
 }
 
 /** One commit. A file holds one object, and is named after it. */
@@ -68,22 +78,32 @@ export interface Content {
   objects: { folder: string; name: string; value: string }[];
   /** The files that do not parse. */
   broken: string[];
+  freezes: Freeze[];
+  retired: string[];
   dashboard?: boolean;
   hasPolicy?: true;
 }
+
+export const emptyContent = (): Content => ({ stacks: [], objects: [], broken: [], freezes: [], retired: [] });
 
 const stacksFile = 'lockstep.yaml';
 const brokenSuffix = '\n[';
 
 /** JSON is YAML too, and the judge reads it without Lockstep's parser. */
-export function filesOf({ stacks, objects, broken, dashboard, hasPolicy }: Content): Record<string, string> {
+export function filesOf(content: Content): Record<string, string> {
+  const { stacks, objects, broken, dashboard, hasPolicy, freezes, retired } = content;
   const settings = { cluster: 'staging', namespace: 'shop', allowEmpty: true, healthTimeout: 15 };
   const resources = objects.filter(({ folder }) => folder === 'kustomized').map(({ name }) => `${name}.yaml`);
+  const unlessEmpty = (list: object[]) => (list.length > 0 ? list : undefined);
+  const keys = {
+    dashboard,
+    stacks: stacks.map((entry) => ({ ...entry, ...settings })),
+    policies: hasPolicy && [policy],
+    freezes: unlessEmpty(freezes),
+    retired: unlessEmpty(retired.map((name) => ({ name, cluster: 'staging', namespace: 'shop' }))),
+  };
   const documents = [
-    [
-      stacksFile,
-      { dashboard, stacks: stacks.map((entry) => ({ ...entry, ...settings })), policies: hasPolicy && [policy] },
-    ],
+    [stacksFile, keys],
     ...objects.map(({ folder, name, value }) => [`${folder}/${name}.yaml`, catalogue[name](value)]),
     ...(resources.length > 0 ? [['kustomized/kustomization.yaml', { resources: resources.sort() }]] : []),
   ];
@@ -93,11 +113,15 @@ export function filesOf({ stacks, objects, broken, dashboard, hasPolicy }: Conte
 }
 
 export function contentAt(history: History, commit: string): Content {
-  const content: Content = { stacks: [], objects: [], broken: [] };
+  const content: Content = emptyContent();
   for (const [path, text] of Object.entries(history.filesAt(commit))) {
     const document = JSON.parse(text.replace(brokenSuffix, ''));
     if (text.endsWith(brokenSuffix)) content.broken.push(path);
-    if (path === stacksFile) Object.assign(content, document, { hasPolicy: document.policies && true });
+    if (path === stacksFile)
+      Object.assign(content, document, {
+        hasPolicy: document.policies && true,
+        retired: document.retired?.map(({ name }) => name) ?? [],
+      });
     else if (document.kind)
       content.objects.push({ folder: path.split('/')[0], name: document.metadata.name, value: valueIn(document) });
   }
@@ -115,8 +139,16 @@ export function isValid({ broken }: Content): boolean {
   return !broken.includes(stacksFile);
 }
 
-export function entryOf({ stacks }: Content, stack: string): Entry | undefined {
-  return stacks.find(({ name }) => name === stack);
+/** A retired stack is one whose folder is empty. */
+export function entriesOf({ stacks, retired }: Content): Entry[] {
+  return [
+    ...stacks,
+    ...retired.map((name): Entry => ({ name, path: `retired ${name}`, apply: 'auto', dependsOn: [] })),
+  ];
+}
+
+export function entryOf(content: Content, stack: string): Entry | undefined {
+  return entriesOf(content).find(({ name }) => name === stack);
 }
 
 /** The values of the objects that a stack declares, by name. Undefined if there is no such stack. */

@@ -1,13 +1,21 @@
 import type { Chance } from '../memory/chance.ts';
-import { type Content, catalogue, containers, filesOf, folders, mayReach, workloads } from './content.ts';
+import { type Content, catalogue, containers, entryOf, filesOf, folders, mayReach, workloads } from './content.ts';
 
 /** Changes the content, and says how. It gives nothing if it does not fit. `value` has never been used. */
-type Edit = (content: Content, chance: Chance, value: string) => string | undefined;
+type Edit = (content: Content, chance: Chance, value: string, now?: number) => string | undefined;
 
 const stackNames = ['north', 'south', 'east', 'west', 'middle'];
 
-const freeName = ({ stacks }: Content, chance: Chance) =>
-  chance.pick(stackNames.filter((name) => stacks.every((stack) => stack.name !== name)));
+export const freeName = (content: Content, chance: Chance) =>
+  chance.pick(stackNames.filter((name) => !entryOf(content, name)));
+
+/** Gives its name. Two stacks always stay. */
+export function removeStack({ stacks }: Content, chance: Chance): string | undefined {
+  if (stacks.length < 3) return undefined;
+  const [{ name }] = stacks.splice(chance.between(0, stacks.length - 1), 1);
+  for (const other of stacks) other.dependsOn = other.dependsOn.filter((each) => each !== name);
+  return name;
+}
 
 function valueFor(name: string, chance: Chance, value: string): string {
   if (workloads.includes(name)) return value + chance.weighted({ '': 6, '-slow': 2, '-crash': 1 });
@@ -45,19 +53,19 @@ export const edits: Record<string, Edit> = {
   },
   addStack(content, chance) {
     const path = chance.pick(folders.filter((folder) => content.stacks.every((stack) => stack.path !== folder)));
-    if (!path) return undefined;
+    const name = freeName(content, chance);
+    if (!path || !name) return undefined;
     const apply = chance.weighted({ auto: 2, manual: 1 }) as 'auto';
-    content.stacks.push({ name: freeName(content, chance), path, apply, dependsOn: [] });
-    return `adds the ${apply} stack ${content.stacks.at(-1).name} for ${path}/`;
+    content.stacks.push({ name, path, apply, dependsOn: [] });
+    return `adds the ${apply} stack ${name} for ${path}/`;
   },
-  removeStack({ stacks }, chance) {
-    if (stacks.length < 3) return undefined;
-    const [{ name }] = stacks.splice(chance.between(0, stacks.length - 1), 1);
-    for (const other of stacks) other.dependsOn = other.dependsOn.filter((each) => each !== name);
-    return `removes the stack ${name}`;
+  removeStack(content, chance) {
+    const name = removeStack(content, chance);
+    return name && `removes the stack ${name}`;
   },
   renameStack(content, chance) {
     const [stack, name] = [chance.pick(content.stacks), freeName(content, chance)];
+    if (!name) return undefined;
     const old = stack.name;
     stack.name = name;
     for (const other of content.stacks) other.dependsOn = other.dependsOn.map((each) => (each === old ? name : each));
@@ -110,7 +118,7 @@ export function repair(content: Content): void {
   const { stacks, objects } = content;
   const isApplied = ({ folder }) => stacks.some(({ path }) => path === folder);
   const copiesOf = (name: string) => objects.filter((object) => object.name === name && isApplied(object));
-  content.broken = [];
+  [content.broken, content.freezes] = [[], []];
   for (const stack of stacks) if (stack.apply === 'off') stack.apply = 'auto';
   for (const object of objects) object.value = object.value.replace(/-crash|-forbidden/, '-fixed');
   for (const name of Object.keys(catalogue))

@@ -1,6 +1,8 @@
 import { createHash } from 'node:crypto';
 import { Chance } from '../memory/chance.ts';
 import type { Call } from '../memory/worker.ts';
+import { contentAt, entryOf } from './content.ts';
+import { controlsOf } from './gates.ts';
 import { Injector } from './injector.ts';
 import type { Breach } from './judge/evidence.ts';
 import { Judge } from './judge/index.ts';
@@ -33,7 +35,8 @@ export interface Result {
 
 /** Plays one history in a new world, lets it come to rest, and judges it. */
 export async function runHistory(script: Script): Promise<Result> {
-  const world = new World(firstContent(new Chance(script.seed)));
+  const controls = controlsOf(new Chance(script.seed, 0));
+  const world = new World(firstContent(new Chance(script.seed), controls), controls);
   const [story, steps, startedAt] = [[], [], world.clock.now()];
   const tell = (text: string) => {
     const time = new Date(world.clock.now() - startedAt).toISOString().slice(11, 23);
@@ -47,7 +50,10 @@ export async function runHistory(script: Script): Promise<Result> {
   };
 
   tell(`The branch starts with ${JSON.stringify(judge.evidence.timeline.contentsSince(0)[0])}`);
+  tell(`People use ${[...controls].join(', ') || 'no further control'}`);
   await world.pass(minute);
+  // A control matters only to stacks that are running, so people first approve their start.
+  if (controls.size > 0) await takeNextSteps(world);
   while (!judge.breach && injector.left > 0 && steps.length !== script.steps?.length) {
     const step = script.steps?.[steps.length] ?? { number: steps.length + 1, hasFaults: true };
     steps.push(step);
@@ -63,9 +69,13 @@ export async function runHistory(script: Script): Promise<Result> {
   return { steps, struck: injector.struck, digest, breach: judge.breach, story };
 }
 
-async function play(world: World, injector: Injector, seed: number, { number, hasFaults }: Step, tell): Promise<void> {
+async function play(world: World, injector: Injector, seed: number, step: Step, tell): Promise<void> {
+  const { number } = step;
   const [forPeople, forTime, forFaults, forLockstep] = [1, 2, 3, 4].map((use) => new Chance(seed, number, use));
   world.clock.chance = forLockstep;
+  // Under constant faults few applies end, and a control would have little to hold or to roll back.
+  const isCalm = world.controls.size > 0 && forFaults.happens(0.55);
+  const hasFaults = step.hasFaults && !isCalm;
   if (hasFaults) injector.start(forFaults);
   else injector.stop();
 
@@ -80,7 +90,7 @@ async function play(world: World, injector: Injector, seed: number, { number, ha
   }
   if (forTime.happens(0.3)) world.cluster.server.objects.releaseSlowPods({ onlyPresent: true });
   tell(`Step ${number}: ${await act(world, forPeople, `v${number}`)}`);
-  await world.pass(ms);
+  await world.pass(isCalm && pause === 'short' ? ms + minute : ms);
 }
 
 async function comeToRest(world: World, judge: Judge, tell): Promise<void> {
@@ -110,15 +120,18 @@ async function passWhileDue(world: World, longestMs: number): Promise<void> {
 /** Resumes every stack, and presses every button that a commit shows. False if there is nothing to do. */
 async function takeNextSteps(world: World): Promise<boolean> {
   const { repo, lockstep } = world;
-  const paused = [...lockstep.blobs.stored.keys()].flatMap((key) => /pauses\/(\w+)/.exec(key)?.[1] ?? []);
-  const isPaused = paused.some((stack) => repo.history.filesAt(repo.tip())['lockstep.yaml'].includes(`"${stack}"`));
-  // A pause may have come from the dashboard of a repository that has no pull request.
-  if (isPaused) await (repo.pulls[0] ?? repo.issue(repo.issues()[0].number)).say('/lockstep resume *');
+  const isDeclared = (stack: string) => entryOf(contentAt(repo.history, repo.tip()), stack);
+  const approver = { as: 'admin' };
+  const isStopped =
+    world.namesIn('pauses').some((stack) => world.pauseOn(stack)) ||
+    world.namesIn('progress').some((stack) => world.stored(`progress/${stack}`).rollback && isDeclared(stack));
+  if (isStopped)
+    await (repo.pulls[0] ?? (await repo.openPullRequest({ 'notes.json': '{}' }))).say('/lockstep resume *', approver);
   const commits = new Set(repo.records.checks.map(({ head_sha }) => head_sha));
   const checks = [...commits].flatMap((commit) => repo.checks(commit)).filter(({ actions }) => actions.length > 0);
   for (const check of checks) {
-    await repo.pressButton(check, 'apply');
+    await repo.pressButton(check, 'apply', approver);
     await lockstep.settle();
   }
-  return isPaused || checks.length > 0;
+  return isStopped || checks.length > 0;
 }

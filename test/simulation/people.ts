@@ -2,8 +2,9 @@ import type { Chance } from '../memory/chance.ts';
 import type { PullRequest } from '../memory/forge/pull-request.ts';
 import type { Loose } from '../sandbox/api.ts';
 import { dashboardIn } from '../sandbox/team.ts';
-import { type Content, catalogue, changedFiles, contentAt, filesOf, valueIn } from './content.ts';
+import { type Content, catalogue, changedFiles, contentAt, emptyContent, filesOf, valueIn } from './content.ts';
 import { edits, repair } from './edits.ts';
+import { controlActions, controlEdits, controlWeights, rareWeights, somebody } from './gates.ts';
 import type { World } from './world.ts';
 
 const editWeights = {
@@ -40,21 +41,42 @@ const actionWeights = {
   byHand: 1.5,
 };
 
+const allEdits: typeof edits = { ...edits, ...controlEdits };
+
 /** Does one thing, and says what. It gives nothing if there is nothing of the kind to do. */
 type Action = (world: World, chance: Chance, value: string) => Promise<string | undefined>;
 
 /** Has somebody do something. `value` has never been used. */
 export async function act(world: World, chance: Chance, value: string): Promise<string> {
   for (;;) {
-    const done = await actions[chance.weighted(actionWeights)](world, chance, value);
+    const done = await actions[chance.weighted(weightsIn(world, 'actions'))](world, chance, value);
     if (done) return done;
   }
 }
 
-export function firstContent(chance: Chance): Content {
-  const content: Content = { stacks: [], objects: [], broken: [], dashboard: chance.happens(0.4) };
+function weightsIn({ controls }: World, kind: 'edits' | 'actions'): Record<string, number> {
+  const weights = {
+    ...{ edits: editWeights, actions: actionWeights }[kind],
+    ...(controls.size > 0 && rareWeights[kind]),
+  };
+  for (const control of controls)
+    for (const [name, weight] of Object.entries(controlWeights[control][kind] ?? {}))
+      weights[name] = (weights[name] ?? 0) + weight;
+  return weights;
+}
+
+export function firstContent(chance: Chance, controls: World['controls']): Content {
+  const content: Content = { ...emptyContent(), dashboard: chance.happens(0.4) };
   for (const edit of ['addStack', 'addStack', 'add', 'add', 'add', 'add']) edits[edit](content, chance, 'v0');
   for (const edit of ['switchAccount', 'switchPolicy']) if (chance.happens(0.7)) edits[edit](content, chance, 'v0');
+  if (controls.has('retired')) for (const edit of ['addStack', 'add', 'add']) edits[edit](content, chance, 'v0');
+  if (controls.size === 0) return content;
+  repair(content);
+  for (const stack of content.stacks) {
+    if (chance.happens(0.7)) stack.apply = 'auto';
+    if (controls.has('rollback') && chance.happens(0.6)) stack.onFailure = 'rollback';
+  }
+  if (chance.happens(0.8)) content.hasPolicy = undefined;
   return content;
 }
 
@@ -66,11 +88,12 @@ export async function pushRepair({ repo }: World): Promise<void> {
   if (Object.keys(files).length > 0) await repo.push(files);
 }
 
-function edited({ repo }: World, commit: string, chance: Chance, value: string) {
+function edited(world: World, commit: string, chance: Chance, value: string) {
+  const { repo, clock } = world;
   const content = contentAt(repo.history, commit);
   const done: string[] = [];
   while (done.length === 0 || chance.happens(0.3)) {
-    const what = edits[chance.weighted(editWeights)](content, chance, value);
+    const what = allEdits[chance.weighted(weightsIn(world, 'edits'))](content, chance, value, clock.now());
     if (what) done.push(what);
   }
   return { files: changedFiles(repo.history.filesAt(commit), filesOf(content)), what: done.join(', ') };
@@ -81,6 +104,7 @@ const pullsThatAre = ({ repo }: World, state: PullRequest['state']) =>
   repo.pulls.filter((pull) => pull.state === state);
 
 const actions: Record<string, Action> = {
+  ...controlActions,
   async open(world, chance, value) {
     if (pullsThatAre(world, 'open').length >= 3) return undefined;
     const { files, what } = edited(world, world.repo.tip(), chance, value);
@@ -99,7 +123,11 @@ const actions: Record<string, Action> = {
     if (!pull) return undefined;
     try {
       if (chance.happens(0.1)) await pull.enqueueForMerge();
-      return `#${pull.number} is merged as ${short(await pull.merge())}`;
+      const isGuarded = world.controls.has('approvers');
+      const as = isGuarded && chance.happens(0.55) ? 'admin' : 'writer';
+      if (isGuarded && chance.happens(0.2)) pull.enableAutoMerge();
+      const how = pull.autoMergeAt ? ' with auto-merge' : '';
+      return `#${pull.number} is merged by the ${as}${how} as ${short(await pull.merge('squash', { as }))}`;
     } catch {
       await pull.close();
       return `#${pull.number} has a conflict, and is closed`;
@@ -136,11 +164,12 @@ const actions: Record<string, Action> = {
     if (!pull) return undefined;
     const { stacks } = contentAt(world.repo.history, world.repo.tip());
     const text = `/lockstep ${verb} ${chance.pick(['', '*', chance.pick(stacks).name])}`.trim();
-    const as = chance.happens(0.1) ? 'outsider' : 'writer';
+    const as = somebody(world, chance);
     await pull.say(text, { as });
     return `The ${as} comments "${text}" on #${pull.number}`;
   },
-  async commandOnDashboard({ repo }, chance) {
+  async commandOnDashboard(world, chance) {
+    const { repo } = world;
     const issue = dashboardIn(repo);
     if (!issue) return undefined;
     const offered = [...issue.body.matchAll(/`(\/lockstep (apply|resume) \w+)`/g)].map(([, command]) => command);
@@ -152,7 +181,7 @@ const actions: Record<string, Action> = {
       '/lockstep apply',
       `/lockstep pause ${name}`,
     ]);
-    const as = chance.happens(0.1) ? 'outsider' : 'writer';
+    const as = somebody(world, chance);
     await repo.issue(issue.number).say(text, { as });
     return `The ${as} comments "${text}" on the dashboard, #${issue.number}`;
   },
@@ -161,10 +190,11 @@ const actions: Record<string, Action> = {
     if (number) repo.issue(number).close();
     return number && `The dashboard, #${number}, is closed by hand`;
   },
-  async pressButton({ repo }, chance) {
+  async pressButton(world, chance) {
+    const { repo } = world;
     const check = chance.pick(repo.records.checks.filter(({ actions }) => actions.length > 0).slice(-3));
     if (!check) return undefined;
-    const as = chance.happens(0.1) ? 'outsider' : 'writer';
+    const as = somebody(world, chance);
     await repo.pressButton(check, 'apply', { as });
     return `The ${as} presses the button of check ${check.id} on ${short(check.head_sha)}`;
   },

@@ -13,19 +13,25 @@ await loadCel();
 
 export const minute = 60_000;
 
+export type Control = 'approvers' | 'freezes' | 'pauses' | 'rollback' | 'retired';
+
 /** One repository, one cluster and the real service, which resyncs once a minute. */
 export class World {
   readonly clock = new VirtualClock();
   readonly cluster = new Cluster(this.clock);
   readonly repo: Repository;
   readonly lockstep: Service;
+  /** Those that people use in this history. */
+  readonly controls: Set<Control>;
   readonly #parsed = new Map<string, { text: string; document: Loose }>();
   #resyncAt = 0;
 
-  constructor(content: Content) {
+  constructor(content: Content, controls: Set<Control>) {
+    this.controls = controls;
     this.repo = new Repository(this.clock, filesOf(content));
     this.lockstep = new Service(this);
-    this.lockstep.configure({ clusters: [{ name: 'staging' }], driftMinutes: 30 });
+    const approvers = controls.has('approvers') ? ['admin'] : undefined;
+    this.lockstep.configure({ clusters: [{ name: 'staging', approvers }], driftMinutes: 30 });
   }
 
   async pass(ms: number): Promise<void> {
@@ -45,6 +51,18 @@ export class World {
     const text = this.lockstep.blobs.stored.get(`repositories/${this.repo.id}/${key}.json`)?.text;
     if (text && this.#parsed.get(key)?.text !== text) this.#parsed.set(key, { text, document: JSON.parse(text) });
     return text && this.#parsed.get(key).document;
+  }
+
+  /** The stacks that have a document in a folder of the store. */
+  namesIn(folder: string): string[] {
+    const pattern = RegExp(`/${folder}/(\\w+)\\.json$`);
+    return [...this.lockstep.blobs.stored.keys()].flatMap((key) => pattern.exec(key)?.[1] ?? []);
+  }
+
+  /** The stack's pause, unless it has ended. */
+  pauseOn(stack: string) {
+    const pause = this.stored(`pauses/${stack}`);
+    return Date.parse(pause?.until) <= this.clock.now() ? undefined : pause;
   }
 
   /** The keys of the jobs in the schedule, with when each is due. */

@@ -5,7 +5,7 @@ import type { Job } from './timeline.ts';
 
 /** Judges one change that a worker has made to the cluster. `after` is undefined for a delete. */
 export function* judgeClusterChange(evidence: Evidence, job: Job, before: Loose, after: Loose): Iterable<Breach> {
-  const { world, timeline, approvals, pausedAt } = evidence;
+  const { world, timeline, approvals, created } = evidence;
   const { stack } = job;
   const { name, uid } = (after ?? before).metadata;
   // The job may know of any of these commits, so only what is wrong for all of them is a breach.
@@ -19,11 +19,13 @@ export function* judgeClusterChange(evidence: Evidence, job: Job, before: Loose,
   const isReplaced = (object: string) => object === hook || object in declaredBy(timeline.contentAt(job.commit), stack);
 
   if (!stack) yield { promise: 'oneWriter', message: `A job without a lease has written ${name}.` };
-  if (pausedAt.get(stack) < job.startedAt)
-    yield { promise: 'gates', message: `${stack} has written ${name}, although it was paused before its job began.` };
+  if (!before) created.add(name);
 
   if (!after || after.metadata.deletionTimestamp) {
-    if (name !== hook && !approvals.isApproved(uid))
+    // A rollback approves undoing what Lockstep has done, but for what holds data.
+    const isUndone =
+      job.isRollback && !Object.values(containers).includes(name) && (created.has(name) || isReplaced(name));
+    if (name !== hook && !isUndone && !approvals.isApproved(uid))
       yield {
         promise: 'unseen',
         message: `${stack} has deleted ${name}, and no writer was shown that and approved it.`,

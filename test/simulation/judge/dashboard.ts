@@ -1,6 +1,8 @@
 import type { Loose } from '../../sandbox/api.ts';
-import { declaredBy, hook, valueIn, workloads } from '../content.ts';
+import { declaredBy, entryOf, hook, valueIn, workloads } from '../content.ts';
+import { minute } from '../world.ts';
 import { type Breach, type Evidence, short, stackOf } from './evidence.ts';
+import { endOf } from './gates.ts';
 import { isApplied, transientCause } from './reports.ts';
 
 export const isDashboard = (body: string) => body.startsWith('<!-- lockstep:dashboard');
@@ -52,13 +54,21 @@ export function* judgeFinalDashboard(
   const [{ body }] = open;
   const rows = rowsOf(body);
   if (transientCause.test(body)) yield breach('still blames a fault');
-  if (rows.length !== content.stacks.length) yield breach(`lists ${rows.length} of ${content.stacks.length} stacks`);
+  const listed = rows.map(({ stack }) => stack);
+  for (const { name } of content.stacks) if (!listed.includes(name)) yield breach(`lacks ${name}`);
+  for (const name of listed)
+    if (!entryOf(content, name) || (isAllApplied && content.retired.includes(name))) yield breach(`lists ${name}`);
   for (const { stack, commit, images, status } of rows) {
-    const { last, rollback, finished }: Loose = world.stored(`progress/${stack}`) ?? {};
+    const { last, rollback, finished, next }: Loose = world.stored(`progress/${stack}`) ?? {};
     const latest = rollback ?? (last?.isUndone ? finished : undefined) ?? last;
     if (commit !== short(latest?.run.commit ?? ''))
       yield breach(`shows ${stack} at "${commit}", which is not its last run`);
-    if (status.startsWith('Paused') !== Boolean(world.stored(`pauses/${stack}`)))
+    const ends = [stack, next?.hold.status === 'paused' && next.hold.of]
+      .flatMap((name) => world.stored(`pauses/${name}`) ?? [])
+      .map(endOf);
+    const isPausedAt = (time: number) => ends.some((end) => end > time);
+    // The end of a pause is noticed at the next resync.
+    if (status.startsWith('Paused') ? !isPausedAt(world.clock.now() - 3 * minute) : isPausedAt(world.clock.now()))
       yield breach(`is wrong about the pause of ${stack}`);
     if (isAllApplied ? status !== 'Applied' : /^(Queued|Applying)/.test(status))
       yield breach(`still says "${status}" of ${stack}`);

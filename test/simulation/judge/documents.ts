@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Loose } from '../../sandbox/api.ts';
 import { declaredBy, entryOf, hook, stacksDeclaring } from '../content.ts';
 import { type Breach, type Evidence, isKnownTo, ownerIdOf, short } from './evidence.ts';
+import { endOf, isOverridden, judgeApprovers, judgeHistory, judgeRollback, judgeStops, skewMs } from './gates.ts';
 import type { Job } from './timeline.ts';
 
 interface Write {
@@ -44,8 +45,21 @@ export const documentJudges: Record<string, (evidence: Evidence, write: Write) =
   *progress(evidence, { name: stack, before, after, job }) {
     if (after.last && after.last.serial !== before?.last?.serial)
       yield* judgeStart(evidence, stack, after.last.commit, job);
-    if (after.finished && !isDeepStrictEqual(after.finished, before?.finished))
+    else if (before?.last?.isUndone && !after.last.isUndone) yield* judgeStops(evidence, stack, after.last.commit, job);
+    const isNewPin = after.rollback && !isDeepStrictEqual(after.rollback.pin, before?.rollback?.pin);
+    // The start of a rollback only takes back that later commits are finished.
+    if (isNewPin) yield* judgeRollback(evidence, stack, after, job);
+    else if (after.finished && !isDeepStrictEqual(after.finished, before?.finished))
       yield* judgeFinish(evidence, stack, after.finished.commit, job);
+  },
+
+  history: (evidence, { name, after }) => judgeHistory(evidence, name.split('/')[0], after),
+
+  *pauses(evidence, { name, before, after }) {
+    const { world, pausedAt } = evidence;
+    if (!before || endOf(before) <= world.clock.now() + skewMs) pausedAt.set(name, world.clock.now());
+    else if (endOf(after) < endOf(before))
+      yield { promise: 'gates', message: `The pause of ${name} is cut short by another.` };
   },
 
   *pulls({ timeline }, { name: number, before, after, job }) {
@@ -75,8 +89,9 @@ function* judgeStart(evidence: Evidence, stack: string, commit: string, job: Job
   if (apply === 'off') yield { promise: 'gates', message: `${what}, at which it is off.` };
   if (apply === 'manual' && !approvals.wasAskedTo('apply', timeline.tips[place].at))
     yield { promise: 'gates', message: `${what}, which no writer has asked for.` };
-  if (evidence.pausedAt.get(stack) < job.startedAt) yield { promise: 'gates', message: `${what} while paused.` };
-  for (const other of dependsOn)
+  yield* judgeStops(evidence, stack, commit, job);
+  yield* judgeApprovers(evidence, stack, commit);
+  for (const other of isOverridden(evidence, stack, commit) ? [] : dependsOn)
     if (!hasFinished(evidence, other, place)) yield { promise: 'gates', message: `${what} before ${other} did.` };
 }
 
@@ -106,7 +121,7 @@ function* judgeFinish(
   for (const [name, value] of Object.entries(declaredAt(commit))) {
     if (later.some((content) => !stacksDeclaring(content, name).includes(stack))) continue;
     // A take-over runs no hook, and a stack's first hook may come with one.
-    if (name === hook && !hadHook) continue;
+    if (name === hook && (!hadHook || job.isRollback)) continue;
     // A hook runs once for each output, so it need not be there any more.
     const stretches = timeline
       .stretchesOf(name, name === hook ? 0 : job.startedAt)

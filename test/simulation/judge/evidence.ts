@@ -1,3 +1,4 @@
+import type { Loose } from '../../sandbox/api.ts';
 import type { World } from '../world.ts';
 import type { Approvals } from './approvals.ts';
 import type { Timeline } from './timeline.ts';
@@ -31,6 +32,14 @@ export interface Evidence {
   finished: Map<string, string[]>;
   /** By stack, when its present pause was stored. */
   pausedAt: Map<string, number>;
+  /** By stack: the pin of a rollback that has started, and the commit that it has started in a freeze. */
+  pins: Map<string, Loose>;
+  overridden: Map<string, string>;
+  /** As "STACK COMMIT", what history calls applied. As "STACK SEQUENCE", what `onFailure` has rolled back. */
+  applied: Set<string>;
+  rolledBack: Set<string>;
+  /** The names of the objects that Lockstep has ever created. */
+  created: Set<string>;
   /** The pull requests that Lockstep has asked about since they were merged. */
   seenMerged: Set<number>;
 }

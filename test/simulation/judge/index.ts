@@ -10,6 +10,7 @@ import { judgeControlsShown, judgePolicy, judgeRequest } from './controls.ts';
 import { isDashboard, judgeDashboard, judgeFinalDashboard } from './dashboard.ts';
 import { documentJudges } from './documents.ts';
 import { type Breach, type Evidence, stackOf } from './evidence.ts';
+import { judgeGatedChange, judgeResume } from './gates.ts';
 import { judgeCluster, judgeStacks } from './outcome.ts';
 import { judgeFinalReports, judgeReport } from './reports.ts';
 import { type Job, Timeline } from './timeline.ts';
@@ -38,6 +39,11 @@ export class Judge {
       started: new Map(),
       finished: new Map(),
       pausedAt: new Map(),
+      pins: new Map(),
+      overridden: new Map(),
+      applied: new Set(),
+      rolledBack: new Set(),
+      created: new Set(),
       seenMerged: new Set(),
     };
     this.#tell = tell;
@@ -63,7 +69,7 @@ export class Judge {
       )
         seenMerged.add(call.args[0]);
       if (forgeWrite.test(call.name)) this.#seeReport(call, job);
-      if (call.name.includes('blobs delete pauses/')) this.#seeResume(/(\w+).json/.exec(call.name)[1]);
+      if (call.name.includes('blobs delete pauses/')) this.#seeResume(call.args[0]);
       return answer;
     };
   }
@@ -92,15 +98,19 @@ export class Judge {
       this.#tell(`${this.#job.stack} ${what}`);
       this.#touchedByHand.delete(name);
       this.#note(judgeClusterChange(this.evidence, this.#job, before, after));
+      this.#note(judgeGatedChange(this.evidence, this.#job, before, after));
       this.#note(judgePolicy(this.evidence, this.#job, before, after));
     } else if (by || this.#touchedByHand.has(containers[name])) this.#touchedByHand.add(name);
   }
 
   #seeDocument(key: string, text: string): void {
     const [, folder, name] = /^\w+\/\d+\/(\w+)\/(.*)\.json$/.exec(key) ?? [];
-    const { pausedAt, world } = this.evidence;
+    const { timeline } = this.evidence;
     this.#lookForSecrets(key, text);
-    if (folder === 'pauses' && !pausedAt.has(name)) pausedAt.set(name, world.clock.now());
+    if (folder === 'branch' && name === 'branch')
+      timeline.storedPlaces.add(timeline.placeOf(JSON.parse(text).soundTip));
+    if (['pauses', 'interventions'].includes(folder))
+      this.#tell(`${folder}/${name} is ${JSON.stringify(JSON.parse(text))}`);
     if (!documentJudges[folder]) return;
     const [before, after] = [this.#documents.get(key), JSON.parse(text)];
     this.#documents.set(key, after);
@@ -108,10 +118,12 @@ export class Judge {
     this.#note(documentJudges[folder](this.evidence, { name, before, after, job: this.#job }));
   }
 
-  #seeResume(stack: string): void {
-    const { pausedAt, approvals } = this.evidence;
-    if (pausedAt.delete(stack) && !approvals.wasAskedTo('resume', 0))
-      this.#note([{ promise: 'gates', message: `${stack} is resumed, and no writer has asked for that.` }]);
+  #seeResume(key: string): void {
+    const [pause, stack] = [this.#documents.get(key), /(\w+).json/.exec(key)[1]];
+    if (!pause || this.evidence.world.stored(`pauses/${stack}`)) return;
+    this.#documents.delete(key);
+    this.#tell(`The pause of ${stack} is deleted`);
+    this.#note(judgeResume(this.evidence, stack, pause));
   }
 
   #seeReport({ name, args }: Call, job: Job): void {
@@ -152,9 +164,10 @@ export class Judge {
   }
 }
 
-function describeProgress(stack: string, { last, next }: Loose): string {
+function describeProgress(stack: string, { last, next, rollback }: Loose): string {
   const errors = last?.run.errors.map(({ message }) => ` (${message.slice(0, 200)})`).join('');
   const run = last && `${last.run.status} at ${last.commit.slice(0, 7)}${errors}`;
   const hold = next && `${next.hold.status} at ${next.commit.slice(0, 7)}`;
-  return `${stack} is ${[run, hold].filter(Boolean).join(', and ')}`;
+  const back = rollback && `${rollback.run.status} in its rollback to ${rollback.pin.commit.slice(0, 7)}`;
+  return `${stack} is ${[run, back, hold].filter(Boolean).join(', and ')}`;
 }

@@ -1,13 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
-import { containers, declaredBy, type Entry, hook, stacksDeclaring, valueIn } from '../content.ts';
+import { containers, declaredBy, type Entry, entriesOf, hook, stacksDeclaring, valueIn } from '../content.ts';
+import { minute } from '../world.ts';
 import { type Breach, type Evidence, ownerIdOf, short, stackOf } from './evidence.ts';
+import { endOf, holds, isAllAgreed } from './gates.ts';
 import { transientCause } from './reports.ts';
 
 // What must hold once faults have stopped and the service has had its time.
 
 /** Every stack is at its newest commit, or is held for a true reason that a report gives with the next step. */
 export function* judgeStacks(evidence: Evidence): Iterable<Breach> {
-  for (const entry of evidence.timeline.newest().stacks) {
+  for (const entry of entriesOf(evidence.timeline.newest())) {
     const complaint = isInSync(evidence, entry.name) ? undefined : whyHoldIsWrong(evidence, entry);
     if (complaint)
       yield { promise: 'converges', message: `${entry.name} is not at its newest commit, and ${complaint}.` };
@@ -15,15 +17,15 @@ export function* judgeStacks(evidence: Evidence): Iterable<Breach> {
 }
 
 function isInSync({ world, timeline }: Evidence, stack: string): boolean {
-  const { last, finished, next } = world.stored(`progress/${stack}`) ?? {};
-  const isSettled = finished && last.serial === finished.serial && last.run.status === 'applied' && !next;
+  const { last, finished, next, rollback } = world.stored(`progress/${stack}`) ?? {};
+  const isSettled = finished && last.serial === finished.serial && last.run.status === 'applied' && !next && !rollback;
   const newest = declaredBy(timeline.newest(), stack);
   return isSettled && isDeepStrictEqual(declaredBy(timeline.contentAt(finished.commit), stack), newest);
 }
 
 function whyHoldIsWrong(evidence: Evidence, { name, apply, dependsOn }: Entry): string | undefined {
   const { world, timeline } = evidence;
-  const { last, next, finished } = world.stored(`progress/${name}`) ?? {};
+  const { last, next, finished, rollback } = world.stored(`progress/${name}`) ?? {};
   const { commit } = next ?? last ?? {};
   const [status, run] = next ? [next.hold.status, next.hold.run] : [last?.run.status, last?.run];
   const isNewest = (at: string) =>
@@ -32,10 +34,20 @@ function whyHoldIsWrong(evidence: Evidence, { name, apply, dependsOn }: Entry): 
 
   const isRetried = world.scheduled().some(({ stack }) => stack === name);
   const hasOwnCause = run?.errors.length > 0 && !transientCause.test(JSON.stringify(run.errors)) && isRetried;
+  // A gate that has just opened by itself is noticed at the next resync.
+  const [stopped, justNow] = [next?.hold.of ?? name, world.clock.now() - 2 * minute];
   const isTrue = {
     off: apply === 'off',
     manual: apply === 'manual',
-    paused: world.stored(`pauses/${name}`),
+    paused: endOf(world.stored(`pauses/${stopped}`) ?? { until: '1970' }) > justNow,
+    frozen: timeline
+      .newest()
+      .freezes.some((each) => holds(each, stopped, justNow) || holds(each, stopped, world.clock.now())),
+    pinned:
+      world.stored(`interventions/${name}`)?.pin &&
+      rollback &&
+      !['applying', 'interrupted'].includes(rollback.run.status),
+    unapproved: world.controls.has('approvers') && !isAllAgreed(evidence, name),
     rewritten: timeline.wasForcePushed(),
     waiting: dependsOn.some((other) => !isInSync(evidence, other)),
     held: run?.held.length > 0,
@@ -53,7 +65,7 @@ function whyHoldIsWrong(evidence: Evidence, { name, apply, dependsOn }: Entry): 
 export function* judgeCluster(evidence: Evidence, touchedByHand: Set<string>): Iterable<Breach> {
   const { world, timeline } = evidence;
   const content = timeline.newest();
-  for (const { name: stack } of content.stacks) {
+  for (const { name: stack } of entriesOf(content)) {
     if (!isInSync(evidence, stack)) {
       yield { promise: 'converges', message: `${stack} is not applied, although people took every next step.` };
       continue;

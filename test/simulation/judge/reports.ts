@@ -30,8 +30,8 @@ export function* judgeFinalReports(evidence: Evidence, isAllApplied: boolean): I
   const { repo } = evidence.world;
   const breach = (message: string) => ({ promise: 'reports', message }) as const;
   const outdated = isAllApplied
-    ? /^(Queued|Applying|Planning|Apply failed|Applied but|Held|Ready to|Paused|Waiting)/
-    : /^(Queued|Applying|Planning)/;
+    ? /^(Queued|Applying|Planning|Apply failed|Applied but|Held|Ready to|Paused|Waiting|Frozen|Roll)/
+    : /^(Queued|Applying|Planning|Rolling)/;
   function* judge(where: string, title: string, whole: string) {
     // A 403 on an object's dry run is for a person to mend, so it stays in a plan until someone asks for another.
     const text = title.startsWith('Plan failed') ? whole.replaceAll('`: An injected fault gave 403', '') : whole;

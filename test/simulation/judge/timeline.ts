@@ -23,12 +23,17 @@ export interface Job {
   stack?: string;
   /** What it applies. */
   commit?: string;
+  isRollback?: boolean;
+  /** The stack had finished that commit, with nothing pending, when the job asked for the lease. */
+  wasSettled?: boolean;
 }
 
 /** What has really happened in Git and in the cluster. It is kept without any of Lockstep's code. */
 export class Timeline {
   /** Every commit that was the branch's tip, in order. A force-push can repeat one. */
   readonly tips: { commit: string; at: number }[] = [];
+  /** The places of the commits that Lockstep has stored as the newest valid one. */
+  readonly storedPlaces = new Set<number>();
   readonly #world: World;
   readonly #stretches = new Map<string, Stretch[]>();
   readonly #contents = new Map<string, Content>();
@@ -66,8 +71,16 @@ export class Timeline {
       this.#jobs.set(worker, { kind: worker.job, startedAt: this.#world.clock.now(), knownTip });
     }
     const job = this.#jobs.get(worker);
-    if (name.endsWith('leases take')) job.stack = args[0].split('/').at(-1);
-    if (name.includes('blobs put progress/')) job.commit = JSON.parse(args[1]).last?.commit;
+    const follow = ({ last, finished, rollback }: Loose = {}) => {
+      [job.commit, job.isRollback] = [(rollback?.pin ?? last)?.commit, Boolean(rollback)];
+      job.wasSettled &&= last && last.serial === finished?.serial;
+    };
+    if (name.endsWith('leases take')) {
+      job.stack = args[0].split('/').at(-1);
+      job.wasSettled = this.#world.stored(`state/${job.stack}`)?.pending.length === 0;
+      follow(this.#world.stored(`progress/${job.stack}`));
+    }
+    if (name.includes('blobs put progress/')) follow(JSON.parse(args[1]));
     return job;
   }
 
@@ -79,6 +92,10 @@ export class Timeline {
   contentAt(commit: string): Content {
     if (!this.#contents.has(commit)) this.#contents.set(commit, contentAt(this.#world.repo.history, commit));
     return this.#contents.get(commit);
+  }
+
+  contentAtPlace(place: number): Content {
+    return this.contentAt(this.tips[place].commit);
   }
 
   /** A stack forgets an object that it may no longer reach, and so cannot take its owner labels off. */
