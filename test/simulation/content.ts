@@ -58,6 +58,7 @@ export interface Entry {
   path: string;
   apply: 'auto' | 'manual' | 'off';
   dependsOn: string[];
+  drift?: 'correct';
   serviceAccount?: string;
   namespaces?: string[];
   onFailure?: 'rollback';

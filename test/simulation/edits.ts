@@ -88,6 +88,11 @@ export const edits: Record<string, Edit> = {
     return `sets dashboard: ${content.dashboard}`;
   },
   // An account is named after its stack's folder, so that the judge can tell whose read it is.
+  switchDrift({ stacks }, chance) {
+    const stack = chance.pick(stacks);
+    stack.drift = stack.drift && chance.happens(0.3) ? undefined : 'correct';
+    return `sets ${stack.name} to drift: ${stack.drift ?? 'report'}`;
+  },
   switchAccount({ stacks }, chance, value) {
     const stack = chance.pick([...stacks, ...stacks.filter(({ serviceAccount }) => serviceAccount)]);
     stack.serviceAccount = stack.serviceAccount && chance.happens(0.3) ? undefined : `${stack.path}-${value}`;

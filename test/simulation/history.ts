@@ -82,7 +82,15 @@ async function play(world: World, injector: Injector, seed: number, step: Step, 
   const pause = forTime.weighted({ racing: 3, short: 4, long: 2 });
   let ms = forTime.between(0, { racing: 1500, short: 20_000, long: 4 * minute }[pause]);
   if (forTime.happens(0.15)) {
-    const port = forTime.weighted({ cluster: 4, forge: 3, blobs: 2, leases: 1, queue: 1, renderer: 1 }) as Call['port'];
+    const port = forTime.weighted({
+      cluster: 4,
+      forge: 3,
+      blobs: 2,
+      leases: 1,
+      queue: 1,
+      renderer: 1,
+      notifier: 1,
+    }) as Call['port'];
     // People go on working during a short outage.
     const outageMs = forTime.between(minute, forTime.happens(0.15) ? 180 * minute : 10 * minute);
     if (hasFaults) injector.startOutage(port, outageMs);

@@ -5,6 +5,7 @@ import { dashboardIn } from '../sandbox/team.ts';
 import { type Content, catalogue, changedFiles, contentAt, emptyContent, filesOf, valueIn } from './content.ts';
 import { edits, repair } from './edits.ts';
 import { controlActions, controlEdits, controlWeights, rareWeights, somebody } from './gates.ts';
+import { stackOf } from './judge/evidence.ts';
 import type { World } from './world.ts';
 
 const editWeights = {
@@ -15,6 +16,7 @@ const editWeights = {
   addStack: 1,
   removeStack: 0.5,
   renameStack: 0.7,
+  switchDrift: 1,
   switchMode: 1.5,
   switchDependsOn: 1,
   switchDashboard: 0.4,
@@ -39,6 +41,7 @@ const actionWeights = {
   pressButton: 2,
   rerun: 0.5,
   byHand: 1.5,
+  askForCorrection: 4,
 };
 
 const allEdits: typeof edits = { ...edits, ...controlEdits };
@@ -68,7 +71,8 @@ function weightsIn({ controls }: World, kind: 'edits' | 'actions'): Record<strin
 export function firstContent(chance: Chance, controls: World['controls']): Content {
   const content: Content = { ...emptyContent(), dashboard: chance.happens(0.4) };
   for (const edit of ['addStack', 'addStack', 'add', 'add', 'add', 'add']) edits[edit](content, chance, 'v0');
-  for (const edit of ['switchAccount', 'switchPolicy']) if (chance.happens(0.7)) edits[edit](content, chance, 'v0');
+  for (const edit of ['switchAccount', 'switchPolicy', 'switchDrift'])
+    if (chance.happens(0.7)) edits[edit](content, chance, 'v0');
   if (controls.has('retired')) for (const edit of ['addStack', 'add', 'add']) edits[edit](content, chance, 'v0');
   if (controls.size === 0) return content;
   repair(content);
@@ -185,6 +189,24 @@ const actions: Record<string, Action> = {
     await repo.issue(issue.number).say(text, { as });
     return `The ${as} comments "${text}" on the dashboard, #${issue.number}`;
   },
+  async askForCorrection(world, chance, value) {
+    const { repo, cluster } = world;
+    const issue = repo.issues().findLast(({ body }) => body.startsWith('<!-- lockstep:drift'));
+    const place = chance.pick([
+      ...(issue ? [repo.issue(issue.number)] : []),
+      ...pullsThatAre(world, 'merged').slice(-1),
+    ]);
+    const owned = cluster.server.objects.all().filter((each) => each.metadata.name in catalogue && stackOf(each));
+    const live = chance.pick(owned);
+    if (!place || !live) return undefined;
+    const text = `/lockstep apply ${chance.happens(0.1) ? '*' : stackOf(live)}`;
+    const [what, as] = [
+      changeByHand(world, chance, live, value),
+      chance.weighted({ outsider: 1, writer: 5, admin: 4 }),
+    ];
+    await place.say(text, { as });
+    return `${what}, and the ${as} comments "${text}" on #${place.number}`;
+  },
   async closeDashboard({ repo }) {
     const number = dashboardIn(repo)?.number;
     if (number) repo.issue(number).close();
@@ -204,18 +226,21 @@ const actions: Record<string, Action> = {
     await (chance.happens(0.5) ? repo.rerunCheck(check) : repo.rerunSuite(check.head_sha));
     return `Check ${check.id} on ${short(check.head_sha)} is run again`;
   },
-  async byHand({ cluster }, chance, value) {
-    const live = chance.pick(cluster.server.objects.all().filter(({ metadata }) => metadata.name in catalogue));
-    if (!live) return undefined;
-    const { name } = live.metadata;
-    const [list, how] = [listPathOf(live), chance.pick(['edited', 'deleted', 'recreated'])];
-    const manifest = catalogue[name](how === 'edited' ? `${value}-by-hand` : valueIn(live));
-    if (how === 'edited') cluster.request('PATCH', `${list}/${name}?fieldManager=kubectl-edit`, manifest);
-    else cluster.request('DELETE', `${list}/${name}`);
-    if (how === 'recreated') cluster.request('POST', `${list}?fieldManager=kubectl-create`, manifest);
-    return `${name} is ${how} by hand`;
+  async byHand(world, chance, value) {
+    const live = chance.pick(world.cluster.server.objects.all().filter(({ metadata }) => metadata.name in catalogue));
+    return live && changeByHand(world, chance, live, value);
   },
 };
+
+function changeByHand({ cluster }: World, chance: Chance, live: Loose, value: string): string {
+  const { name } = live.metadata;
+  const [list, how] = [listPathOf(live), chance.pick(['edited', 'deleted', 'recreated'])];
+  const manifest = catalogue[name](how === 'edited' ? `${value}-by-hand` : valueIn(live));
+  if (how === 'edited') cluster.request('PATCH', `${list}/${name}?fieldManager=kubectl-edit`, manifest);
+  else cluster.request('DELETE', `${list}/${name}`);
+  if (how === 'recreated') cluster.request('POST', `${list}?fieldManager=kubectl-create`, manifest);
+  return `${name} is ${how} by hand`;
+}
 
 function listPathOf({ apiVersion, kind, metadata: { namespace } }: Loose): string {
   const root = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;

@@ -31,7 +31,8 @@ export class World {
     this.repo = new Repository(this.clock, filesOf(content));
     this.lockstep = new Service(this);
     const approvers = controls.has('approvers') ? ['admin'] : undefined;
-    this.lockstep.configure({ clusters: [{ name: 'staging', approvers }], driftMinutes: 30 });
+    const notifications = { team: { type: 'slack', urlSecret: 'address' } };
+    this.lockstep.configure({ clusters: [{ name: 'staging', approvers }], driftMinutes: 30, notifications });
   }
 
   async pass(ms: number): Promise<void> {

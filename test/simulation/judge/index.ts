@@ -7,10 +7,12 @@ import type { World } from '../world.ts';
 import { Approvals } from './approvals.ts';
 import { judgeClusterChange } from './cluster-changes.ts';
 import { judgeControlsShown, judgePolicy, judgeRequest } from './controls.ts';
+import { judgeCorrection } from './corrections.ts';
 import { isDashboard, judgeDashboard, judgeFinalDashboard } from './dashboard.ts';
 import { documentJudges } from './documents.ts';
 import { type Breach, type Evidence, stackOf } from './evidence.ts';
 import { judgeGatedChange, judgeResume } from './gates.ts';
+import { Receiver } from './notifications.ts';
 import { judgeCluster, judgeStacks } from './outcome.ts';
 import { judgeFinalReports, judgeReport } from './reports.ts';
 import { type Job, Timeline } from './timeline.ts';
@@ -23,6 +25,7 @@ export class Judge {
   readonly evidence: Evidence;
   breach: Breach | undefined;
   readonly #tell: (text: string) => void;
+  readonly #receiver: Receiver;
   readonly #documents = new Map<string, Loose>();
   /** The objects that a person has changed since a stack last wrote them. */
   readonly #touchedByHand = new Set<string>();
@@ -47,6 +50,12 @@ export class Judge {
       seenMerged: new Set(),
     };
     this.#tell = tell;
+    this.#receiver = new Receiver(this.evidence);
+    world.lockstep.notifier.onSend = (_, notification) => {
+      tell(`The receiver is told: ${notification.title}`);
+      this.#lookForSecrets('a notification', JSON.stringify(notification));
+      this.#note(this.#receiver.judgeMessage(notification));
+    };
     world.cluster.server.objects.onChange = (change) => this.#seeObject(change);
     world.cluster.onRequest = (request, user) => this.#note(judgeRequest(this.evidence, this.#job, request, user));
     world.lockstep.blobs.onPut = (key, text) => this.#seeDocument(key, text);
@@ -83,6 +92,7 @@ export class Judge {
     }
     this.#note(isAllApplied ? judgeCluster(evidence, this.#touchedByHand) : judgeStacks(evidence));
     this.#note(judgeFinalReports(evidence, isAllApplied));
+    if (isAllApplied) this.#note(this.#receiver.judgeOutcome());
     this.#note(judgeFinalDashboard(evidence, isAllApplied, this.#touchedByHand));
   }
 
@@ -95,10 +105,11 @@ export class Judge {
         after && !after.metadata.deletionTimestamp
           ? `writes ${name} ${valueIn(after)} for ${stackOf(after)}`
           : `deletes ${name}`;
-      this.#tell(`${this.#job.stack} ${what}`);
+      this.#tell(`${this.#job.kind === 'correction' ? 'A correction of ' : ''}${this.#job.stack} ${what}`);
       this.#touchedByHand.delete(name);
       this.#note(judgeClusterChange(this.evidence, this.#job, before, after));
       this.#note(judgeGatedChange(this.evidence, this.#job, before, after));
+      this.#note(judgeCorrection(this.evidence, this.#job, before, after));
       this.#note(judgePolicy(this.evidence, this.#job, before, after));
     } else if (by || this.#touchedByHand.has(containers[name])) this.#touchedByHand.add(name);
   }

@@ -81,6 +81,11 @@ export class Timeline {
       follow(this.#world.stored(`progress/${job.stack}`));
     }
     if (name.includes('blobs put progress/')) follow(JSON.parse(args[1]));
+    // A correction records no progress. It must keep to the commit that stands once it has its lease.
+    if (job.kind === 'correction' && job.stack && name.includes('blobs get progress/')) {
+      const { rollback, last, finished } = this.#world.stored(`progress/${job.stack}`);
+      job.commit = (rollback?.pin ?? (last.isUndone ? finished : last))?.commit;
+    }
     return job;
   }
 
