@@ -9,7 +9,7 @@ import { type Control, minute, type World } from './world.ts';
 /** Most histories use none. */
 export function controlsOf(chance: Chance): Set<Control> {
   const all: Control[] = ['approvers', 'freezes', 'pauses', 'rollback', 'retired'];
-  return new Set(chance.happens(0.4) ? all.filter(() => chance.happens(0.5)) : []);
+  return new Set(chance.happens(0.3) ? all.filter(() => chance.happens(0.5)) : []);
 }
 
 /** What stalls a stack for other reasons is rarer in a history that uses a control. */

@@ -10,6 +10,9 @@ import { isUnexpected } from './judge/outcome.ts';
 import { act, firstContent, pushRepair } from './people.ts';
 import { minute, World } from './world.ts';
 
+// Each step costs more than the one before, so a history that goes on longer than this is struck as hard as can be.
+const mostCalmSteps = 45;
+
 /** Somebody does something, and time passes. Each step has chances of its own, so that others can be left out. */
 export interface Step {
   number: number;
@@ -74,9 +77,9 @@ async function play(world: World, injector: Injector, seed: number, step: Step, 
   const [forPeople, forTime, forFaults, forLockstep] = [1, 2, 3, 4].map((use) => new Chance(seed, number, use));
   world.clock.chance = forLockstep;
   // Under constant faults few applies end, and a control would have little to hold or to roll back.
-  const isCalm = world.controls.size > 0 && forFaults.happens(0.55);
+  const isCalm = world.controls.size > 0 && number <= mostCalmSteps && forFaults.happens(0.55);
   const hasFaults = step.hasFaults && !isCalm;
-  if (hasFaults) injector.start(forFaults);
+  if (hasFaults) injector.start(forFaults, number > mostCalmSteps);
   else injector.stop();
 
   const pause = forTime.weighted({ racing: 3, short: 4, long: 2 });

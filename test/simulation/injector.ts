@@ -48,9 +48,9 @@ export class Injector {
   }
 
   /** Chooses how faults strike from now on. With few kinds at a time, the rare ones get their turn. */
-  start(chance: Chance): void {
+  start(chance: Chance, isHardest: boolean): void {
     this.#chance = chance;
-    this.#rate = chance.pick([0.02, 0.05, 0.1, 0.2, 0.4]);
+    this.#rate = isHardest ? 0.4 : chance.pick([0.02, 0.05, 0.1, 0.2, 0.4]);
     const share = chance.pick([0.25, 0.5, 1]);
     this.#kinds = Object.keys(faultKinds).filter(() => chance.happens(share));
   }
