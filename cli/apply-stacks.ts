@@ -43,7 +43,7 @@ export function isSuccess({ changes, errors }: StackResult): boolean {
 
 /** Applies several of a folder's stacks at once, each after those that it depends on or needs. */
 export async function applyStacks(workspace: Workspace, stacks: Stack[], options: LocalApply): Promise<StackResult[]> {
-  const siblingsOn = workspace.siblings(stacks);
+  const siblingsOn = workspace.siblings(stacks, undefined, options.person.signal);
   const branch = await workspace.store.branch.tryGet();
   const freezes = freezesFor(workspace, branch);
   const agreement = options.agreed && agreementTo(options.agreed);

@@ -49,9 +49,9 @@ export function whyHeld(reason: Reason, stack: string): string {
     case 'waiting':
       return `It depends on ${few(reason.on, 10, String)}, which must be applied and healthy first.`;
     case 'unapproved':
-      return `Its cluster has approvers: ${few(reason.approvers, 10, (name) => `\`${name}\``)}. One of them must approve the last commit of each pull request or merge it, or else comment \`/lockstep apply\` after the merge.`;
+      return `Its cluster has approvers: ${few(reason.approvers, 10, (name) => `\`${name}\``)}. One of them must approve the last commit of each pull request or merge it, or else give the apply command after the merge.`;
     case 'manual':
-      return 'It has `apply: manual`, so it waits for `/lockstep apply` after the merge.';
+      return 'It has `apply: manual`, so after the merge it waits for the apply command.';
   }
 }
 

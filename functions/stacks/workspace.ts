@@ -60,6 +60,12 @@ export interface WorkspaceOptions {
   access(cluster: string): ClusterAccess;
 }
 
+/** How a chart asks its cluster: through a run's connection, or through a new one that the signal ends. */
+interface Via {
+  connection?: Cluster;
+  signal?: AbortSignal;
+}
+
 export interface PlanOptions {
   /** Left out, every stack of this workspace counts as out of sync. */
   siblings?(): Promise<SiblingSource>;
@@ -96,17 +102,15 @@ export class Workspace {
   }
 
   /** A chart is rendered for its cluster, so this can throw what reading that throws. */
-  render(stack: Stack, connection?: Cluster): Promise<Rendering> {
+  render(stack: Stack, via: Via = {}): Promise<Rendering> {
     const { checkout, renderer, fetcher, repositories } = this.#options;
     const target = () =>
-      remember(this.#apis, stack.name, () =>
-        this.#withCluster(stack, connection, (cluster) => this.#apisOf(stack, cluster)),
-      );
+      remember(this.#apis, stack.name, () => this.#withCluster(stack, via, (cluster) => this.#apisOf(stack, cluster)));
     // Asked only for an encrypted file, so that a stack renders even where its cluster may not be reached.
     const keyring: Keyring = async (envelopes) => this.#options.access(stack.cluster).keyring(envelopes);
     const find: ClusterLookups['find'] = (request) => {
       this.#lookedUp.add(stack.name);
-      return this.#withCluster(stack, connection, (cluster) => lookUp(cluster, this.#namespacesOf(stack), request));
+      return this.#withCluster(stack, via, (cluster) => lookUp(cluster, this.#namespacesOf(stack), request));
     };
     const isApplied = isAppliedFor(stack, this.stacks, this.store.states);
     const lookups = { find, isApplied, trusted: this.#options.trustedLookups?.(stack) ?? stack.helm?.lookup ?? [] };
@@ -149,7 +153,7 @@ export class Workspace {
     if (stack.unresolved?.length) throw new InputError(unresolvedProblems(stack));
     return {
       stack,
-      rendering: await this.render(stack, cluster),
+      rendering: await this.render(stack, { connection: cluster }),
       cluster,
       siblings,
       namespaces: this.#namespacesOf(stack),
@@ -215,15 +219,19 @@ export class Workspace {
   }
 
   /** `planned` are the stacks that are planned or applied together. */
-  siblings(planned: Stack[], source?: () => Promise<SiblingSource>): (cluster: string) => Siblings {
+  siblings(
+    planned: Stack[],
+    source?: () => Promise<SiblingSource>,
+    signal?: AbortSignal,
+  ): (cluster: string) => Siblings {
     const all = async () => ({ workspace: this, outOfSync: new Set(this.#byName.keys()) });
-    const together = { stacks: planned, describe: (stacks: Stack[]) => this.describe(stacks) };
+    const together = { stacks: planned, describe: (stacks: Stack[]) => this.describe(stacks, signal) };
     return siblingsOf(this.store.states, together, source ?? all);
   }
 
-  describe(stacks: Stack[]): Promise<Sibling[]> {
+  describe(stacks: Stack[], signal?: AbortSignal): Promise<Sibling[]> {
     const describeOne = async (stack: Stack) => {
-      const { manifests, errors } = await this.render(stack);
+      const { manifests, errors } = await this.render(stack, { signal });
       return { name: stack.name, namespace: stack.namespace, manifests, broken: errors.length > 0 };
     };
     return pMap(stacks, describeOne, { concurrency: stacksAtOnce });
@@ -251,12 +259,8 @@ export class Workspace {
   }
 
   /** Reads for a chart, through the run's connection if there is one. */
-  async #withCluster<T>(
-    stack: Stack,
-    connection: Cluster | undefined,
-    read: (cluster: Cluster) => Promise<T>,
-  ): Promise<T> {
-    const cluster = connection ?? this.connect(stack);
+  async #withCluster<T>(stack: Stack, { connection, signal }: Via, read: (cluster: Cluster) => Promise<T>): Promise<T> {
+    const cluster = connection ?? this.connect(stack, { signal });
     try {
       return await read(cluster);
     } catch (error) {

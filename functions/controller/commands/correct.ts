@@ -18,7 +18,7 @@ export async function correctOnIssue(context: Context, invocation: Invocation): 
   const [pattern = '*'] = invocation.words;
   const { override } = invocation.options;
   if (override !== undefined && (pattern.includes('*') || override === ''))
-    return noticeReply({ text: 'An override takes one stack and a reason: `/lockstep apply STACK --override REASON`' });
+    return noticeReply({ text: 'An override takes one stack and a reason: `apply STACK --override REASON`' });
   const named = (await isOnBranch(context, pattern))
     ? [pattern]
     : (await driftedStacksOf(context, invocation.number)).filter((name) => matchesWildcard(pattern, name));

@@ -16,7 +16,7 @@ export async function override(context: JobContext, invocation: Invocation, reas
   const { comment, pull, record, words } = invocation;
   const [name = '*'] = words;
   if (name.includes('*') || reason === '')
-    return noticeReply({ text: 'An override takes one stack and a reason: `/lockstep apply STACK --override REASON`' });
+    return noticeReply({ text: 'An override takes one stack and a reason: `apply STACK --override REASON`' });
 
   const stored = await readStack(context, name);
   const { branch, progress } = stored;
