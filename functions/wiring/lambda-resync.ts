@@ -21,7 +21,7 @@ export function resyncServices() {
 }
 
 /** Read for each new JWT, so a rotated key is in use within minutes, or as soon as GitHub refuses the old one. */
-async function readApp(secrets: Secrets, name: string): Promise<AppCredentials> {
+export async function readApp(secrets: Secrets, name: string): Promise<AppCredentials> {
   const secret = await secrets.read(name);
   if (!secret) throw new TransientError('This deployment has no GitHub App yet. Run `lockstep setup`.');
   try {

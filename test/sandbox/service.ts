@@ -20,12 +20,14 @@ interface Parts {
   config?: object;
   /** The API server's address, which may be a proxy. */
   server?: string;
+  /** The budget of writes to GitHub then lasts from one `settle` to the next, as it does in life. */
+  isPaced?: boolean;
 }
 
 export type Service = Awaited<ReturnType<typeof startLockstep>>;
 
 /** The service as `lockstep serve` wires it, on S3 and DynamoDB. The clusters `staging` and `production` are one. */
-export function startLockstep({ github, repo, cluster, aws, config, server }: Parts) {
+export function startLockstep({ github, repo, cluster, aws, config, server, isPaced }: Parts) {
   return assemble(async (own) => {
     const folder = await Folder.create();
     await own({ stop: () => folder.remove() });
@@ -62,6 +64,8 @@ export function startLockstep({ github, repo, cluster, aws, config, server }: Pa
     async function settle() {
       await github.webhooks.delivered();
       await service.services.queue.idle();
+      // A test takes a second for what takes people minutes, which would use up a minute's writes at a point left to chance.
+      if (!isPaced) for (const owner of await store.writes.names()) await store.writes.delete(owner);
     }
 
     return {

@@ -53,7 +53,7 @@ function openSite({ plane, aws: endpoints }: Servers) {
       },
     });
     const repo = await github.createRepository('example/fleet', { 'README.md': 'The fleet\n' });
-    const lockstep = await own(startLockstep({ github, repo, cluster, aws }));
+    const lockstep = await own(startLockstep({ github, repo, cluster, aws, isPaced: true }));
 
     return {
       cluster,

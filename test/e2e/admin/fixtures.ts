@@ -16,6 +16,7 @@ import { prefixOfRepository, Store } from '../../../functions/store/store.ts';
 import { awsStorage } from '../../../functions/wiring/aws-storage.ts';
 import { embeddedServices, startService } from '../../../functions/wiring/embedded.ts';
 import { inspectClusters, inspectSweep, inspectWorker } from '../../../functions/wiring/inspect/index.ts';
+import { readApp } from '../../../functions/wiring/lambda-resync.ts';
 import { cli, startCli } from '../../sandbox/cli.ts';
 import { listen, loopback } from '../../sandbox/loopback.ts';
 import { startMoto } from '../../sandbox/moto.ts';
@@ -90,7 +91,7 @@ export const test = base
     const renderer = localRenderer({ kubectl: await tool('kubectl'), helm: await tool('helm') });
     const lambda = await startLambda((name, question) => {
       if (question.inspect === 'config') return config;
-      const app = async () => vault.readApp();
+      const app = () => readApp(secretsManager(), secrets.app);
       const options = { config, storage, app, kubeconfig: kubeconfigs[name], log: silentLog };
       const services = { ...embeddedServices(options), app, renderer };
       if (question.inspect === 'clusters') return inspectClusters(services);

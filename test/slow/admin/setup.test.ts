@@ -11,7 +11,7 @@ import { configMap, stacksFile, yaml } from '../../sandbox/manifests.ts';
 
 test('setup makes an App that gets a first plan, and shows no secret', async ({ deployed, github, repo, cluster }) => {
   const before = await deployed.run('doctor');
-  expect(before.stdout).toContain('FAILED   There is none yet. Run lockstep setup.');
+  expect(before.stdout).toContain('FAILED   This deployment has no GitHub App yet. Run `lockstep setup`.');
 
   const setup = await startSetup(['--deployment', deployed.name]);
   expect(setup.action).toContain(`${github.webUrl}/organizations/example/settings/apps/new?state=`);

@@ -114,7 +114,7 @@ test("a pull request gets true answers only for its base branch's list, within t
   const outside = await team.open({
     'shop/templates/link.yaml': link(fromSecret.replace('.Release.Namespace', '"kube-system"')),
   });
-  expect(commentOn(outside)).toContain("the operator's list of namespaces");
+  expect(commentOn(outside)).toContain('a list of namespaces');
   const reports = [pull, later, outside].map((each) => [each.comments(), each.checks()]);
   expect(JSON.stringify([reports, lockstep.logs, await everyStoredVersion(aws)])).not.toContain(password);
 });
