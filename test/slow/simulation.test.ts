@@ -2,11 +2,26 @@ import { expect, test } from 'vitest';
 import { breaks } from '../simulation/breaks.ts';
 import { scriptsFor, simulate, summarize } from '../simulation/simulate.ts';
 
+/** The history in which each bug was last found. The search starts there, which only saves time. */
+const lastFoundIn = {
+  'transient-as-invalid': 68,
+  'seen-before-scheduled': 18,
+  'ownership-at-old-commit': 25,
+  'record-before-answer': 2,
+  'planned-as-head': 18,
+  'policy-only-reported': 11,
+  'approved-merge-carries-others': 34,
+  'rename-sheds-pause': 1,
+  'no-conditional-write': 38,
+};
+
 test.for(Object.keys(breaks))('the simulation finds the bug %s within 50,000 faults', async (broken) => {
-  const results = await simulate(scriptsFor(1, 50_000), { broken, threads: 1 });
+  const scripts = scriptsFor(1, 50_000);
+  scripts.push(...scripts.splice(0, lastFoundIn[broken] ?? 0));
+  const results = await simulate(scripts, { broken, threads: 1 });
   expect(results.at(-1).breach).toBeDefined();
   // Without the bug, that same history keeps every promise.
-  const [sound] = await simulate([scriptsFor(1, 50_000)[results.length - 1]]);
+  const [sound] = await simulate([scripts[results.length - 1]]);
   expect(sound.breach).toBeUndefined();
 });
 
