@@ -43,8 +43,8 @@ export function statusAt(
   const next = beforeNext && beforeNext.sequence >= sequence ? beforeNext : newest;
   const isDone = finished && finished.sequence >= sequence;
   const isInLastRun = last && covers({ after: last.after, upTo: last.sequence });
-  // A finished commit is checked again after a lost write. Once a newer commit waits, nothing retries such a check.
-  const hasMovedOn = !isInLastRun || (next && next.sequence > last.sequence);
+  // A finished commit is checked again after a lost write. Once a gate holds the stack, nothing retries such a check.
+  const hasMovedOn = !isInLastRun || (next && (next.sequence > last.sequence || last.run.status === 'interrupted'));
   if (isDone && hasMovedOn) return { ...stack, status: 'applied', run: (earlier?.find(covers) ?? finished).run };
   if (next && next.sequence >= sequence && !isDone) {
     const holdsThisPush = !isInLastRun || next.hold.status === 'paused' || next.sequence === last.sequence;

@@ -71,7 +71,7 @@ export const documentJudges: Record<string, (evidence: Evidence, write: Write) =
         action === 'create' &&
         name !== hook &&
         wasAlwaysThere &&
-        stretches.every(({ uid }) => uid === stretches[0].uid)
+        stretches.every(({ uid, isTerminating }) => uid === stretches[0].uid && !isTerminating)
       )
         yield { promise: 'plans', message: `The plan of #${number} creates ${name}, which exists.` };
     }

@@ -8,6 +8,7 @@ export interface Stretch {
   uid: string;
   value: string;
   isReady: boolean;
+  isTerminating: boolean;
   from: number;
   until: number;
 }
@@ -56,7 +57,14 @@ export class Timeline {
     const [{ uid }, until] = [object.metadata, Number.POSITIVE_INFINITY];
     this.#stretches.set(name, [
       ...stretches,
-      { uid, value: valueIn(object), isReady: isReady(object), from: now, until },
+      {
+        uid,
+        value: valueIn(object),
+        isReady: isReady(object),
+        isTerminating: Boolean(object.metadata.deletionTimestamp),
+        from: now,
+        until,
+      },
     ]);
   }
 
