@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { kill, once } from '../memory/faults.ts';
 import { stacksFile } from '../sandbox/manifests.ts';
 import { settings, web } from '../sandbox/team.ts';
 import { test as base } from './fixtures.ts';
@@ -158,4 +159,17 @@ test('onFailure: rollback tells of the failed rollout, and then of the rollback'
   await team.land(web('shop', { image: 'crash' }));
   await lockstep.runFor({ minutes: 30 });
   expect(told()).toEqual(['shop on staging: unhealthy', 'shop on staging: rolled back']);
+});
+
+test('an apply that is announced again after a crash keeps its id, whatever was told in between', async ({
+  lockstep,
+  team,
+  told: _,
+}) => {
+  lockstep.rule = once(/blobs put notified/, kill);
+  await team.push({ 'lockstep.yaml': stacksFile('shop', 'shop'), ...settings('shop', { v: '1' }) });
+  await lockstep.store.notified.write('shop', { count: 5, keys: [] });
+  await lockstep.runFor({ minutes: 20 });
+  const ids = lockstep.notifier.take('team').map(({ id }) => id);
+  expect(ids).toEqual([ids[0], ids[0]]);
 });

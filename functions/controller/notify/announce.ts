@@ -85,7 +85,7 @@ function withoutUndefined(record: object): object {
 function eventOf(
   { config, settings, store }: Context,
   branch: Branch | undefined,
-  { push, after, title, cause, nextStep, outsideGit }: News,
+  { push, after, finishedRun, title, cause, nextStep, outsideGit }: News,
   { stack, cluster, name, number }: { stack: string; cluster: string; name: EventName; number: number },
 ): StackEvent {
   const pullRequests = pushesOf(branch, stack)
@@ -94,8 +94,9 @@ function eventOf(
   const pull = pullRequests.at(-1);
   // GitHub leads from an issue's address to the pull request of that number.
   const page = outsideGit?.number ? `issues/${outsideGit.number}` : pull ? `pull/${pull}` : `commit/${push.commit}`;
+  const occasion = name === 'recovered' ? number : (finishedRun ?? number);
   return {
-    id: hash('sha256', [config.name, settings.name, stack, push.commit, number, name].join('\n')).slice(0, 32),
+    id: hash('sha256', [config.name, settings.name, stack, push.commit, occasion, name].join('\n')).slice(0, 32),
     event: name,
     at: new Date(store.clock.now()).toISOString(),
     repository: settings.name,

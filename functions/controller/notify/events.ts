@@ -13,6 +13,8 @@ export interface News {
   push: PushRef;
   /** It is about the pushes after this sequence, up to `push`. */
   after: number;
+  /** When the run began that has now finished. Such a run is announced once, so this makes its event's id. */
+  finishedRun?: string;
   title?: string;
   cause?: string;
   nextStep?: string;
@@ -100,7 +102,7 @@ function eventsOfRun(subject: Subject, latest: LatestRun, before: Notified): Key
 
 function success({ stack }: Subject, latest: LatestRun, { trouble, keys }: Notified): Keyed {
   const { run, after } = latest;
-  const about = { key: keyOf(latest, 'applied'), push: latest, after };
+  const about = { key: keyOf(latest, 'applied'), push: latest, after, finishedRun: run.startedAt };
   const isTold = keys.includes(about.key);
   const told = run.rollback ? describeRollback(stack, run, run.rollback) : { cause: describeApplied(run) };
   const name = run.rollback ? 'rolled-back' : 'applied';
