@@ -139,6 +139,8 @@ export class World {
 
   /** Runs jobs until none is left, applies first. A frozen worker is left behind. */
   async work(only?: Message['queue']): Promise<void> {
+    // The worlds share one owner, and together would use up its budget of writes at a point left to chance.
+    await this.store.writes.delete('example');
     for (;;) {
       const message =
         this.#queue.find(({ queue }) => queue === (only ?? 'apply')) ?? (only ? undefined : this.#queue[0]);
