@@ -7,7 +7,7 @@ const servers = { plane: inject('controlPlane'), aws: inject('aws') };
 
 test("neither the calls for one stack's change nor an idle resync's grow with the stacks", async () => {
   const costsAmong = async (count) => {
-    const { changes, idle } = await withSite(servers, (site) => changeOneOf(site, count, ['cold']));
+    const { changes, idle } = await withSite(servers, (site) => changeOneOf(site, count, ['cold']), { isPaced: false });
     expect(changes).toMatchObject(Array(4).fill({ isApplied: true, bystanders: [] }));
     return [...changes.flatMap(({ plan, merge }) => [plan, merge]), ...idle].flatMap(Object.values);
   };

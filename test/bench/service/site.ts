@@ -29,13 +29,17 @@ export async function withServers<T>(work: (servers: Servers) => Promise<T>): Pr
 }
 
 /** One site at a time, because the AWS SDK takes its endpoints from the environment. */
-export async function withSite<T>(servers: Servers, story: (site: Site) => Promise<T>): Promise<T> {
-  const site = await openSite(servers);
+export async function withSite<T>(
+  servers: Servers,
+  story: (site: Site) => Promise<T>,
+  { isPaced = true } = {},
+): Promise<T> {
+  const site = await openSite(servers, isPaced);
   return story(site).finally(site.stop);
 }
 
 /** The service on a repository of its own, with S3 and DynamoDB behind proxies that note each call. */
-function openSite({ plane, aws: endpoints }: Servers) {
+function openSite({ plane, aws: endpoints }: Servers, isPaced: boolean) {
   return assemble(async (own) => {
     const [cluster, github, aws, s3, dynamodb] = await Promise.all([
       own(Cluster.open(plane)),
@@ -53,7 +57,7 @@ function openSite({ plane, aws: endpoints }: Servers) {
       },
     });
     const repo = await github.createRepository('example/fleet', { 'README.md': 'The fleet\n' });
-    const lockstep = await own(startLockstep({ github, repo, cluster, aws, isPaced: true }));
+    const lockstep = await own(startLockstep({ github, repo, cluster, aws, isPaced }));
 
     return {
       cluster,
