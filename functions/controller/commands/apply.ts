@@ -9,7 +9,7 @@ import type { Store } from '../../store/store.ts';
 import { approve, needsApproval } from '../stack/approvals.ts';
 import { retriable } from '../stack/status.ts';
 import type { Command } from './command.ts';
-import { isAfter, joinReplies, nameAStack } from './command.ts';
+import { isAfter, joinReplies, mergeNotSeen, nameAStack } from './command.ts';
 import { correct, correctOnIssue, isOnBranch, isOnDriftIssue } from './correct.ts';
 import { override } from './override.ts';
 import { issueReport, pullRequestReport } from './reports.ts';
@@ -28,15 +28,17 @@ export const apply: Command = {
     if (!pull && words.length === 0) return nameAStack();
     if (pull && (!pull.mergedAt || isAfter(pull.mergedAt, comment)))
       return noticeReply({ text: 'Lockstep applies only what is merged. Merge this pull request to apply it.' });
-    if (await isOnDriftIssue(context, invocation)) return correctOnIssue(context, invocation);
-    if (invocation.options.override !== undefined) return override(context, invocation, invocation.options.override);
     const [pattern = '*'] = words;
+    const { override: reason } = invocation.options;
+    if (reason !== undefined && (pattern.includes('*') || reason === ''))
+      return noticeReply({ text: 'An override takes one stack and a reason: `apply STACK --override REASON`' });
+    if (await isOnDriftIssue(context, invocation)) return correctOnIssue(context, invocation);
+    if (reason !== undefined) return override(context, invocation, reason);
     const matches = ({ stack }: { stack: string }) => matchesWildcard(pattern, stack);
     const report = await (pull
       ? pullRequestReport(context, pull, invocation.record, matches)
       : issueReport(context, invocation.number, matches));
-    if (!report)
-      return noticeReply({ text: 'Lockstep has not seen this merge on the branch yet. Ask again in a minute.' });
+    if (!report) return mergeNotSeen();
     const { statuses } = report;
 
     const shown = report.pendingApprovals.filter(matches).filter(({ at }) => !isAfter(at, comment));

@@ -40,6 +40,10 @@ export function nameAStack(): string {
   return noticeReply({ text: 'On an issue, name a stack after the command, or a pattern with `*`.' });
 }
 
+export function mergeNotSeen(): string {
+  return noticeReply({ text: 'Lockstep has not seen this merge on the branch yet. Ask again in a minute.' });
+}
+
 export function joinReplies(replies: (string | false | undefined)[]): string {
   return replies.filter(Boolean).join('\n\n');
 }

@@ -16,9 +16,6 @@ export async function isOnDriftIssue({ store }: Context, { pull, number }: Invoc
 /** On a drift issue, `/lockstep apply` only reverts drift. A pattern means the stacks in which the check found some. */
 export async function correctOnIssue(context: Context, invocation: Invocation): Promise<string> {
   const [pattern = '*'] = invocation.words;
-  const { override } = invocation.options;
-  if (override !== undefined && (pattern.includes('*') || override === ''))
-    return noticeReply({ text: 'An override takes one stack and a reason: `apply STACK --override REASON`' });
   const named = (await isOnBranch(context, pattern))
     ? [pattern]
     : (await driftedStacksOf(context, invocation.number)).filter((name) => matchesWildcard(pattern, name));

@@ -8,6 +8,7 @@ import { siblingsAtTip } from '../stack/siblings.ts';
 import { scopeOfPull } from '../stack/status.ts';
 import { openMerges, readStack } from '../stack/stored.ts';
 import type { Invocation } from './command.ts';
+import { mergeNotSeen } from './command.ts';
 import { checkRights } from './rights.ts';
 
 /** Lets one commit of one stack pass a freeze and `dependsOn`: the pull request's own, or on an issue the newest. */
@@ -15,15 +16,12 @@ export async function override(context: JobContext, invocation: Invocation, reas
   const { repo, store, revisions } = context;
   const { comment, pull, record, words } = invocation;
   const [name = '*'] = words;
-  if (name.includes('*') || reason === '')
-    return noticeReply({ text: 'An override takes one stack and a reason: `apply STACK --override REASON`' });
 
   const stored = await readStack(context, name);
   const { branch, progress } = stored;
   const push = pull ? scopeOfPull(branch, pull, record.content)?.push : targetOf(branch, name);
   const refuse = (text: string) => noticeReply({ text, quoted: [name] });
-  if (pull && !push)
-    return noticeReply({ text: 'Lockstep has not seen this merge on the branch yet. Ask again in a minute.' });
+  if (pull && !push) return mergeNotSeen();
   if (!branch || !push || !pushesOf(branch, name).includes(push)) return refuse('This change touches no stack named');
   const { refusal } = await checkRights(context, invocation, 'override', [name]);
   if (refusal) return refusal;
