@@ -65,8 +65,9 @@ export interface Repository extends GitObjects {
   /** Lockstep's checks of this name on a commit, newest first. */
   checksOn(commit: string, name: string): Promise<CheckRun[]>;
 
-  /** With `isNew`, it is known that there is none to find. */
-  findOrCreateDeployment(deployment: { commit: string; environment: string; isNew?: boolean }): Promise<number>;
+  /** Only Lockstep's own. */
+  deploymentsOf(deployment: Deployment): Promise<{ id: number }[]>;
+  createDeployment(deployment: Deployment): Promise<number>;
   setDeploymentStatus(id: number, status: DeploymentStatus): Promise<void>;
 
   /** Keeps one open issue with this marker, and gives its number. Undefined where issues are turned off. */
@@ -169,6 +170,11 @@ export interface CheckUpdate {
   annotations?: { file: string; line?: number; message: string }[];
   /** They replace the check's buttons, and show once it has a conclusion. An identifier takes 20 characters. */
   buttons?: { label: string; description: string; identifier: string }[];
+}
+
+export interface Deployment {
+  commit: string;
+  environment: string;
 }
 
 export interface DeploymentStatus {

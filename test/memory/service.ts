@@ -24,7 +24,7 @@ import { type Rule, Worker } from './worker.ts';
 await loadBuilders();
 
 const minute = 60_000;
-export const forgeWrite = /forge (react|reply|upsert|start|update|findOrCreate|set|close)/;
+export const forgeWrite = /forge (react|reply|upsert|start|update|create|set|close)/;
 
 /** The real service on memory ports. Nothing happens until a test lets time pass. */
 export class Service {

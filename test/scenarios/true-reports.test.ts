@@ -175,3 +175,10 @@ test('a plan that lands late does not stay over the newer one', async ({ lockste
   expect(commentOn(pull)).toContain('v: second');
   expect(pull.checks({ all: true })).toMatchObject([{ conclusion: 'success' }]);
 });
+
+test('a second deployment of one commit, which nothing recorded, is ended', async ({ repo, lockstep, team }) => {
+  lockstep.rule = once('forge createDeployment', landAfter(9000));
+  await team.push(shop('new'));
+  await lockstep.runFor({ minutes: 3 });
+  expect(repo.records.deployments.map(({ statuses }) => statuses.at(-1)?.state)).toEqual(['success', 'inactive']);
+});

@@ -1,19 +1,18 @@
 import * as z from 'zod';
-import type { DeploymentStatus } from '../../ports/forge.ts';
+import type { Deployment, DeploymentStatus } from '../../ports/forge.ts';
 import type { Installation } from './client.ts';
 import { clip, ignored, withId } from './fields.ts';
 
-export async function findOrCreateDeployment(
-  repo: Installation,
-  { commit, environment, isNew }: { commit: string; environment: string; isNew?: boolean },
-): Promise<number> {
-  // The task tells our deployments from those of other tools.
-  const which = { environment, task: `lockstep:${repo.appId}` };
-  const find = async () => (await repo.client.call('GET /deployments', { sha: commit, ...which }, z.array(withId)))[0];
+export function deploymentsOf(repo: Installation, { commit, environment }: Deployment): Promise<{ id: number }[]> {
+  return repo.client.call('GET /deployments', { sha: commit, environment, task: taskOf(repo) }, z.array(withId));
+}
+
+export async function createDeployment(repo: Installation, deployment: Deployment): Promise<number> {
+  const { commit: ref, environment } = deployment;
   // By default GitHub would merge the default branch into the ref, and refuse a commit whose checks are not green.
-  const values = { ref: commit, ...which, auto_merge: false, required_contexts: [] };
-  const found = isNew ? undefined : await find();
-  return (found ?? (await repo.client.create('POST /deployments', values, withId, find))).id;
+  const values = { ref, environment, task: taskOf(repo), auto_merge: false, required_contexts: [] };
+  const find = async () => (await deploymentsOf(repo, deployment))[0];
+  return (await repo.client.create('POST /deployments', values, withId, find)).id;
 }
 
 export async function setDeploymentStatus(
@@ -27,4 +26,9 @@ export async function setDeploymentStatus(
     { id, state, description: clip(description, 140), auto_inactive: false },
     ignored,
   );
+}
+
+/** The task tells our deployments from those of other tools. */
+function taskOf({ appId }: Installation): string {
+  return `lockstep:${appId}`;
 }

@@ -3,7 +3,7 @@ import { checksOn, startCheck, updateCheck } from './checks.ts';
 import type { Installation } from './client.ts';
 import { commentsSince, react, readComment, reply, upsertComment } from './comments.ts';
 import { branchTip, mergesBetween } from './commits.ts';
-import { findOrCreateDeployment, setDeploymentStatus } from './deployments.ts';
+import { createDeployment, deploymentsOf, setDeploymentStatus } from './deployments.ts';
 import { gitObjectsOf } from './git-objects.ts';
 import { descends, mergeBase } from './history.ts';
 import { closeIssue, ownIssue, upsertIssue } from './issues.ts';
@@ -39,7 +39,8 @@ export function repositoryOf(repo: Installation): GitHubRepository {
     startCheck: startCheck.bind(null, repo),
     updateCheck: updateCheck.bind(null, repo),
     checksOn: checksOn.bind(null, repo),
-    findOrCreateDeployment: findOrCreateDeployment.bind(null, repo),
+    deploymentsOf: deploymentsOf.bind(null, repo),
+    createDeployment: createDeployment.bind(null, repo),
     setDeploymentStatus: setDeploymentStatus.bind(null, repo),
     upsertIssue: upsertIssue.bind(null, repo),
     closeIssue: closeIssue.bind(null, repo),

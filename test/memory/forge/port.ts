@@ -98,10 +98,13 @@ export function portOf(repo: Repository): Port {
         .map(({ id, status, rerun }) => ({ id, completed: status === 'completed', rerun }))
         .reverse(),
 
-    async findOrCreateDeployment({ commit: sha, environment, isNew }) {
-      const found = records.deployments.find((each) => !isNew && each.sha === sha && each.environment === environment);
-      if (!found) records.deployments.push({ id: repo.nextId(), sha, environment, statuses: [] });
-      return (found ?? records.deployments.at(-1)).id;
+    deploymentsOf: async ({ commit, environment }) =>
+      records.deployments
+        .filter((each) => each.sha === commit && each.environment === environment)
+        .map(({ id }) => ({ id })),
+    async createDeployment({ commit: sha, environment }) {
+      records.deployments.push({ id: repo.nextId(), sha, environment, statuses: [] });
+      return records.deployments.at(-1).id;
     },
     async setDeploymentStatus(id, status) {
       records.deployments.find((each) => each.id === id).statuses.push(status);

@@ -176,13 +176,16 @@ describe.each([
     ]);
   });
 
-  test('keeps one deployment for a commit and a cluster, and one open issue for a marker', async ({ hosted, repo }) => {
+  test('finds the deployments of a commit and a cluster, and keeps one open issue for a marker', async ({
+    hosted,
+    repo,
+  }) => {
     const deployment = { commit: hosted.tip(), environment: 'staging' };
-    await repo.findOrCreateDeployment(deployment);
-    await repo.setDeploymentStatus(await repo.findOrCreateDeployment(deployment), {
-      state: 'success',
-      description: 'Done',
-    });
+    expect(await repo.deploymentsOf(deployment)).toEqual([]);
+    const id = await repo.createDeployment(deployment);
+    expect(await repo.deploymentsOf(deployment)).toEqual([{ id }]);
+    expect(await repo.deploymentsOf({ ...deployment, environment: 'production' })).toEqual([]);
+    await repo.setDeploymentStatus(id, { state: 'success', description: 'Done' });
     expect(hosted.deployments()).toMatchObject([{ sha: deployment.commit, statuses: [{ state: 'success' }] }]);
 
     for (const body of ['one', 'two']) await repo.upsertIssue({ marker, title: 'Drift', body });

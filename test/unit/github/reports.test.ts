@@ -86,7 +86,7 @@ test.for([true, false])(
     const commit = hosted.tip();
     const comment = await repo.upsertComment(pull.number, { marker, body: 'one' });
     const check = await repo.startCheck({ name: 'Lockstep', commit, rerun: rerunOf(commit), title: 'Applying' });
-    const deployment = await repo.findOrCreateDeployment({ commit, environment: 'staging' });
+    const deployment = await repo.createDeployment({ commit, environment: 'staging' });
     const issue = await repo.upsertIssue({ marker, title: 'Drift', body: 'one' });
     expect(pull.comments()).toMatchObject([{ id: comment.id }]);
     expect(hosted.checks(commit, { all: true })).toMatchObject([{ id: check }]);
@@ -135,14 +135,14 @@ describe('a check', () => {
   });
 });
 
-test('there is one deployment for a commit and a cluster, whatever its checks say', async ({ hosted, repo, rival }) => {
+test('a deployment is created whatever the checks say, and only our own are found', async ({ hosted, repo, rival }) => {
   const commit = hosted.tip();
   await hosted.push({ a: 'newer' });
   await repo.startCheck({ name: 'Lockstep', commit, rerun: rerunOf(commit), title: 'Applying' });
-  await rival.findOrCreateDeployment({ commit, environment: 'staging' });
-  const id = await repo.findOrCreateDeployment({ commit, environment: 'staging' });
-  await repo.findOrCreateDeployment({ commit, environment: 'production' });
-  expect(await repo.findOrCreateDeployment({ commit, environment: 'staging' })).toBe(id);
+  await rival.createDeployment({ commit, environment: 'staging' });
+  const id = await repo.createDeployment({ commit, environment: 'staging' });
+  await repo.createDeployment({ commit, environment: 'production' });
+  expect(await repo.deploymentsOf({ commit, environment: 'staging' })).toEqual([{ id }]);
   await repo.setDeploymentStatus(id, { state: 'failure', description: tooLong });
   expect(hosted.deployments()).toMatchObject([
     { statuses: [] },
@@ -191,7 +191,7 @@ test("a success leaves another tool's deployment to the same environment active"
   const other = github.createApp('other-deployer');
   await hosted.install(other);
   for (const tool of [await appOn(github, { app: other }).repository(hosted.fullName), repo]) {
-    const id = await tool.findOrCreateDeployment({ commit: hosted.tip(), environment: 'staging' });
+    const id = await tool.createDeployment({ commit: hosted.tip(), environment: 'staging' });
     await tool.setDeploymentStatus(id, { state: 'success', description: 'Done' });
   }
   expect(hosted.deployments().map(({ statuses }) => statuses.at(-1).state)).toEqual(['success', 'success']);
