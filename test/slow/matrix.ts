@@ -36,10 +36,10 @@ export async function expectEachFaultSurvived(lab: Lab, half: RegExp[]): Promise
   expect(byKind.get(undefined)).toBeUndefined();
   const cases = half.flatMap((kind) => {
     const places = byKind.get(kind);
-    return matrixFaults.map((fault, index) => ({
-      fault,
-      place: places[Math.floor((index * places.length) / matrixFaults.length)],
-    }));
+    return matrixFaults.map((fault, index) => {
+      const first = Math.floor((index * places.length) / matrixFaults.length);
+      return { fault, places: [...places.slice(first), ...places.slice(0, first)] };
+    });
   });
   const tally = new Tally();
   await runMatrix(lab, cases, tally, 3);

@@ -31,13 +31,17 @@ const progress = setInterval(() => console.error(describe()), 30_000);
 const servers = await assemble(async (own) => {
   const lab = await own(openLab(...(await Promise.all([own(startControlPlane()), own(startAws())]))));
   const places = await rehearse(lab);
-  const cases = places
-    .flatMap((place) => matrixFaults.map((fault) => ({ place, fault })))
-    .filter(({ place, fault }) => new RegExp(values.matrix).test(`${fault} at ${place.name}`));
+  const cases = places.flatMap((place) =>
+    matrixFaults
+      .filter((fault) => new RegExp(values.matrix).test(`${fault} at ${place.name}`))
+      .map((fault) => ({ places: [place], fault })),
+  );
   console.log(`A merge makes ${places.length} calls. Cases to run: ${cases.length}.`);
   await runMatrix(lab, cases, tally, atOnce);
   if (tally.faults > 0) console.table(tally.byFault);
-  console.log([...tally.breaches, describe()].join('\n'));
+  console.log(
+    [...tally.notMade.map((title) => `${title}: the call was not made`), ...tally.breaches, describe()].join('\n'),
+  );
   return {};
 });
 clearInterval(progress);

@@ -14,7 +14,8 @@ export interface Place extends NamedCall {
 }
 
 interface Case {
-  place: Place;
+  /** The fault goes to the first of them that a merge makes. Some calls depend on how fast the machine is. */
+  places: Place[];
   fault: FaultName;
 }
 
@@ -53,26 +54,18 @@ export function rehearse(lab: Lab): Promise<Place[]> {
     const places: Place[] = [];
     await mergeAndApply(world, 1, (place) => void places.push(place));
     await world.judge.checkConverged();
-    // A run keeps looking for a pause, a newer commit and the end of its rollout, so how often depends on the machine.
-    const looks = {
-      'stack job: s3 read document pauses': 2,
-      'stack job: s3 read document branch': 2,
-      'stack job: github read /git/ref/heads%2Fmain': 1,
-      'stack job: kubernetes list deployments': 1,
-      'stack job: kubernetes get deployment-edited': 1,
-    };
-    return places.filter(({ name, earlier }) => earlier < (looks[name] ?? Number.POSITIVE_INFINITY));
+    return places;
   });
 }
 
-async function runCase(world: World, number: number, { place, fault }: Case, tally: Tally): Promise<void> {
+/** False if the merge did not make that call. */
+async function runCase(world: World, number: number, place: Place, fault: FaultName, tally: Tally): Promise<boolean> {
   let isInjected = false;
   const pull = await mergeAndApply(world, number, ({ name, earlier }) => {
     if (name !== place.name || earlier !== place.earlier) return undefined;
     isInjected = true;
     return tally.inject(world, fault, place);
   });
-  assert(isInjected, 'the call was never made');
 
   if (!(await world.isAtRest())) {
     await world.judge.check();
@@ -90,6 +83,7 @@ async function runCase(world: World, number: number, { place, fault }: Case, tal
     ['success'],
     "the commit's check is not green",
   );
+  return isInjected;
 }
 
 /** Each run starts where the last one of its world converged, which spares setting one up. */
@@ -98,9 +92,17 @@ export async function runMatrix(lab: Lab, cases: Case[], tally: Tally, atOnce: n
   async function runSome(world: World) {
     await start(world);
     for (let number = 1; number <= runsPerWorld && waiting.length > 0; number++) {
-      const next = waiting.shift();
-      const title = `${next.fault} at ${next.place.name} (${next.place.earlier + 1})`;
-      if (!(await tally.judge(title, () => runCase(world, number, next, tally)))) return;
+      const {
+        fault,
+        places: [place, ...others],
+      } = waiting.shift();
+      const title = `${fault} at ${place.name} (${place.earlier + 1})`;
+      const isSound = await tally.judge(title, async () => {
+        if (await runCase(world, number, place, fault, tally)) return;
+        if (others.length > 0) waiting.push({ fault, places: others });
+        else tally.notMade.push(title);
+      });
+      if (!isSound) return;
     }
   }
   const lanes = Array.from({ length: atOnce }, async () => {

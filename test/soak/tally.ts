@@ -18,6 +18,8 @@ export type FaultName = keyof typeof faults;
 export class Tally {
   readonly byFault: Record<string, Record<string, number>> = {};
   readonly breaches: string[] = [];
+  /** The cases whose call the merge did not make this time. */
+  readonly notMade: string[] = [];
   faults = 0;
 
   inject(world: World, fault: FaultName, { kind }: NamedCall): Fault {
