@@ -23,8 +23,24 @@ export function commentMarker(deployment?: string): string {
   return marker('comment', [deployment]);
 }
 
-export function pullRequestComment(input: CommentInput): string {
-  return compose(input).text;
+interface Comment {
+  body: string;
+  /** What merging approves: the deletes and replaces that the pull request causes, and that the body names. */
+  destructiveChanges: StackChange[];
+  /** What `/lockstep apply` may approve: the held deletes and replaces that the body names. */
+  holds: DestructiveChange[];
+}
+
+export function pullRequestComment(input: CommentInput): Comment {
+  const block = compose(input);
+  const named = new Set(block.named);
+  const stacks = input.plan?.outcome === 'planned' ? input.plan.stacks : [];
+  const held = input.statuses?.flatMap((status) => ('run' in status ? status.run.held : [])) ?? [];
+  return {
+    body: block.text,
+    destructiveChanges: visibleChanges(stacks).filter(({ change }) => change.cause === 'edit' && named.has(change)),
+    holds: held.filter((each) => named.has(each)),
+  };
 }
 
 /** For a merged pull request whose commit Lockstep has not seen on the branch. */
@@ -35,21 +51,6 @@ export function unseenMergeComment({ plan, deployment, showCommand }: CommentInp
     ...(plan ? ['---', { section: folded(plan), rank: 0, floor: 0 }] : []),
   ];
   return page(share(parts), showCommand).text;
-}
-
-/** What merging approves: the deletes and replaces that the pull request causes, and that its comment names. */
-export function shownDestructiveChanges(input: CommentInput): StackChange[] {
-  const named = new Set(compose(input).named);
-  const stacks = input.plan?.outcome === 'planned' ? input.plan.stacks : [];
-  return visibleChanges(stacks).filter(({ change }) => change.cause === 'edit' && named.has(change));
-}
-
-/** What `/lockstep apply` may approve: the held deletes and replaces that the comment names. */
-export function shownHolds(input: CommentInput): { stack: string; held: DestructiveChange }[] {
-  const named = new Set(compose(input).named);
-  return (input.statuses ?? []).flatMap((one) =>
-    'run' in one ? one.run.held.filter((held) => named.has(held)).map((held) => ({ stack: one.stack, held })) : [],
-  );
 }
 
 function compose({ plan, statuses, deployment, showCommand }: CommentInput): Block {

@@ -1,50 +1,58 @@
+import { setKey } from '../model/json.ts';
+
+/** By a field's name, its other name and the renames below it. */
+type Renames = Map<string, { name: string; below: Renames }>;
+
 /** Translates between the names that the code gives a document's fields and the names that they are stored under. */
 export class StoredNames {
-  /** By the field's path in the code. A path passes through a list without naming an index. */
-  readonly #stored: Map<string, string>;
-  /** By the path of each object that holds a renamed field at any depth, the names in the code of its own stored ones. */
-  readonly #codeNames = new Map<string, Map<string, string>>();
-  /** By the same paths, the keys under which a renamed field can lie, in either direction. */
-  readonly #leads = new Map<string, string[]>();
+  readonly #toStored: Renames = new Map();
+  readonly #fromStored: Renames = new Map();
 
+  /** By the field's path in the code. A path passes through a list without naming an index. */
   constructor(storedAs: Record<string, string>) {
-    this.#stored = new Map(Object.entries(storedAs));
-    for (const [path, stored] of this.#stored) {
-      let prefix = '';
-      for (const step of path.split('.')) {
-        const names = this.#codeNames.get(prefix) ?? new Map();
-        this.#codeNames.set(prefix, prefix + step === path ? names.set(stored, step) : names);
-        this.#leads.set(prefix, [...(this.#leads.get(prefix) ?? []), step, stored]);
-        prefix += `${step}.`;
-      }
+    for (const path of Object.keys(storedAs)) {
+      const inCode = path.split('.');
+      const stored = inCode.map((step, end) => storedAs[inCode.slice(0, end + 1).join('.')] ?? step);
+      add(this.#toStored, inCode, stored);
+      add(this.#fromStored, stored, inCode);
     }
   }
 
   toStored(content: object): object {
-    return this.#rename(content, '', 'toStored');
+    return rename(content, this.#toStored);
   }
 
   fromStored(stored: object): object {
-    return this.#rename(stored, '', 'fromStored');
+    return rename(stored, this.#fromStored);
   }
 
   storedPath(path: PropertyKey[]): PropertyKey[] {
-    const namesUpTo = (end: number) => path.slice(0, end + 1).filter((step) => typeof step === 'string');
-    return path.map((step, end) => (typeof step === 'string' && this.#stored.get(namesUpTo(end).join('.'))) || step);
-  }
-
-  #rename(value: object, prefix: string, direction: 'toStored' | 'fromStored'): object {
-    const codeNames = this.#codeNames.get(prefix);
-    if (!codeNames || typeof value !== 'object' || value === null) return value;
-    if (Array.isArray(value)) return value.map((item) => this.#rename(item, prefix, direction));
-    // A state has thousands of entries, and few of them have such a field.
-    if (this.#leads.get(prefix)?.every((key) => Reflect.get(value, key) === undefined)) return value;
-
-    const fields = Object.entries(value).map(([key, field]) => {
-      const codeName = direction === 'toStored' ? key : (codeNames.get(key) ?? key);
-      const name = direction === 'toStored' ? (this.#stored.get(prefix + key) ?? key) : codeName;
-      return [name, this.#rename(field, `${prefix}${codeName}.`, direction)];
+    let renames: Renames | undefined = this.#toStored;
+    return path.map((step) => {
+      if (typeof step !== 'string') return step;
+      const field = renames?.get(step);
+      renames = field?.below;
+      return field?.name ?? step;
     });
-    return Object.fromEntries(fields);
   }
+}
+
+function add(renames: Renames, [from, ...fromBelow]: string[], [name, ...namesBelow]: string[]): void {
+  if (!from || !name) return;
+  const field = renames.get(from) ?? { name, below: new Map() };
+  renames.set(from, field);
+  add(field.below, fromBelow, namesBelow);
+}
+
+function rename(value: object, renames: Renames): object {
+  if (typeof value !== 'object' || value === null || renames.size === 0) return value;
+  if (Array.isArray(value)) return value.map((item) => rename(item, renames));
+  // A state has thousands of entries, and few of them have such a field.
+  if (![...renames.keys()].some((key) => key in value)) return value;
+  const renamed = {};
+  for (const key of Object.keys(value)) {
+    const [field, content] = [renames.get(key), Reflect.get(value, key)];
+    setKey(renamed, field?.name ?? key, field ? rename(content, field.below) : content);
+  }
+  return renamed;
 }

@@ -1,12 +1,6 @@
 import type { PullRequestPlan } from '../../model/pull-request-plan.ts';
 import { CommentRefused, type PullRequest } from '../../ports/forge.ts';
-import {
-  commentMarker,
-  pullRequestComment,
-  shownDestructiveChanges,
-  shownHolds,
-  unseenMergeComment,
-} from '../../report/comment.ts';
+import { commentMarker, pullRequestComment, unseenMergeComment } from '../../report/comment.ts';
 import { approvalIdOf, destructiveChangesIn } from '../../stacks/apply.ts';
 import { stateOption } from '../../stacks/retired.ts';
 import type { Versioned } from '../../store/collection.ts';
@@ -28,7 +22,7 @@ export async function publishPlan(
   record: PullRecord,
   plan: PullRequestPlan,
 ): Promise<{ changes: Partial<PullRecord>; refusal?: string }> {
-  const input = { plan, deployment: config.name, showCommand: showCommand(store, pull.number) };
+  const comment = pullRequestComment({ plan, deployment: config.name, showCommand: showCommand(store, pull.number) });
   const isEmpty =
     plan.outcome === 'planned' &&
     !plan.controls &&
@@ -36,7 +30,7 @@ export async function publishPlan(
   const posted = await repo
     .upsertComment(pull.number, {
       marker: commentMarker(config.name),
-      body: pullRequestComment(input),
+      body: comment.body,
       knownId: record.commentId,
       isNews: record.commentId ? record.plan?.head !== pull.head : pull.comments === 0 && !attempt.isRepeat,
       create: !isEmpty,
@@ -56,7 +50,7 @@ export async function publishPlan(
       ? { at, since }
       : { at: posted.updatedAt, since: since ?? at };
   };
-  const destructiveChanges = shownDestructiveChanges(input).flatMap(({ stack, change }) =>
+  const destructiveChanges = comment.destructiveChanges.flatMap(({ stack, change }) =>
     destructiveChangesIn([change]).map((each) => ({ ...each, stack, ...timesOf(`${stack} ${approvalIdOf(each)}`) })),
   );
   const shown = { head: pull.head, destructiveChanges };
@@ -82,13 +76,12 @@ export async function publishApply(
   // With nothing to apply, only a comment that shows the plan of an earlier commit has something to correct.
   if (statuses.length === 0 && plan?.head === pull.head) return undefined;
 
-  const input = {
+  const { body, holds } = pullRequestComment({
     plan: plan?.head === pull.head ? plan : undefined,
     statuses,
     deployment: config.name,
     showCommand: showCommand(store, pull.number),
-  };
-  const body = pullRequestComment(input);
+  });
   const next = nextPublication(last, body, statuses, store.clock.now());
   if (!next || 'requeueAt' in next) return next;
   const later = await reserveWrites(context, 1, rerun ? 'asked' : 'report');
@@ -106,11 +99,10 @@ export async function publishApply(
   // The commit's check still reports the apply, and its button approves what is held.
   if (posted instanceof CommentRefused)
     return void context.log.info('The comment was refused', { cause: posted.message });
-  const named = new Set(shownHolds(input).map(({ held }) => held));
   await record.save({
     lastPublished: next,
     commentId: posted?.id,
-    pendingApprovals: posted && pendingApprovalsIn(statuses, named, posted.updatedAt, pendingApprovals),
+    pendingApprovals: posted && pendingApprovalsIn(statuses, new Set(holds), posted.updatedAt, pendingApprovals),
   });
   return undefined;
 }

@@ -28,12 +28,14 @@ export function sizeOf({ text }: Block): number {
 }
 
 export function join(parts: readonly (Block | string)[], separator = '\n\n'): Required<Block> {
-  const blocks = parts.map((part): Block => (typeof part === 'string' ? { text: part } : part));
-  return {
-    text: blocks.flatMap(({ text }) => text || []).join(separator),
-    shortened: blocks.some(({ shortened }) => shortened),
-    named: blocks.flatMap(({ named }) => named ?? []),
-  };
+  const joined = { text: '', shortened: false, named: [] as object[] };
+  for (const part of parts) {
+    const { text, shortened = false, named = [] }: Block = typeof part === 'string' ? { text: part } : part;
+    joined.text += joined.text && text ? separator + text : text;
+    joined.shortened ||= shortened;
+    for (const each of named) joined.named.push(each);
+  }
+  return joined;
 }
 
 /** Nothing when the body is empty. The summary is HTML. */

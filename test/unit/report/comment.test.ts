@@ -1,10 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import {
-  commentMarker,
-  pullRequestComment,
-  shownDestructiveChanges,
-  shownHolds,
-} from '../../../functions/report/comment.ts';
+import { commentMarker, pullRequestComment } from '../../../functions/report/comment.ts';
 import {
   base,
   change,
@@ -20,9 +15,9 @@ import {
   times,
 } from './plans.ts';
 
-const comment = (plan, rest = {}) => pullRequestComment({ plan, showCommand, ...rest });
+const comment = (plan, rest = {}) => pullRequestComment({ plan, showCommand, ...rest }).body;
 const approved = (plan, rest = {}) =>
-  shownDestructiveChanges({ plan, showCommand, ...rest }).map(({ change }) => change.name);
+  pullRequestComment({ plan, showCommand, ...rest }).destructiveChanges.map(({ change }) => change.name);
 const scaled = (title, to) =>
   change('update', title, { fields: [{ path: ['spec', 'replicas'], before: 2, after: to }] });
 const held = (name) => ({ group: '', kind: 'Service', namespace: 'shop', name, uid: name, action: 'delete' });
@@ -112,7 +107,7 @@ const goldens = {
 };
 
 test.each(Object.entries(goldens))('the %s comment', async (name, input) => {
-  await expect(`${pullRequestComment({ showCommand, ...input })}\n`).toMatchFileSnapshot(`golden/${name}.md`);
+  await expect(`${pullRequestComment({ showCommand, ...input }).body}\n`).toMatchFileSnapshot(`golden/${name}.md`);
 });
 
 test("a comment starts with its own deployment's marker and with no other", () => {
@@ -200,8 +195,9 @@ describe('what merging approves', () => {
 test('a command releases only the held objects that were named', () => {
   const all = times(5000, (n) => held(`${'long-'.repeat(10)}${n}-end`));
   const input = { showCommand, statuses: [progress('shop-prod', 'held', { run: run({ held: all }) })] };
-  expect(shownHolds(input).map(({ held }) => held.name)).toEqual(pullRequestComment(input).match(/(long-)+\d+-end/g));
-  expect(pullRequestComment(input)).toContain('Not named here');
+  const { body, holds } = pullRequestComment(input);
+  expect(holds.map(({ name }) => name)).toEqual(body.match(/(long-)+\d+-end/g));
+  expect(body).toContain('Not named here');
 });
 
 describe('shortening', () => {

@@ -107,8 +107,8 @@ function markdownSaying(text) {
   const row = dashboardRow('', { status: statuses[0], applied: undefined, seen, images: { names: [text] }, drift: 1 });
   return [
     dashboardIssue(dashboardOf([row])).body,
-    pullRequestComment({ plan, statuses, showCommand }),
-    pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: [text] }, showCommand }),
+    pullRequestComment({ plan, statuses, showCommand }).body,
+    pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: [text] }, showCommand }).body,
     applyCheck({ statuses: statuses.slice(0, 1) }).summary,
     driftIssue({ cluster: 'prod', stacks }).body,
     resumeReply(stacks.map((one) => ({ ...one, changes: [] }))),

@@ -65,9 +65,10 @@ test.each([
     const texts = [
       dashboardIssue(dashboardOf(rows)).body,
       dashboardIssue(dashboardOf(stacks.map(({ name }) => dashboardRow(name, { images })))).body,
-      pullRequestComment({ plan, showCommand }),
-      pullRequestComment({ plan, statuses, showCommand }),
-      pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: times(5000, () => word) }, showCommand }),
+      pullRequestComment({ plan, showCommand }).body,
+      pullRequestComment({ plan, statuses, showCommand }).body,
+      pullRequestComment({ plan: { outcome: 'conflict', head, base, paths: times(5000, () => word) }, showCommand })
+        .body,
       check.summary,
       check.annotations[0].message,
       applyCheck({ statuses }).summary,
