@@ -49,8 +49,8 @@ test.for([
 
 test('version 1 of a job opens whole, and is written as it was', async () => {
   const job = await jsonIn(`${fixtures}job.json`);
-  const gained = await jsonIn(`${fixtures}../v1-additions/job.json`);
-  for (const stored of [job, gained, { ...job, subject: { kind: 'batch', serial: 7 } }]) {
+  const gained = await jsonIn(`${fixtures}../v1-additions/jobs.json`);
+  for (const stored of [job, ...gained, { ...job, subject: { kind: 'batch', serial: 7 } }]) {
     const { content } = jobCodec.read(JSON.stringify(stored), 'job');
     expect(JSON.parse(messageFor(content, 'id').body)).toEqual(stored);
   }
