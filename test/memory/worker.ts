@@ -70,7 +70,7 @@ export class Worker {
 
   /** It makes no further call, and sees no further answer. */
   kill(): void {
-    this.ended.abort();
+    this.ended.abort('ended');
   }
 
   freeze(ms: number): void {

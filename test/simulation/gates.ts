@@ -37,6 +37,7 @@ export function somebody({ controls }: World, chance: Chance): string {
 
 export const controlEdits = {
   addFreeze(content: Content, chance: Chance, value: string, now: number) {
+    if (content.freezes.some(({ reason }) => reason === value)) return undefined;
     const from = now + chance.pick([0, 0, chance.between(0, 3 * minute)]);
     const lasts = chance.happens(0.3) ? 9 * 24 * 60 * minute : chance.between(minute, 15 * minute);
     const when = chance.happens(0.15)

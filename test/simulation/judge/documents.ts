@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Loose } from '../../sandbox/api.ts';
-import { declaredBy, entryOf, hook, stacksDeclaring } from '../content.ts';
+import { containers, declaredBy, entryOf, hook, stacksDeclaring } from '../content.ts';
 import { type Breach, type Evidence, isKnownTo, ownerIdOf, short } from './evidence.ts';
 import { endOf, isOverridden, judgeApprovers, judgeHistory, judgeRollback, judgeStops, skewMs } from './gates.ts';
 import type { Job } from './timeline.ts';
@@ -71,6 +71,8 @@ export const documentJudges: Record<string, (evidence: Evidence, write: Write) =
         action === 'create' &&
         name !== hook &&
         wasAlwaysThere &&
+        // A Namespace or CRD that is being deleted takes the object along, so it must be created again.
+        !timeline.stretchesOf(containers[name], job.startedAt).some(({ isTerminating }) => isTerminating) &&
         stretches.every(({ uid, isTerminating }) => uid === stretches[0].uid && !isTerminating)
       )
         yield { promise: 'plans', message: `The plan of #${number} creates ${name}, which exists.` };
