@@ -39,6 +39,8 @@ const storedFreeze = z.object({
 const push = pushRef.extend({
   /** The commit that it was compared with. */
   from: z.string().optional(),
+  /** It is known to descend from that commit. */
+  isFastForward: z.literal(true).optional(),
   /** `removedBy` is the later commit that took the stack out of lockstep.yaml. */
   stacks: z.array(
     z.object({

@@ -16,7 +16,7 @@ describe('an apply says that it failed', () => {
 
   test.for([
     ['dies', 'stack job: cluster dry-run', kill],
-    ['cannot start', 'stack job: forge descends', fail],
+    ['cannot start', 'stack job: blobs get pauses/', fail],
   ])('when its job %s each time, and is still tried again', async ([, call, fault], { lockstep, shop }) => {
     const pull = await shop.merge(edited);
     lockstep.rule = on(call, fault);

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { resync } from '../../functions/controller/runtime/resync.ts';
 import { fail, kill, landAfter, loseAnswer, on, once, refuse } from '../memory/faults.ts';
 import { stacksFile } from '../sandbox/manifests.ts';
 import { checkOn, commentOn, settings, web } from '../sandbox/team.ts';
@@ -181,4 +182,22 @@ test('a second deployment of one commit, which nothing recorded, is ended', asyn
   await team.push(shop('new'));
   await lockstep.runFor({ minutes: 3 });
   expect(repo.records.deployments.map(({ statuses }) => statuses.at(-1)?.state)).toEqual(['success', 'inactive']);
+});
+
+test('a pull request that is linked to its commit during the rollout is told how that ends', async ({
+  repo,
+  cluster,
+  lockstep,
+  team,
+}) => {
+  await team.push(shop('old'));
+  const pull = await team.open(web('shop', { image: 'web:slow' }));
+  repo.hidePullsOfCommits();
+  await pull.merge();
+  await lockstep.pass(20_000);
+  void lockstep.invoke('resync', resync);
+  await lockstep.until(() => commentOn(pull).includes('Applying'));
+  cluster.releaseSlowPods();
+  await lockstep.runFor({ minutes: 3 });
+  expect(commentOn(pull)).toContain('Applied and healthy');
 });

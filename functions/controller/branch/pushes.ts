@@ -54,6 +54,7 @@ export async function advance(
     sequence: Math.max(store.clock.now(), dispatched + 1, (pushes.at(-1)?.sequence ?? 0) + 1),
     commit: tip,
     from: lastValidCommit,
+    isFastForward: (lastValidCommit && (await repo.descends({ from: lastValidCommit, to: tip }))) || undefined,
     stacks: touched.map(({ name, cluster, retired }) => ({ name, cluster, isRetired: retired })),
     lifted: lifted.length > 0 ? lifted : undefined,
     reachesFurther: reachesFurther || undefined,

@@ -135,9 +135,10 @@ async function carriedPushes({ store }: Context, { branch, progress }: StoredSta
 
 /** Undefined if anything in the push that touches these stacks is not approved. */
 async function approversOfPush(context: Context, approvers: Approvers, push: Push, names: string[]) {
-  const { from, commit, merges } = push;
+  const { from, commit, merges, isFastForward } = push;
   // After a force-push, nothing says what else came with the tip.
-  if (merges.length === 0 || (from && !(await context.repo.descends({ from, to: commit })))) return undefined;
+  const isForced = from && !isFastForward && !(await context.repo.descends({ from, to: commit }));
+  if (merges.length === 0 || isForced) return undefined;
   const approvedBy = [];
   for (const [index, merge] of merges.entries()) {
     const people = await approvers.behind(merge);

@@ -19,7 +19,7 @@ import { unheld } from './gates/gate.ts';
 import { isLastSuperseded } from './progress.ts';
 import { isAsRolledBack, unreachedPin } from './rollback.ts';
 import { resumerOfOldOwner, stopsOn, stopsOnOldOwners } from './stops.ts';
-import type { StoredStack } from './stored.ts';
+import { descends, type StoredStack } from './stored.ts';
 
 /** One commit of a stack, with what the gates ask about it. */
 export interface Candidate extends PushRef, GateFacts {
@@ -83,14 +83,14 @@ async function candidateAt(
   const hold = [next, beforeNext].find((held) => held?.sequence === sequence)?.hold;
   const freezes = await freezesAt(context, stored, stack, { sequence, commit });
   const pin = pinInForce(interventions, progress.current);
-  const [stops, oldOwners, isPinned, approved, descends, waitingFor] = await Promise.all([
+  const [stops, oldOwners, isPinned, approved, followsLast, waitingFor] = await Promise.all([
     stopsOn(store, stack, freezes),
     stopsOnOldOwners(store, stack, hold && 'of' in hold && hold.of ? [hold.of] : [], freezes),
     pin && (sequence <= pin.over.sequence || isAsRolledBack(context, pin, { workspace, stack })),
     isStarted || stack.apply === 'off'
       ? { approvedBy: [] }
       : checkApprovers(context, stored, stack, { sequence, commit }),
-    !last || isStarted || repo.descends({ from: last.commit, to: commit }),
+    !last || isStarted || descends(repo, branch, { from: last.commit, to: commit }),
     unreached(store, branch, stack.dependsOn, sequence),
   ]);
   // A finished commit is applied again after a resume, and neither its start nor its override covers that.
@@ -115,7 +115,7 @@ async function candidateAt(
     isApproved,
     isOverridden: isApproved && approval.override !== undefined && !isUsedUp,
     errors: errorsInDependsOn(workspace, name),
-    isForcePushed: !descends,
+    isForcePushed: !followsLast,
     waitingFor,
   };
 }

@@ -15,13 +15,18 @@ const mostReportsRepeated = 10;
 export class ProgressRecord {
   readonly #name: string;
   readonly #document: Versioned<StackProgress>;
-  readonly #pushes: Push[];
+  readonly #readPushes: () => Promise<Push[]>;
   readonly #requeue: JobContext['requeue'];
 
-  constructor(name: string, document: Versioned<StackProgress>, pushes: Push[], requeue: JobContext['requeue']) {
+  constructor(
+    name: string,
+    document: Versioned<StackProgress>,
+    readPushes: () => Promise<Push[]>,
+    requeue: JobContext['requeue'],
+  ) {
     this.#name = name;
     this.#document = document;
-    this.#pushes = pushes;
+    this.#readPushes = readPushes;
     this.#requeue = requeue;
   }
 
@@ -114,17 +119,20 @@ export class ProgressRecord {
   }
 
   /** The last attempt may have died between saving and reporting, so this requeues the recent reports. */
-  reportAgain(): Promise<void> {
+  async reportAgain(): Promise<void> {
     const { last, finished } = this.current;
     const reportedUpTo = Math.min(last?.after ?? 0, finished?.sequence ?? 0);
-    return this.#report(this.#pushes.filter(({ sequence }) => sequence > reportedUpTo).slice(-mostReportsRepeated));
+    const pushes = await this.#readPushes();
+    await this.#report(pushes.filter(({ sequence }) => sequence > reportedUpTo).slice(-mostReportsRepeated));
   }
 
   /** Fails if another worker has saved since this one read. */
   async #save(changes: Partial<StackProgress>): Promise<void> {
     const before = this.current;
     await this.#document.save(changes);
-    await this.#report(this.#pushes.filter((push) => hasChanged(push, before, this.current)));
+    // A push can gain its pull request during a run, so the pushes are read after the save.
+    const pushes = await this.#readPushes();
+    await this.#report(pushes.filter((push) => hasChanged(push, before, this.current)));
   }
 
   #report(pushes: Push[]): Promise<void> {

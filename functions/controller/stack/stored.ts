@@ -28,7 +28,8 @@ export async function readStack({ store, requeue }: Using<'store' | 'requeue'>, 
     store.interventions.read(name),
   ]);
   const report: typeof requeue = (keys) => requeue([...keys, ...dashboardKeys(branch)]);
-  const progress = new ProgressRecord(name, document, pushesOf(branch, name), report);
+  const readPushes = async () => pushesOf(await store.branch.read(), name);
+  const progress = new ProgressRecord(name, document, readPushes, report);
   return { name, branch, approval, interventions, progress };
 }
 
@@ -37,6 +38,18 @@ export function openMerges({ name, branch, progress }: StoredStack, upTo: PushRe
   return pushesOf(branch, name)
     .filter(({ sequence }) => sequence > (progress.current.finished?.sequence ?? 0) && sequence <= upTo.sequence)
     .flatMap(({ merges }) => merges.filter(({ stacks }) => stacks.includes(name)));
+}
+
+/** Whether `to` is `from` or comes after it. GitHub is asked only if the pushes do not show it. */
+export async function descends(
+  repo: Repository,
+  branch: Branch | undefined,
+  range: { from: string; to: string },
+): Promise<boolean> {
+  let reached = range.to;
+  for (const { commit, from, isFastForward } of branch?.pushes.toReversed() ?? [])
+    if (reached !== range.from && reached === commit && from && isFastForward) reached = from;
+  return reached === range.from || repo.descends(range);
 }
 
 /** The stack's latest pushes before a commit that it never started, and that a force-push or its removal has dropped. */
@@ -48,7 +61,7 @@ export async function droppedPushes(repo: Repository, stored: StoredStack, targe
     .filter(({ sequence }) => startedUpTo < sequence && sequence < target.sequence)
     .slice(-mostPushesChecked);
   const isKept = (push: Push) =>
-    namesIn(push).includes(name) && repo.descends({ from: push.commit, to: target.commit });
+    namesIn(push).includes(name) && descends(repo, branch, { from: push.commit, to: target.commit });
   const kept = await pMap(skipped, isKept, { concurrency: 8 });
   return skipped.filter((_, index) => !kept[index]);
 }
