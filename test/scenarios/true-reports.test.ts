@@ -190,11 +190,17 @@ test('a pull request that is linked to its commit during the rollout is told how
   lockstep,
   team,
 }) => {
-  await team.push(shop('old'));
-  const pull = await team.open(web('shop', { image: 'web:slow' }));
-  repo.hidePullsOfCommits();
-  await pull.merge();
+  const pull = await team.open({
+    ...web('shop', { image: 'web:slow' }),
+    ...entries({ name: 'shop', apply: 'manual' }),
+  });
+  repo.hidePullsOfCommits(Number.POSITIVE_INFINITY);
+  await team.merge(pull);
+  await repo.pressButton(checkOn(repo), 'apply');
+  await lockstep.pass(5000);
+  await repo.push(settings('shop', { v: '1' }));
   await lockstep.pass(20_000);
+  repo.hidePullsOfCommits(0);
   void lockstep.invoke('resync', resync);
   await lockstep.until(() => commentOn(pull).includes('Applying'));
   cluster.releaseSlowPods();
