@@ -4,6 +4,7 @@ import { ClusterError } from '../kubernetes/failures.ts';
 import type { StackPlan } from '../model/plan.ts';
 import type { PlanOptions, Workspace } from '../stacks/workspace.ts';
 import type { Next, Using } from './context.ts';
+import { withTimeout } from './timeout.ts';
 
 export function planningTooLong(): ClusterError {
   return new ClusterError('Planning took longer than a job may. Split the change, or the stack.');
@@ -16,16 +17,12 @@ export async function planInTime(
   stacks: Stack[],
   options: Pick<PlanOptions, 'baseline' | 'siblings' | 'inspect' | 'skipsHooks'> = {},
 ): Promise<StackPlan[]> {
-  const [timeout, done] = [new AbortController(), new AbortController()];
-  store.clock.sleep(Math.max(0, limit.deadline - timings.windDown - store.clock.now()), done.signal).then(
-    () => timeout.abort(planningTooLong()),
-    () => {},
-  );
   const siblings = async () => {
     const outOfSync = new Set([...(await store.schedule.outOfSyncStacks()), ...stacks.map(({ name }) => name)]);
     return { workspace, outOfSync };
   };
-  return workspace.plan(stacks, { siblings, ...options, signal: timeout.signal }).finally(() => done.abort());
+  const timeout = { ms: limit.deadline - timings.windDown - store.clock.now(), reason: planningTooLong() };
+  return withTimeout(store.clock, timeout, (signal) => workspace.plan(stacks, { siblings, ...options, signal }));
 }
 
 /** Asks for a retry if a plan failed for a transient cause. */

@@ -39,10 +39,9 @@ export class Schedule {
     return { ...due, key, blob };
   }
 
-  /** Makes a job due at once, however often it has failed. */
-  makeDue(key: JobKey): Promise<ScheduleEntry> {
-    const now = this.#clock.now();
-    return this.add(key, { at: now, since: now, failures: 0 });
+  /** Makes a job due, however often it has failed. Until then it does not count as waiting. */
+  makeDue(key: JobKey, at = this.#clock.now()): Promise<ScheduleEntry> {
+    return this.add(key, { at, since: at, failures: 0 });
   }
 
   async list(key?: JobKey): Promise<ScheduleEntry[]> {

@@ -1,4 +1,4 @@
-// Apart from the parser, so that the resync does not load a Markdown library.
+// This is kept apart from the parser, so that the resync does not load a Markdown library.
 
 export const commandLine = /^ {0,3}\/lockstep(?=\s|$)(.*)/gim;
 

@@ -6,6 +6,7 @@ import { groupsOf } from '../../model/group-by.ts';
 import type { Workspace } from '../../stacks/workspace.ts';
 import type { Reading } from '../../store/dashboard.ts';
 import type { Using } from '../context.ts';
+import { withTimeout } from '../timeout.ts';
 
 /** The dashboard matters most when a cluster is down, so it does not wait long for one. */
 const mostMs = 15_000;
@@ -16,15 +17,9 @@ export async function readClusters(
   workspace: Workspace,
   stacks: Stack[],
 ): Promise<{ readings: Reading[]; isCutShort: boolean }> {
-  const [timeout, done] = [new AbortController(), new AbortController()];
-  clock.sleep(mostMs, done.signal).then(
-    () => timeout.abort(new ClusterError('The cluster did not answer in time.')),
-    () => {},
-  );
-  const { signal } = timeout;
   const readings: Reading[] = [];
 
-  async function read(stack: Stack): Promise<void> {
+  async function read(stack: Stack, signal: AbortSignal): Promise<void> {
     if (signal.aborted) return;
     const seenAt = new Date(clock.now()).toISOString();
     try {
@@ -34,11 +29,14 @@ export async function readClusters(
       log.info('The dashboard could not read a stack', { stack: stack.name, cause: messageOf(error) });
     }
   }
-  // Each cluster has its own turn, so that one which is down takes no time from the others.
-  await pMap(
-    groupsOf(stacks, ({ cluster }) => cluster),
-    (alike) => pMap(alike, read, { concurrency: 8 }),
-  );
-  done.abort();
-  return { readings, isCutShort: signal.aborted };
+  const timeout = { ms: mostMs, reason: new ClusterError('The cluster did not answer in time.') };
+  return withTimeout(clock, timeout, async (signal) => {
+    // The clusters are read side by side, so that one which is down takes no time from the others.
+    const readCluster = (alike: Stack[]) => pMap(alike, (stack) => read(stack, signal), { concurrency: 8 });
+    await pMap(
+      groupsOf(stacks, ({ cluster }) => cluster),
+      readCluster,
+    );
+    return { readings, isCutShort: signal.aborted };
+  });
 }

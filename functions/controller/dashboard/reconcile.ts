@@ -15,8 +15,8 @@ type Context = Using<'repo' | 'store' | 'revisions' | 'config' | 'log'>;
 /** Whatever changes a stack requeues the dashboard. This only repairs an issue that a person edited or closed. */
 const refreshMs = 3600_000;
 
-// GitHub rations writes, and an update reads every stack. Each update therefore uses up time, of which there is a
-// small store while stacks are on their way or many, and a large one to say how an apply ended.
+// GitHub limits writes, and an update reads every stack. So the dashboard is updated once in 30 s on average. It may
+// make a small burst of updates at any time, and a large one to say how an apply ended, unless there are many stacks.
 const updateMs = 30_000;
 const burstMs = { small: 4 * updateMs, large: 20 * updateMs };
 const manyStacks = 50;

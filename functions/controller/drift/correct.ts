@@ -39,7 +39,7 @@ async function answer(context: JobContext, stack: string, name: string): Promise
     if (reverted.length > 0) log.info('Drift was corrected', { fields: reverted.length });
     if (cluster && reverted.length > 0 && config.driftMinutes > 0) {
       const at = store.clock.now() + recheckMs;
-      await store.schedule.add({ kind: 'drift', cluster }, { at, since: at, failures: 0 });
+      await store.schedule.makeDue({ kind: 'drift', cluster }, at);
     }
     await announceCorrection(context, stack, request, result);
     // The drift check asks again each time, so only what it has achieved is worth a comment.
@@ -54,5 +54,5 @@ async function settleLater({ store }: Using<'store'>, stack: string): Promise<vo
   const horizons = (await store.states.tryGet(stack))?.pending.map(({ horizon }) => horizon) ?? [];
   if (horizons.length === 0) return;
   const at = Math.min(...horizons) + timings.clockSkew;
-  await store.schedule.add({ kind: 'stack', stack }, { at, since: at, failures: 0 });
+  await store.schedule.makeDue({ kind: 'stack', stack }, at);
 }

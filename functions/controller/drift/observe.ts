@@ -76,14 +76,17 @@ export async function observeStacks(context: Context, tip: Tip, stacks: Stack[])
     for (const { drift, live, correctable } of await observeAt(context, tip, workspace, declared)) {
       const { atTip, applied } = together.find(({ atTip }) => atTip.name === drift.name) ?? {};
       const isDue = correctable.length > 0 && atTip && applied && correctsItself(atTip, applied);
-      observations.push({ live, drift: { ...drift, ...(isDue && (await weigh(context, tip, atTip, correctable))) } });
+      observations.push({
+        live,
+        drift: { ...drift, ...(isDue && (await chooseCorrections(context, tip, atTip, correctable))) },
+      });
     }
   }
   return observations;
 }
 
 /** What `drift: correct` is to revert now. */
-async function weigh(
+async function chooseCorrections(
   context: Context,
   { branch }: Tip,
   stack: Stack,

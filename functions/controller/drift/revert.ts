@@ -50,8 +50,9 @@ export async function revertDrift(
   const { commit } = applied.push;
   const done = result.changes.filter((change) => change.result === 'applied' && change.action !== 'unchanged');
   const reverted = done.flatMap(touchedFields);
-  const mayPass = interruption ?? (result.retryable && result.errors.at(-1)?.message);
-  if (mayPass && !outcome.hasWritten && attempt.failures < attemptsBeforeNotice) throw new TransientError(mayPass);
+  const transientCause = interruption ?? (result.retryable && result.errors.at(-1)?.message);
+  if (transientCause && !outcome.hasWritten && attempt.failures < attemptsBeforeNotice)
+    throw new TransientError(transientCause);
 
   if (outcome.hasWritten) {
     const audit = by && override && passed.length > 0 ? { override: { by, reason: override, passed } } : {};

@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import { messageOf, TransientError } from '../../model/errors.ts';
 import type { JobKey } from '../../model/job-key.ts';
 import type { EventName, StackEvent } from '../../model/notification.ts';
+import { withoutUndefined } from '../../model/without-undefined.ts';
 import { shorten, titleOf } from '../../report/notification.ts';
 import type { Branch } from '../../store/branch.ts';
 import { pushesOf, targetOf } from '../../store/branch.ts';
@@ -76,10 +77,6 @@ export async function announce(
       throw new TransientError(`Another worker has changed ${store.notified.locate(stack)} meanwhile.`);
   };
   await pMap(changed, save, { concurrency: 16 });
-}
-
-function withoutUndefined(record: object): object {
-  return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined));
 }
 
 function eventOf(

@@ -13,7 +13,7 @@ export function beginCheck(
   // A request that failed or was repeated may still land, and start a check that nobody concludes. A later check takes its place.
   const rerunLater = async () => {
     const at = store.clock.now() + timings.landing;
-    await store.schedule.add({ kind: 'suite', commit: check.commit }, { at, since: at, failures: 0 });
+    await store.schedule.makeDue({ kind: 'suite', commit: check.commit }, at);
   };
   return repo.startCheck({ ...check, name: checkName(config.name) }, rerunLater).catch(async (error) => {
     // A request that met a rate limit was refused, so it cannot land.

@@ -52,7 +52,6 @@ async function scheduleDrift(
   const scheduled = entries.flatMap(({ key }) => (key.kind === 'drift' ? key.cluster : []));
   const at = store.clock.now() + minutes * 60_000;
   for (const { name } of clusters) {
-    if (minutes > 0 && !scheduled.includes(name))
-      await store.schedule.add({ kind: 'drift', cluster: name }, { at, since: at, failures: 0 });
+    if (minutes > 0 && !scheduled.includes(name)) await store.schedule.makeDue({ kind: 'drift', cluster: name }, at);
   }
 }

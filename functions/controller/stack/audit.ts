@@ -1,4 +1,5 @@
 import { type Audit, audit, type RunStart } from '../../model/run.ts';
+import { withoutUndefined } from '../../model/without-undefined.ts';
 import { describeGate } from '../../report/holds.ts';
 import { overridden } from './decide.ts';
 import type { Candidate } from './observe.ts';
@@ -15,7 +16,12 @@ export function startOf(stored: StoredStack, target: Candidate, now: number): Ru
   const resumedBy = resumed && resumed.at !== resumedAt ? resumed.by : target.resumedBy;
   if (rollback) {
     const { by } = rollback;
-    return { ...start, ...defined({ resumedBy }), by, rollback: { by, from: last?.commit ?? rollback.over.commit } };
+    return {
+      ...start,
+      ...withoutUndefined({ resumedBy }),
+      by,
+      rollback: { by, from: last?.commit ?? rollback.over.commit },
+    };
   }
 
   const merges = openMerges(stored, target);
@@ -23,7 +29,8 @@ export function startOf(stored: StoredStack, target: Candidate, now: number): Ru
   // A further attempt has passed the gates already, so only the first knows who opened them.
   const earlier = target.isStarted && last ? audit.parse(last.run) : {};
   const commander = target.isApproved ? approval?.by : undefined;
-  const people = defined({
+  // Runs are merged, and an absent field must not overwrite an earlier run's.
+  const people = withoutUndefined({
     mergedBy: distinct(merges.map(({ pull }) => pull?.mergedBy)) ?? earlier.mergedBy,
     approvedBy: distinct([...(earlier.approvedBy ?? []), ...target.approvedBy, commander]),
     override: overrideOf(stored, target) ?? (target.isOverridden ? earlier.override : undefined),
@@ -42,9 +49,4 @@ export function overrideOf({ approval }: StoredStack, target: Candidate): Audit[
 function distinct(names: (string | undefined)[]): string[] | undefined {
   const found = new Set(names.filter((name) => name !== undefined));
   return found.size > 0 ? [...found] : undefined;
-}
-
-/** Runs are merged, and an absent field must not overwrite an earlier run's. */
-function defined(fields: Audit): Audit {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
 }
