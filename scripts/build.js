@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
-import { refuseCopyleft } from './licences.js';
+import { licences } from './licences.js';
 import { withSharedShapes } from './shared-shapes.js';
 
 // What one build has cached about a repository is not trusted by another.
@@ -24,7 +24,7 @@ const bundle = {
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
-  plugins: [refuseCopyleft],
+  plugins: [licences],
   logLevel: 'warning',
 };
 
