@@ -1,7 +1,7 @@
 import { InputError, messageOf } from '../model/errors.ts';
 import type { Keyring } from '../ports/keyring.ts';
 
-export interface Keys {
+interface Keys {
   /** As in age's key files: one a line, among comments. */
   ageKeys(): Promise<string>;
   /** The KMS keys that may be tried for a file that names this one. */

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { matchesWildcard } from '../model/field-pattern.ts';
+import { matchesAny } from '../model/field-pattern.ts';
 
 const patterns = z.array(z.string().min(1)).min(1);
 
@@ -38,6 +38,5 @@ export const policy = z.strictObject({
 export type Policy = z.infer<typeof policy>;
 
 export function coversStack({ stacks, clusters }: Policy, stack: { name: string; cluster: string }): boolean {
-  const fits = (name: string, listed = ['*']) => listed.some((pattern) => matchesWildcard(pattern, name));
-  return fits(stack.name, stacks) && fits(stack.cluster, clusters);
+  return matchesAny(stacks, stack.name) && matchesAny(clusters, stack.cluster);
 }

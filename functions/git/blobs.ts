@@ -3,7 +3,7 @@ import { TransientError } from '../model/errors.ts';
 import { remember } from '../model/remember.ts';
 import type { GitObjects, GitTree, Leaf } from '../ports/git-objects.ts';
 import { GitMemory } from './memory.ts';
-import { gitId } from './tree.ts';
+import { gitId, totalBytes } from './tree.ts';
 
 export const maxFileBytes = 32 * 2 ** 20;
 
@@ -35,9 +35,7 @@ export class BlobCache {
   }
 
   read(leaf: Leaf): Promise<Buffer> {
-    const blob = this.#blobs.get(leaf.id) ?? this.#fetch(leaf);
-    this.#blobs.set(leaf.id, blob);
-    return blob;
+    return remember(this.#blobs, leaf.id, () => this.#fetch(leaf));
   }
 
   /** Holds content that no commit has, and gives its id. */
@@ -52,7 +50,7 @@ export class BlobCache {
     const kept = memory.blob(id);
     if (kept) return kept;
     const isSmall =
-      (await remember(this.#sizes, commit, () => this.#treeOf(commit).then(sizeOf))) <= smallRepositoryBytes;
+      (await remember(this.#sizes, commit, () => this.#treeOf(commit).then(totalBytes))) <= smallRepositoryBytes;
     // Commits share most of their files, so any tarball may do. One that starts meanwhile is looked through too.
     for (const archive of this.#archives.values()) {
       const bytes = (await archive).get(id);
@@ -74,10 +72,6 @@ export class BlobCache {
     this.#archives.set(commit, archive);
     return archive;
   }
-}
-
-function sizeOf(tree: GitTree): number {
-  return [...tree.values()].reduce((bytes, { size }) => bytes + size, 0);
 }
 
 /** A cold worker has no file yet, and would wait for one after the other as each kustomization names the next. */

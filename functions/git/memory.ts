@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { remember } from '../model/remember.ts';
 import type { GitTree } from '../ports/git-objects.ts';
 
 // A commit that a force-push has dropped can vanish from the forge, and its tree must not outlive it for long.
@@ -23,9 +24,7 @@ export class GitMemory {
 
   /** The memory lasts as long as this connection to the repository. */
   static of(repo: object): GitMemory {
-    const memory = memories.get(repo) ?? new GitMemory();
-    memories.set(repo, memory);
-    return memory;
+    return remember(memories, repo, () => new GitMemory());
   }
 
   async tree(commit: string, fetch: () => Promise<GitTree | undefined>): Promise<GitTree | undefined> {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Leaf } from '../ports/git-objects.ts';
+import type { GitTree, Leaf } from '../ports/git-objects.ts';
 
 export function typeOf({ mode }: Leaf): 'file' | 'link' | 'submodule' {
   if (mode === '120000') return 'link';
@@ -12,4 +12,8 @@ export function gitId(type: 'blob' | 'tree', content: Uint8Array): string {
 
 export function parentOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf('/')));
+}
+
+export function totalBytes(tree: GitTree): number {
+  return [...tree.values()].reduce((bytes, { size }) => bytes + size, 0);
 }

@@ -4,10 +4,10 @@ import { runJob } from '../controller/runtime/worker.ts';
 import { messageOf } from '../model/errors.ts';
 import type { workerServices } from '../wiring/lambda-worker.ts';
 
-type Services = ReturnType<typeof workerServices>;
+type WorkerServices = ReturnType<typeof workerServices>;
 
 /** Takes a job from the queue, or a question from the CLI. */
-export function workerHandler(services: Services) {
+export function workerHandler(services: WorkerServices) {
   return async (event: SQSEvent, context: Context) => {
     const question = inspection.safeParse(event).data;
     if (question) return answer(services, question);
@@ -29,7 +29,7 @@ export function workerHandler(services: Services) {
 }
 
 // The checks are loaded only now, so that a job does not pay for them.
-async function answer(services: Services, question: Inspection) {
+async function answer(services: WorkerServices, question: Inspection) {
   if (question.inspect === 'config') return services.config;
   const { inspectClusters, inspectWorker } = await import('../wiring/inspect/index.ts');
   return question.inspect === 'all' ? inspectWorker(services, services.worker, question) : inspectClusters(services);

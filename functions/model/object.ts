@@ -13,7 +13,7 @@ export const objectId = z.object({
 });
 export type ObjectId = z.infer<typeof objectId>;
 
-export type Metadata = JsonObject & { name: string; namespace?: string };
+type Metadata = JsonObject & { name: string; namespace?: string };
 export type KubeObject = JsonObject & { apiVersion: string; kind: string; metadata: Metadata };
 
 /** An object as the API server answered it. */

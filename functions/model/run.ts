@@ -19,7 +19,7 @@ export interface SeenHealth {
 }
 
 /** An object that is neither healthy nor unhealthy. */
-export const healthNote = z.object({ ...objectId.shape, reason: z.string() });
+const healthNote = z.object({ ...objectId.shape, reason: z.string() });
 export type HealthNote = z.infer<typeof healthNote>;
 
 /** Neither list is ever empty. */
@@ -100,7 +100,7 @@ export type Pin = z.infer<typeof pin>;
 /** In a pause or a freeze, `of` names another stack: the one that it holds, and whose objects this one would adopt. */
 const oldOwner = { of: z.string().optional() };
 /** What a person is asked to approve. */
-const offered = { commit: z.string(), pulls: z.array(z.number()), plan: stackPlan };
+const pendingApproval = { commit: z.string(), pulls: z.array(z.number()), plan: stackPlan };
 
 /** Why a commit is not being applied. Each gate gives one of these. */
 export const hold = z.discriminatedUnion('status', [
@@ -117,16 +117,16 @@ export const hold = z.discriminatedUnion('status', [
     approvers: z.array(z.string()),
     /** Lockstep may not see who is in these teams. */
     unreadTeams: z.array(z.string()).optional(),
-    ...offered,
+    ...pendingApproval,
   }),
-  z.object({ status: z.literal('manual'), ...offered }),
+  z.object({ status: z.literal('manual'), ...pendingApproval }),
 ]);
 export type Hold = z.infer<typeof hold>;
 
 /** Why a gate is shut. It is a hold, less what takes I/O to add. */
 export type Reason =
   | Exclude<Hold, { status: 'failed' | 'unapproved' | 'manual' }>
-  | Omit<Hold & { status: 'unapproved' }, keyof typeof offered>
+  | Omit<Hold & { status: 'unapproved' }, keyof typeof pendingApproval>
   | { status: 'failed'; errors: Problem[] }
   | { status: 'manual' };
 
@@ -148,8 +148,8 @@ export function runningSince(start: RunStart): Run {
 
 /** Stands for a run that could not be made. */
 export function failedRun(commit: string, at: number, errors: Problem[]): Run {
-  const startedAt = new Date(at).toISOString();
-  return { commit, by: 'Lockstep', startedAt, status: 'failed', health: 'unknown', applied: {}, held: [], errors };
+  const start = { commit, by: 'Lockstep', startedAt: new Date(at).toISOString() };
+  return { ...runningSince(start), status: 'failed', errors };
 }
 
 /** An object of unknown health holds nothing back. */

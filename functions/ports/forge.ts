@@ -196,7 +196,7 @@ export interface Delivery {
 }
 
 /** What a delivery from the forge turned out to be. `id` is the same when a delivery is repeated. */
-export type Webhook =
+type Webhook =
   | { is: 'unsigned' }
   | { is: 'malformed'; reason: string }
   | { is: 'irrelevant' }

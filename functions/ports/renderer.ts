@@ -1,5 +1,5 @@
 /** What a cluster offers to a chart. Helm adds the APIs that it knows itself. */
-export interface Capabilities {
+interface Capabilities {
   /** Left out, Helm's own default counts. */
   kubeVersion?: string;
   /** Each as `group/version` or `group/version/Kind`. */

@@ -1,4 +1,4 @@
-import type { Problem } from '../model/errors.ts';
+import type { Place, Problem } from '../model/errors.ts';
 import { groupsOf } from '../model/group-by.ts';
 import type { PullRequestPlan } from '../model/pull-request-plan.ts';
 import type { StackStatus } from '../model/run.ts';
@@ -12,11 +12,7 @@ import { anyIs, byUrgency, progressTitle } from './status.ts';
 import { clip, few, productName, time } from './text.ts';
 import { headlineOf, wordingOf } from './wording.ts';
 
-export interface Annotation {
-  file: string;
-  line?: number;
-  message: string;
-}
+type Annotation = Place & Problem;
 
 export interface Check {
   /** Absent while the work goes on. */

@@ -1,4 +1,5 @@
 import type { PullRequestPlan } from '../model/pull-request-plan.ts';
+import { plannedStacks } from '../model/pull-request-plan.ts';
 import type { DestructiveChange, StackStatus } from '../model/run.ts';
 import { type Block, fold, frameBytes, page, type Section, share } from './markdown/fit.ts';
 import { progressSection } from './markdown/progress.ts';
@@ -8,7 +9,7 @@ import { type StackChange, visibleChanges } from './outline.ts';
 import { progressTitle } from './status.ts';
 import { productName } from './text.ts';
 
-export interface CommentInput {
+interface CommentInput {
   /** Absent when the pull request was merged before its last commit was planned. */
   plan?: PullRequestPlan;
   /** Given once the pull request is merged. */
@@ -34,7 +35,7 @@ interface Comment {
 export function pullRequestComment(input: CommentInput): Comment {
   const block = compose(input);
   const named = new Set(block.named);
-  const stacks = input.plan?.outcome === 'planned' ? input.plan.stacks : [];
+  const stacks = plannedStacks(input.plan);
   const held = input.statuses?.flatMap((status) => ('run' in status ? status.run.held : [])) ?? [];
   return {
     body: block.text,

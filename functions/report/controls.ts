@@ -1,11 +1,11 @@
 import type { ControlChange } from '../model/control-change.ts';
 import { type Group, groupsOf } from '../model/group-by.ts';
+import type { Quote } from './summary.ts';
 import { few } from './text.ts';
 
 export const controlsHeading = 'This pull request changes the controls';
 
 type Key = ControlChange['keys'][number];
-type Quote = (data: string) => string;
 
 /** What a stack's key means at its new value. */
 const consequences: Record<string, string> = {

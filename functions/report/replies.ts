@@ -54,12 +54,12 @@ export function resumeReply(plans: readonly StackPlan[]): string {
 }
 
 /** Empty if nothing was refused. */
-export function forbiddenReply(deed: string, forbidden: readonly ({ stack: string } & ApproverList)[]): string {
+export function forbiddenReply(verb: string, forbidden: readonly ({ stack: string } & ApproverList)[]): string {
   return groupsOf(forbidden, ({ approvers }) => approvers.join())
     .slice(0, 20)
     .map(
       (alike) =>
-        `Only an approver can ${deed} ${few(alike, 20, ({ stack }) => code(stack))}. ${nameApprovers(alike[0])}`,
+        `Only an approver can ${verb} ${few(alike, 20, ({ stack }) => code(stack))}. ${nameApprovers(alike[0])}`,
     )
     .join('\n\n');
 }

@@ -1,15 +1,15 @@
 import { groupsOf } from '../model/group-by.ts';
 import type { Notification, StackEvent, Summary } from '../model/notification.ts';
 import { titleOf } from './notification.ts';
-import { few, productName } from './text.ts';
+import { escapeHtml, few, productName } from './text.ts';
 
 // Slack splits a message of more than 4,000 characters, so a summary details only its most urgent events.
 const mostDetailed = 3;
 const mostNamed = 15;
 
-/** The body for an incoming webhook. */
+/** The body for an incoming webhook. Angle brackets are escaped, so no text can mention anyone or disguise a link. */
 export function slackMessage(notification: Notification, deployment?: string): object {
-  const heading = `*${productName(deployment)}: ${escaped(notification.title)}*`;
+  const heading = `*${productName(deployment)}: ${escapeHtml(notification.title)}*`;
   return { text: [heading, ...linesOf(notification)].join('\n'), unfurl_links: false };
 }
 
@@ -26,24 +26,22 @@ function summaryLines({ events }: Summary): string[] {
   const urgent = events.filter(({ event }) => event !== 'applied' && event !== 'recovered');
   const detailed = groupsOf(urgent, ({ cause = '' }) => cause)
     .slice(0, mostDetailed)
-    .flatMap(([event]) => [`*${escaped(event.title)}*`, ...details({ ...event, cause: event.cause?.split('\n')[0] })]);
+    .flatMap(([event]) => [
+      `*${escapeHtml(event.title)}*`,
+      ...details({ ...event, cause: event.cause?.split('\n')[0] }),
+    ]);
   return [...lists, ...detailed, few([...new Set(events.map(link))], 5, String)];
 }
 
 /** In a code block Slack formats nothing, and only a backtick could end one. */
 function details({ cause, nextStep }: StackEvent): string[] {
   return [
-    ...(cause ? [`\`\`\`${escaped(cause).replaceAll('`', "'")}\`\`\``] : []),
-    ...(nextStep ? [escaped(nextStep)] : []),
+    ...(cause ? [`\`\`\`${escapeHtml(cause).replaceAll('`', "'")}\`\`\``] : []),
+    ...(nextStep ? [escapeHtml(nextStep)] : []),
   ];
 }
 
 function link({ url, repository, commit }: StackEvent): string {
   const number = /\/(?:pull|issues)\/(\d+)$/.exec(url)?.[1];
-  return `<${escaped(url)}|${repository}${number ? `#${number}` : `@${commit.slice(0, 7)}`}>`;
-}
-
-/** Every mention, such as <!channel>, and every disguised link needs an angle bracket. */
-function escaped(text: string): string {
-  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+  return `<${escapeHtml(url)}|${repository}${number ? `#${number}` : `@${commit.slice(0, 7)}`}>`;
 }

@@ -50,3 +50,7 @@ export function few<T>(items: readonly T[], limit: number, show: (item: T) => st
 export function productName(deployment?: string): string {
   return deployment ? `Lockstep (${deployment})` : 'Lockstep';
 }
+
+export function escapeHtml(text: string): string {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}

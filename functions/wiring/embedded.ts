@@ -27,7 +27,7 @@ const jobMs = 15 * 60_000;
 // GitHub sends nothing larger.
 const largestWebhook = 25 * 1024 * 1024;
 
-export interface EmbeddedOptions {
+interface EmbeddedOptions {
   config: OperatorConfig;
   storage: Storage;
   app(): Promise<AppCredentials>;

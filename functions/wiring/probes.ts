@@ -11,7 +11,7 @@ export interface Answer {
 }
 
 /** By path. */
-export type Probes = ReadonlyMap<string, () => Promise<Answer>>;
+type Probes = ReadonlyMap<string, () => Promise<Answer>>;
 
 interface Options {
   blobs: Blobs;

@@ -1,22 +1,13 @@
-import {
-  DeleteObjectCommand,
-  GetObjectCommand,
-  PutObjectCommand,
-  paginateListObjectsV2,
-  S3Client,
-} from '@aws-sdk/client-s3';
+import { DeleteObjectCommand, GetObjectCommand, PutObjectCommand, paginateListObjectsV2 } from '@aws-sdk/client-s3';
 import type { Blobs } from '../../ports/blobs.ts';
-import { awsFailure, isAwsError, s3Addressing, timeouts } from './client.ts';
+import { s3Client } from './bucket.ts';
+import { awsFailure, isAwsError } from './client.ts';
 
 const tryMs = 20_000;
 
 /** A blob that `expires` gets the tag expires=true, for a lifecycle rule to find. */
 export function s3Blobs(bucket: string): Blobs {
-  const client = new S3Client({
-    ...timeouts(tryMs),
-    followRegionRedirects: true,
-    ...s3Addressing(),
-  });
+  const client = s3Client(tryMs);
   const url = (key: string) => `s3://${bucket}/${key}`;
   // The SDK's own timeout ends with the headers, and would let a body stall forever.
   const wholeRead = () => ({ abortSignal: AbortSignal.timeout(4 * tryMs) });

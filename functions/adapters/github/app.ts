@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import signJwt from 'universal-github-app-jwt';
 import * as z from 'zod';
 import { TransientError } from '../../model/errors.ts';
+import { remember } from '../../model/remember.ts';
 import type { Click, Forge } from '../../ports/forge.ts';
 import type { Log } from '../../ports/log.ts';
 import { Client } from './client.ts';
@@ -73,10 +74,8 @@ export class GitHubApp implements Forge {
   }
 
   repository(name: string, installation?: number): Promise<GitHubRepository> {
-    const repository =
-      this.#repositories.get(name) ?? this.#connect(name, installation).catch((error) => this.#forget(name, error));
-    this.#repositories.set(name, repository);
-    return repository;
+    const connect = () => this.#connect(name, installation).catch((error) => this.#forget(name, error));
+    return remember(this.#repositories, name, connect);
   }
 
   recentClicks(): Promise<Click[]> {

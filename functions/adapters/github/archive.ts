@@ -1,6 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import { createTarDecoder } from 'modern-tar';
-import { gitId, typeOf } from '../../git/tree.ts';
+import { gitId, totalBytes, typeOf } from '../../git/tree.ts';
 import { InputError } from '../../model/errors.ts';
 import type { GitTree } from '../../ports/git-objects.ts';
 import type { Reader } from './client.ts';
@@ -13,7 +13,7 @@ const maxKeptBytes = 128 * 2 ** 20;
  * files. Those are left out, like the ones that there is no room for.
  */
 export async function fetchArchive(repo: Reader, commit: string, tree: GitTree): Promise<Map<string, Buffer>> {
-  checkSize([...tree.values()].reduce((bytes, { size }) => bytes + size, 0));
+  checkSize(totalBytes(tree));
   const wanted = worthKeeping(tree);
   const blobs = new Map<string, Buffer>();
   await repo.client.download('GET /tarball/{commit}', { commit }, async (tarball) => {

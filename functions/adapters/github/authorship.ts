@@ -12,6 +12,6 @@ export async function ownWithMarker<Item extends { body?: string | null }>(
   isOwn: (item: Item) => Promise<boolean>,
 ): Promise<Item[]> {
   const marked = items.filter(({ body }) => body?.startsWith(marker));
-  const verdicts = await Promise.all(marked.map(isOwn));
-  return marked.filter((_, index) => verdicts[index]);
+  const areOwn = await Promise.all(marked.map(isOwn));
+  return marked.filter((_, index) => areOwn[index]);
 }

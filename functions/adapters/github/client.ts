@@ -10,7 +10,7 @@ import { GitHubError, isServerFailure, RateLimited, unless } from './errors.ts';
 import { clip } from './fields.ts';
 import type { Token, Tokens } from './tokens.ts';
 
-export const apiVersion = '2022-11-28';
+export const apiHeaders = { 'user-agent': 'lockstep', 'x-github-api-version': '2022-11-28' };
 const callTimeoutMs = 20_000;
 const downloadTimeoutMs = 120_000;
 const longestWaitMs = 10_000;
@@ -156,8 +156,7 @@ export class Client {
         baseUrl: this.#baseUrl,
         headers: {
           authorization: `Bearer ${token}`,
-          'user-agent': 'lockstep',
-          'x-github-api-version': apiVersion,
+          ...apiHeaders,
           ...(etag && { 'if-none-match': etag }),
         },
         request: {

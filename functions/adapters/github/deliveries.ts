@@ -20,7 +20,7 @@ const delivery = z.object({
   event: z.string(),
   action: z.string().nullable(),
 });
-type Delivery = z.infer<typeof delivery>;
+type LoggedDelivery = z.infer<typeof delivery>;
 
 const withPayload = z.object({ request: z.object({ payload: z.unknown() }) });
 const aboutRepository = z.object({ repository: z.object({ id: z.number(), full_name: z.string() }) });
@@ -40,7 +40,7 @@ export class DeliveryLog {
     const oldest = Date.now() - keepMs;
     const deliveries = await this.#listSince(Math.max(oldest, this.#readUpTo - lagMs));
     const unread = deliveries.filter((each) => isClick(each) && !this.#read.has(each.id));
-    const read = async (each: Delivery) =>
+    const read = async (each: LoggedDelivery) =>
       this.#read.set(each.id, { at: each.delivered_at, clicks: await this.#clicksIn(each) });
     await pMap(unread, read, { concurrency: 4 });
     this.#readUpTo = Math.max(this.#readUpTo, ...deliveries.map(({ delivered_at }) => delivered_at));
@@ -52,7 +52,7 @@ export class DeliveryLog {
   }
 
   /** GitHub's own filter for failures goes by the status code, which a delivery that got no answer may lack. */
-  async #listSince(since: number, cursor?: unknown, pages = 1): Promise<Delivery[]> {
+  async #listSince(since: number, cursor?: unknown, pages = 1): Promise<LoggedDelivery[]> {
     const listing = this.#client.page('GET /app/hook/deliveries', { per_page: pageSize, cursor }, z.array(delivery));
     // An App without a webhook has no log.
     const { content = [], next } = (await unless([404], listing)) ?? {};
@@ -61,7 +61,7 @@ export class DeliveryLog {
     return hasMore ? [...(await this.#listSince(since, next.cursor, pages + 1)), ...recent] : recent;
   }
 
-  async #clicksIn({ id, guid, event, status_code }: Delivery): Promise<Click[]> {
+  async #clicksIn({ id, guid, event, status_code }: LoggedDelivery): Promise<Click[]> {
     const whole = await unless([404], this.#client.call('GET /app/hook/deliveries/{id}', { id }, withPayload));
     const about = aboutRepository.safeParse(whole?.request.payload).data?.repository;
     if (!about) return [];
@@ -71,6 +71,6 @@ export class DeliveryLog {
   }
 }
 
-function isClick({ event, action }: Delivery): boolean {
+function isClick({ event, action }: LoggedDelivery): boolean {
   return event.startsWith('check_') && (action === 'rerequested' || action === 'requested_action');
 }

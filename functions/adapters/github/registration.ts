@@ -4,7 +4,7 @@ import { InputError, messageOf } from '../../model/errors.ts';
 import { silentLog } from '../log.ts';
 import { proxiedFetch } from '../network/fetch.ts';
 import { type AppCredentials, appNeeds, signAsApp, teamPermissions } from './app.ts';
-import { apiVersion, Client } from './client.ts';
+import { apiHeaders, Client } from './client.ts';
 import { unless } from './errors.ts';
 import { Tokens } from './tokens.ts';
 
@@ -75,7 +75,7 @@ export function isPerson(apiUrl: string, username: string): Promise<boolean> {
 function anonymous(apiUrl: string) {
   return {
     baseUrl: withoutSlash(apiUrl),
-    headers: { 'user-agent': 'lockstep', 'x-github-api-version': apiVersion },
+    headers: apiHeaders,
     request: { fetch: proxiedFetch, signal: AbortSignal.timeout(60_000) },
   };
 }

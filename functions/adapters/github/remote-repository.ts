@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import { BlobCache } from '../../git/blobs.ts';
 import { TreeCheckout } from '../../git/checkout.ts';
+import { totalBytes } from '../../git/tree.ts';
 import { bodyOf, describeUrl, type Fetched, type Fetcher } from '../../manifests/remote/fetcher.ts';
 import type { Checkout } from '../../model/checkout.ts';
 import { InputError, TransientError } from '../../model/errors.ts';
 import { remember } from '../../model/remember.ts';
 import type { RemoteRepository } from '../../model/remote.ts';
 import type { GitObjects } from '../../ports/git-objects.ts';
-import { apiVersion, type Reader, urlOf } from './client.ts';
+import { apiHeaders, type Reader, urlOf } from './client.ts';
 import { gitObjectsOf } from './git-objects.ts';
 
 /** One GitHub server, and what Lockstep may read there. */
@@ -33,8 +34,11 @@ export async function openRepository(fetcher: Fetcher, access: GitHubAccess, nam
   let isTokenRefused = false;
 
   async function ask(url: URL, authorization?: string): Promise<Fetched> {
-    const headers = { 'user-agent': 'lockstep', 'x-github-api-version': apiVersion };
-    const answer = await fetcher.get(url, { accept: 'application/vnd.github+json', authorization, headers });
+    const answer = await fetcher.get(url, {
+      accept: 'application/vnd.github+json',
+      authorization,
+      headers: apiHeaders,
+    });
     if (answer.status !== 403 || answer.headers.get('x-ratelimit-remaining') !== '0') return answer;
     const remedy = authorization || isTokenRefused ? '' : ' In the CLI, set GITHUB_TOKEN for a higher limit.';
     const limited = new TransientError(
@@ -102,7 +106,7 @@ export async function openRepository(fetcher: Fetcher, access: GitHubAccess, nam
 async function checkoutAt(repo: GitObjects, commit: string): Promise<Checkout> {
   const tree = await repo.tree(commit);
   if (!tree) throw new InputError(`There is no commit ${commit}. Correct the ref.`);
-  const isSmall = [...tree.values()].reduce((bytes, { size }) => bytes + size, 0) <= smallRepositoryBytes;
+  const isSmall = totalBytes(tree) <= smallRepositoryBytes;
   return new TreeCheckout(
     tree,
     new BlobCache(repo, async () => tree, { readsBeforeArchive: isSmall ? 0 : Number.POSITIVE_INFINITY }),

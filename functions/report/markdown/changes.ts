@@ -1,5 +1,6 @@
 import { describePlace } from '../../model/errors.ts';
 import type { Group } from '../../model/group-by.ts';
+import { remember } from '../../model/remember.ts';
 import { type DiffLine, diffLines } from '../diff.ts';
 import { groupAlike, type StackChange, stacksOf, tally } from '../outline.ts';
 import { explain, type Quote, summarize, titleOf } from '../summary.ts';
@@ -24,8 +25,7 @@ export function changeList(heading: string, changes: readonly StackChange[]): Se
   const groups = groupAlike(changes);
   const compared = new Map<Alike, DiffLine[]>();
   const withDiff = (limits: Limits) => (group: Alike) => {
-    const lines = compared.get(group) ?? diffLines(group[0].change.fields);
-    compared.set(group, lines);
+    const lines = remember(compared, group, () => diffLines(group[0].change.fields));
     return collapsible(group, lines, limits);
   };
 

@@ -16,7 +16,7 @@ export interface Block {
 export type Section = (room: number) => Block;
 
 /** When room is short a lower `rank` is served first, but never out of another's `floor` bytes. */
-export interface Claim {
+interface Claim {
   section: Section;
   rank: number;
   floor: number;

@@ -6,11 +6,11 @@ import { count, number } from '../text.ts';
 import { changeList } from './changes.ts';
 import { destructiveChangeList } from './destructive-changes.ts';
 import { list, type Section, share } from './fit.ts';
-import { describePause, errorsOf, findingList, warningsOf } from './problems.ts';
+import { describePause, errorsOf, problemList, warningsOf } from './problems.ts';
 import { riskList } from './risks.ts';
 import { stackTable } from './table.ts';
 
-export type PlannedStack = StackPlan & { optional?: true; apply?: 'auto' | 'manual' | 'off' };
+type PlannedStack = StackPlan & { optional?: true; apply?: 'auto' | 'manual' | 'off' };
 
 interface Plan {
   stacks: readonly PlannedStack[];
@@ -54,14 +54,14 @@ export function planSection({ stacks, errors = [], warnings = [] }: Plan, occasi
     { section: riskList(changes), rank: 1, floor: 5000 },
     intro,
     { section: planTable(stacks), rank: 2, floor: 2500 },
-    { section: findingList('#### ❌ Errors', failures, 'error'), rank: 1, floor: 6000 },
+    { section: problemList('#### ❌ Errors', failures, 'error'), rank: 1, floor: 6000 },
     { section: dangerSection(changes, occasion), rank: 0, floor: 6000 },
-    { section: findingList(notReached, excused, 'error'), rank: 3, floor: 1500 },
-    { section: findingList('#### What will hold this after the merge', holds, 'reason'), rank: 3, floor: 2000 },
+    { section: problemList(notReached, excused, 'error'), rank: 3, floor: 1500 },
+    { section: problemList('#### What will hold this after the merge', holds, 'reason'), rank: 3, floor: 2000 },
     { section: pauses, rank: 3, floor: 1500 },
     {
       section: share([
-        { section: findingList('#### Warnings', cautions, 'warning'), rank: 1, floor: 10_000 },
+        { section: problemList('#### Warnings', cautions, 'warning'), rank: 1, floor: 10_000 },
         { section: diffSection(changes, occasion), rank: 0, floor: 0 },
       ]),
       rank: 4,

@@ -6,15 +6,15 @@ import { count, few, time } from '../text.ts';
 import { list, type Section } from './fit.ts';
 import { code, command, longestMessage, prose } from './syntax.ts';
 
-type Finding = Problem & { stack?: string; object?: string };
+type StackProblem = Problem & { stack?: string; object?: string };
 
 const mostSubjects = 5;
 
-export function errorsOf(stacks: readonly Pick<StackPlan, 'name' | 'errors'>[]): Finding[] {
+export function errorsOf(stacks: readonly Pick<StackPlan, 'name' | 'errors'>[]): StackProblem[] {
   return stacks.flatMap(({ name, errors }) => errors.map((error) => ({ ...error, stack: name })));
 }
 
-export function warningsOf(stacks: readonly StackPlan[]): Finding[] {
+export function warningsOf(stacks: readonly StackPlan[]): StackProblem[] {
   return stacks.flatMap(({ name, warnings, changes }) => [
     ...warnings.map((message) => ({ message, stack: name })),
     ...changes.flatMap((change) =>
@@ -24,10 +24,10 @@ export function warningsOf(stacks: readonly StackPlan[]): Finding[] {
 }
 
 /** Each distinct problem once, with all that have it. */
-export function findingList(heading: string, findings: readonly Finding[], noun: string): Section {
+export function problemList(heading: string, problems: readonly StackProblem[], noun: string): Section {
   return list(
     heading,
-    groupsOf(findings, describeProblem),
+    groupsOf(problems, describeProblem),
     (alike) => {
       const [{ message, file, line }] = alike;
       const subjects = [...new Set(alike.flatMap(subjectOf))];
@@ -44,7 +44,7 @@ export function findingList(heading: string, findings: readonly Finding[], noun:
   );
 }
 
-function subjectOf({ stack, object }: Finding): string[] {
+function subjectOf({ stack, object }: StackProblem): string[] {
   if (stack === undefined) return [];
   return [object === undefined ? code(stack) : `${code(object)} in ${code(stack)}`];
 }

@@ -9,7 +9,7 @@ import { wordingOf } from '../wording.ts';
 import { destructiveChangeList } from './destructive-changes.ts';
 import { list, type Section, share } from './fit.ts';
 import { planSection } from './plan.ts';
-import { errorsOf, findingList } from './problems.ts';
+import { errorsOf, problemList } from './problems.ts';
 import { stackTable } from './table.ts';
 
 const healthWords: Record<Health, string> = {
@@ -34,7 +34,7 @@ export function progressSection(unsorted: readonly StackStatus[], channel: Chann
   );
   return share([
     { section: statusTable(statuses), rank: 2, floor: 3000 },
-    { section: findingList('#### ❌ Errors', errorsOf(runs), 'error'), rank: 1, floor: 6000 },
+    { section: problemList('#### ❌ Errors', errorsOf(runs), 'error'), rank: 1, floor: 6000 },
     { section: heldList(statuses), rank: 0, floor: 6000 },
     { section: noteList('#### Suspended', runs, 'suspended'), rank: 3, floor: 1500 },
     { section: noteList(unknownHeading, runs, 'unknownHealth'), rank: 3, floor: 1500 },
@@ -53,10 +53,10 @@ export function heldList(statuses: readonly StackStatus[]): Section {
 }
 
 function noteList(heading: string, runs: (Run & { name: string })[], which: keyof HealthNotes): Section {
-  const findings = runs.flatMap((run) =>
+  const problems = runs.flatMap((run) =>
     (run[which] ?? []).map((note) => ({ stack: run.name, object: nameOf(note), message: capitalize(note.reason) })),
   );
-  return findingList(heading, findings, 'reason');
+  return problemList(heading, problems, 'reason');
 }
 
 function describeHealth({ health, unknownHealth, suspended }: Run): string {

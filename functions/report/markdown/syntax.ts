@@ -1,4 +1,4 @@
-import { clip, escapeCharacter, harmless } from '../text.ts';
+import { clip, escapeCharacter, escapeHtml, harmless } from '../text.ts';
 
 // Text that is not ours reaches GitHub only through these. Inside code, GitHub makes no link, mention or reference.
 
@@ -39,8 +39,7 @@ export function cellCode(data: string): string {
 
 /** For a `<summary>`, where Markdown is not read. */
 export function htmlCode(data: string): string {
-  const text = spanText(data, longestSpan).replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
-  return `<code>${text}</code>`;
+  return `<code>${escapeHtml(spanText(data, longestSpan))}</code>`;
 }
 
 export function command(verb: string, stack?: string): string {
