@@ -16,7 +16,7 @@ export const memory = { webhook: 512, plan: 1769, apply: 1769, render: 1769, swe
 
 export const visibility = Duration.millis(timings.visibility);
 
-/** A throttled try uses one up. */
+/** A delivery that Lambda throttles counts as a receive too. */
 export const mostReceives = 5;
 
 /** Divides the concurrency among both queues' workers and their renders, and leaves a tenth to `webhook` and `sweep`. */

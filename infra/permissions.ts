@@ -30,7 +30,7 @@ export function grantData({ webhook, plan, apply, render, sweep }: Functions, da
 
   for (const lambda of [plan, apply, sweep]) {
     allow(lambda, { actions: ['secretsmanager:GetSecretValue'], resources: [secrets.app] });
-    // Without this, and perhaps with a condition on it, S3 answers 403 for a key that is only missing.
+    // Without this right, S3 answers 403 for a missing key. A condition on the right might have the same effect.
     allow(lambda, { actions: ['s3:ListBucket'], resources: [bucket.bucketArn] });
     allow(lambda, { actions: ['s3:GetObject'], resources: everyRepository, wildcard });
   }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { access } from './access-entries.ts';
 
-/** What a deployment made. The stack has it as one output of this name, from which the CLI learns where things are. */
+/** The name of the CloudFormation output that lists a deployment's resources. The CLI finds them through it. */
 export const deploymentOutput = 'LockstepDeployment';
 
 export const deployment = z.object({

@@ -13,7 +13,7 @@ export const timings = {
   landing: 5 * minute,
   /** How long GitHub may go on naming a branch's old tip. */
   staleRead: minute,
-  /** Stands in for a deadline where nothing enforces one. A longer freeze is outside the promise. */
+  /** Stands in for a deadline where nothing enforces one. The guarantees do not cover a process suspended longer. */
   longestFreeze: 24 * 60 * minute,
   firstRetry: minute,
   longestRetry: 30 * minute,

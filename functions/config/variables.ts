@@ -29,5 +29,5 @@ export const variables = {
 export type FunctionName = keyof typeof variables;
 export type Variables<Name extends FunctionName> = z.input<(typeof variables)[Name]>;
 
-/** Stands in the configuration file for a text that is known only at deployment, and names the variable with it. */
+/** A placeholder in the configuration file for a text that is known only at deployment. The variable holds the text. */
 export const deferred = z.strictObject({ $variable: z.string() });

@@ -7,7 +7,7 @@ import { gitId, totalBytes } from './tree.ts';
 
 export const maxFileBytes = 32 * 2 ** 20;
 
-/** A repository that is no larger has a tarball that comes about as fast as a few files do. */
+/** Up to this size, a repository's tarball downloads about as fast as a few single files. */
 const smallRepositoryBytes = 8 * 2 ** 20;
 
 interface Options {
@@ -74,7 +74,7 @@ export class BlobCache {
   }
 }
 
-/** A cold worker has no file yet, and would wait for one after the other as each kustomization names the next. */
+/** A cold worker takes the tarball at once, or it would fetch files in turn as each kustomization names the next. */
 function readsBeforeArchive(isSmall: boolean, isWarm: boolean): number {
   if (!isSmall) return 24;
   return isWarm ? 4 : 0;

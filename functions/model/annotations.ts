@@ -52,17 +52,17 @@ function fluxSays(object: KubeObject, directive: string, value: string): boolean
   );
 }
 
-// Followed, true of Lockstep anyway, or no directive at all.
-const heededOptions = ['Prune=false', 'Delete=false', 'Force=true', 'ServerSideApply=true', 'PruneLast=true'];
-const heededKeys =
+// These need no warning: Lockstep follows them, behaves that way anyway, or they only carry information.
+const harmlessOptions = ['Prune=false', 'Delete=false', 'Force=true', 'ServerSideApply=true', 'PruneLast=true'];
+const harmlessKeys =
   /\/(sync-options|sync-wave|hook|hook-delete-policy|tracking-id|instance|secret-type|prune|force|substitute|decrypt|name|namespace)$/;
 
 /** What the object asks of Argo CD or Flux, and Lockstep does not do. */
 export function unheededDirectives(object: KubeObject): string[] {
   const entries = ['annotations', 'labels'].flatMap((map) => Object.entries(objectAt(object, 'metadata', map) ?? {}));
   const others = entries.filter(
-    ([key]) => /^(argocd\.argoproj\.io|(kustomize|helm)\.toolkit\.fluxcd\.io)\//.test(key) && !heededKeys.test(key),
+    ([key]) => /^(argocd\.argoproj\.io|(kustomize|helm)\.toolkit\.fluxcd\.io)\//.test(key) && !harmlessKeys.test(key),
   );
-  const options = listIn(object, syncOptions).filter((option) => !heededOptions.includes(option));
+  const options = listIn(object, syncOptions).filter((option) => !harmlessOptions.includes(option));
   return [...options.map((option) => `${syncOptions}: ${option}`), ...others.map(([key, value]) => `${key}: ${value}`)];
 }

@@ -27,13 +27,13 @@ export type StackDrift = z.infer<typeof stackDrift>;
 /** What came of one request to revert a stack's drift. */
 export const correctionResult = z.object({
   startedAt: z.string(),
-  /** Why it was not tried. It then has no commit and no cluster. */
+  /** Why the correction was not tried. The result then has no commit and no cluster. */
   hold: z.string().optional(),
   commit: z.string().optional(),
   cluster: z.string().optional(),
   reverted: z.array(touchedField),
   errors: z.array(problem),
-  /** How many drifted objects it did not revert. */
+  /** How many drifted objects the correction did not revert. */
   left: z.number(),
   /** The gates that an override took it past. */
   passed: z.array(z.string()).optional(),

@@ -18,7 +18,7 @@ export function valueAt(root: Json | undefined, ...path: Path): Json | undefined
   return follow(root, path);
 }
 
-// A plan comes here for each field that it reads, and spreading the path again or iterating over it would show.
+// A plan calls this for each field that it reads. Another spread of the path, or a for-of loop, would slow it down.
 function follow(root: Json | undefined, path: Path): Json | undefined {
   let value = root;
   for (let depth = 0; depth < path.length; depth++) {

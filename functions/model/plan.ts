@@ -15,7 +15,7 @@ export const pathStep = z.union([z.string(), z.number(), z.object({ item: z.stri
 export type PathStep = z.infer<typeof pathStep>;
 
 /**
- * `edit`: the change under review. `drift`: the cluster moved away from what was applied.
+ * `edit`: the change that is being planned. `drift`: the cluster moved away from what was applied.
  * `backlog`: an earlier merge that is not applied yet.
  */
 const cause = z.enum(['edit', 'drift', 'backlog']);

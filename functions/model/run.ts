@@ -24,7 +24,7 @@ export type HealthNote = z.infer<typeof healthNote>;
 
 /** Neither list is ever empty. */
 const healthNotes = z.object({
-  /** Only in a run that went to its end, where these alone keep `health` from being `healthy`. */
+  /** Set only if the run finished, and these objects are the only reason why `health` is not `healthy`. */
   unknownHealth: z.array(healthNote).optional(),
   /** The run stopped at these, which wait for a person. */
   suspended: z.array(healthNote).optional(),
@@ -97,7 +97,7 @@ export const pin = pushRef.extend({
 });
 export type Pin = z.infer<typeof pin>;
 
-/** In a pause or a freeze, `of` names another stack: the one that it holds, and whose objects this one would adopt. */
+/** `of` is set if the pause or the freeze is on another stack, whose objects this stack would adopt. */
 const oldOwner = { of: z.string().optional() };
 /** What a person is asked to approve. */
 const pendingApproval = { commit: z.string(), pulls: z.array(z.number()), plan: stackPlan };
@@ -123,7 +123,7 @@ export const hold = z.discriminatedUnion('status', [
 ]);
 export type Hold = z.infer<typeof hold>;
 
-/** Why a gate is shut. It is a hold, less what takes I/O to add. */
+/** Why a gate is shut. It is a hold without the parts that need I/O, such as the plan. */
 export type Reason =
   | Exclude<Hold, { status: 'failed' | 'unapproved' | 'manual' }>
   | Omit<Hold & { status: 'unapproved' }, keyof typeof pendingApproval>

@@ -6,7 +6,7 @@ import type { GitObjects } from './git-objects.ts';
 export interface Forge {
   /** The name is `owner/name`. A webhook's `installation` saves a cold worker a call, and a wrong one does no harm. */
   repository(name: string, installation?: number): Promise<Repository>;
-  /** The last day's presses of a check's buttons, in all repositories, oldest first. Only a webhook tells of one. */
+  /** The last day's presses of a check's buttons, in all repositories, oldest first. They come from the webhook log. */
   recentClicks(): Promise<Click[]>;
 }
 
@@ -18,7 +18,7 @@ export interface Click {
   key: JobKey;
 }
 
-/** The conversation takes no comment from Lockstep, as when it is locked. */
+/** Lockstep cannot comment on the conversation, for example because it is locked. */
 export class CommentRefused extends InputError {
   override readonly name = 'CommentRefused';
 }
@@ -101,7 +101,7 @@ export interface PullRequest {
   /** Where merging it leads. For a stacked pull request that is the trunk, and not the layer below. */
   baseBranch: string;
   targetsDefaultBranch: boolean;
-  /** Not known of one in a list. */
+  /** How many comments it has. `openPullRequests` leaves this out. */
   comments?: number;
   fromFork: boolean;
   author: string;
@@ -139,7 +139,7 @@ export interface OwnComment {
   body: string;
   /** Saves reading through all comments. */
   knownId?: number;
-  /** Saves reading it first: the known comment has another body, or without `knownId`, there are no comments at all. */
+  /** Skips the read before the write. Set it if the known comment has another body, or if no comment exists. */
   isNews?: boolean;
   /** With false, only a comment that exists is edited. */
   create?: boolean;

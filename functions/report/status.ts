@@ -18,7 +18,7 @@ export function outOf(some: number, stacks: number): string {
   return some === stacks ? count(stacks, 'stack') : `${number(some)} of ${count(stacks, 'stack')}`;
 }
 
-/** The status that speaks for all, once no stack is queued or being applied. */
+/** The most urgent headline, once no stack is queued or being applied. */
 export function outcomeOf(statuses: readonly StackStatus[]): Headline | undefined {
   return anyIs(statuses, 'queued', 'applying', 'rollingBack') ? undefined : byUrgency(statuses).map(headlineOf)[0];
 }

@@ -35,7 +35,7 @@ export function riskHeading(changes: number): string {
   return `${count(changes, 'change deserves', 'changes deserve')} a second look`;
 }
 
-/** Marks a risk that the change under review does not bring. */
+/** Marks a risk that the planned edit does not cause. */
 export function riskOrigin({ cause = 'edit' }: Change): string {
   return { edit: '', drift: ' (reverts drift)', backlog: ' (from an earlier merge)' }[cause];
 }

@@ -35,14 +35,14 @@ const toApprove = ({ stack }: StackStatus, channel: Channel) =>
 const nextTry = ({ retryAt }: { retryAt?: string }, commit: string) =>
   retryAt && `the next try of ${commit}, at ${time(retryAt)}`;
 
-const toGoOn = (channel: Channel) => (channel === 'button' ? ' on a pull request' : '');
+const whereToComment = (channel: Channel) => (channel === 'button' ? ' on a pull request' : '');
 
 function pinStep(status: StatusOf<'pinned'>, channel: Channel): string {
   const { stack, pin } = status;
   const who = pin.isAutomatic ? code('onFailure: rollback') : code(pin.by);
   const held = 'run' in status && status.run.held.length > 0;
   const approval = held ? ` To approve what is shown as held, ${toApprove(status, channel)}.` : '';
-  return `${code(stack)} is pinned to ${commit(pin.commit)} by ${who} since ${time(pin.at)}. It stays there until a commit changes its objects, or someone comments ${command('resume', stack)}${toGoOn(channel)}.${approval}`;
+  return `${code(stack)} is pinned to ${commit(pin.commit)} by ${who} since ${time(pin.at)}. It stays there until a commit changes its objects, or someone comments ${command('resume', stack)}${whereToComment(channel)}.${approval}`;
 }
 
 const pinned = {
@@ -60,7 +60,7 @@ function isReached(status: StatusOf<'pinned'>): boolean {
 
 const carried = (pulls: number[]) => (pulls.length > 0 ? ` (${few(pulls, 30, (pull) => `#${pull}`)})` : '');
 
-/** How every report words each status. The worst comes first, and speaks for all stacks of a report. */
+/** How every report words each status. The worst comes first, and a report's title names the worst that it has. */
 export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
   failed: {
     stage: 'failed',
@@ -139,7 +139,7 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
     word: 'paused',
     nextStep: ({ stack, pause, of }, channel) =>
       (of ? `${code(stack)} would adopt objects from ${code(of)}, so it waits. ` : '') +
-      describePause(of ?? stack, pause, toGoOn(channel)),
+      describePause(of ?? stack, pause, whereToComment(channel)),
     waitsFor: ({ stack, pause, of }) =>
       `lockstep resume ${of ?? stack}${pause.until ? `, or ${time(pause.until)}` : ''}${of ? ', to adopt its objects' : ''}`,
   },
@@ -149,7 +149,7 @@ export const wordings: { [H in Headline]: Wording<StatusOf<H>> } = {
     word: 'frozen',
     cell: ({ until }) => `Frozen until ${time(until)}`,
     nextStep: ({ stack, reason, until, of }, channel) =>
-      `${code(stack)} ${of ? `would adopt objects from ${code(of)}, which ` : ''}is frozen (${code(reason)}), and waits until ${time(until)}. For a hotfix, comment ${command('apply', `${stack} --override REASON`)}${toGoOn(channel)}.`,
+      `${code(stack)} ${of ? `would adopt objects from ${code(of)}, which ` : ''}is frozen (${code(reason)}), and waits until ${time(until)}. For a hotfix, comment ${command('apply', `${stack} --override REASON`)}${whereToComment(channel)}.`,
     waitsFor: ({ reason, until }) => `the end of a freeze (${reason}), at ${time(until)}`,
   },
   suspended: {

@@ -41,9 +41,9 @@ export async function deploymentStore(name: string, folder: string, repository?:
   const found = storeOf(wanted);
   if (found) return found;
 
-  // The bucket cannot tell whether there are repositories without state.
+  // A repository may have no state yet, and then only the configuration lists it.
   const config = await configOf(deployment).catch((error) => {
-    throw new InputError(`${messageOf(error)} With --repository OWNER/NAME, stored state is found without it.`);
+    throw new InputError(`${messageOf(error)} With --repository OWNER/NAME, the CLI finds stored state without that function.`);
   });
   const chosen = choose(name, config, wanted, repository);
   return storeOf([chosen]) ?? new Store(storage, prefixOfRepository(await idOf(chosen, deployment, config)));
@@ -60,7 +60,7 @@ function choose(name: string, config: OperatorConfig, wanted: string[], flag?: s
 
 async function withRepository(store: Store): Promise<{ store: Store; repository?: string }> {
   for (const name of await store.states.names()) {
-    // A damaged state must not hide its neighbours, or keep anyone from rebuilding it.
+    // A damaged state must not hide the other stacks, or keep anyone from rebuilding it.
     const state = await store.states.read(name).catch((error) => {
       if (!(error instanceof InputError)) throw error;
     });

@@ -83,7 +83,7 @@ export async function startService(options: EmbeddedOptions) {
     if (stopping.signal.aborted) return { status: 503, text: 'Lockstep is stopping.' };
     if (request.method !== 'POST') return { status: 405, text: 'Lockstep takes GitHub webhooks here, by POST.' };
     if (!(Number(request.headers['content-length']) <= largestWebhook))
-      return { status: 413, text: 'Give a length of up to 25 MiB.' };
+      return { status: 413, text: 'Send a Content-Length of at most 25 MiB.' };
     const headers = Object.fromEntries(
       Object.entries(request.headersDistinct).map(([name, values]) => [name, values?.[0]]),
     );

@@ -4,7 +4,7 @@ import { jsonLog } from '../adapters/log.ts';
 import { operatorConfig } from '../config/operator.ts';
 import { type CommonVariables, deferred } from '../config/variables.ts';
 
-/** What every function but `render` has. Each adds its own in a file apart, so that it bundles nothing else. */
+/** What every function but `render` has. Each adds the rest in its own file, to keep its bundle small. */
 export function commonServices(variables: CommonVariables) {
   const queueUrls = { plan: variables.LOCKSTEP_PLAN_QUEUE, apply: variables.LOCKSTEP_APPLY_QUEUE };
   return {

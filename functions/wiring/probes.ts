@@ -20,7 +20,7 @@ interface Options {
   stopping: AbortSignal;
 }
 
-/** What `serve` tells Kubernetes and Prometheus. None asks GitHub or a cluster, whose outage no restart would end. */
+/** What `serve` tells Kubernetes and Prometheus. No probe calls GitHub or a cluster, which a restart would not fix. */
 export function serviceProbes({ blobs, metrics, log, stopping }: Options): Probes {
   let trial: Promise<boolean> | undefined;
 

@@ -25,7 +25,7 @@ export function serviceRemotes(
     const repositories = remoteRepositories(fetcher, {
       ...config.github,
       mayReadPrivate: isListed,
-      // A repository's own token reads no other private one, and has a higher rate limit for public ones than none.
+      // A repository's own token cannot read other private repositories, but it raises the rate limit for public ones.
       authorization: async (name) => (await github.repository(isListed(name) ? name : own)).authorization(),
       advice: "ask Lockstep's operator to list it under privateBases",
     });

@@ -28,7 +28,7 @@ function explain(error: unknown, permissions: string): string {
   const cause = `${(messageOf(error) || code).replace(/\.$/, '')}${code === 'Error' ? '' : ` (${code})`}.`;
   if (name === 'CredentialsProviderError') return `${cause} Sign in to AWS, or set AWS_PROFILE.`;
   if (cause.startsWith('Region is missing')) return `${cause} Set AWS_REGION.`;
-  // Another service passes on KMS's refusal, which no right to that service would end.
+  // S3 and others pass on a refusal by KMS. More rights to those services would not fix it.
   if (/\bkms\b/i.test(cause) && !permissions.startsWith('kms:'))
     return `${cause} Data stays under the KMS key that encrypted it, so that key must be enabled and allow this identity.`;
   if (name.startsWith('AccessDenied')) return `${cause} The AWS identity in use needs ${permissions}.`;

@@ -45,7 +45,7 @@ export class Transport {
   }
 
   close(): void {
-    // Whoever sent a request has been told if there is no route.
+    // If the route failed, `send` has already thrown that error.
     this.#route?.then(({ agent }) => agent.destroy()).catch(() => {});
   }
 

@@ -110,7 +110,7 @@ export class GitHubApp implements Forge {
     });
   }
 
-  /** A token that is narrowed to a repository describes it. Undefined if the installation has none of this name. */
+  /** The answer also describes the repository. Undefined if the installation has no repository of this name. */
   async #mintByName(name: string, installation: number, permissions: Permissions) {
     const narrowing = { permissions, repositories: name.split('/').slice(1) };
     const token = await unless([403, 404, 422], this.#mint(installation, narrowing)).catch(explainRefusal);
@@ -122,7 +122,7 @@ export class GitHubApp implements Forge {
     const { id: installation, permissions } = await this.#installationOn(name);
     const byName = await this.#mintByName(name, installation, forRepository(permissions));
     if (byName) return byName;
-    // A token cannot be narrowed to a name that only redirects, so one that reads only metadata follows it.
+    // GitHub mints no token for a renamed repository's old name, so follow the redirect with a metadata-only token.
     const tokens = new Tokens(() => this.#mint(installation, { permissions: { metadata: 'read' } }), this.#log);
     return { found: await new Client(this.#apiUrl, tokens, this.#log).call(`GET /repos/${name}`, {}, described) };
   }

@@ -5,7 +5,7 @@ export async function isByApp(repo: Installation, appId: number | undefined, log
   return appId === repo.appId || (login.endsWith('[bot]') && login === (await repo.botLogin()));
 }
 
-/** Those that start with the marker, and that the App wrote. */
+/** The items that start with the marker, and that the App wrote. */
 export async function ownWithMarker<Item extends { body?: string | null }>(
   items: Item[],
   marker: string,

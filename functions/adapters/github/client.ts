@@ -36,7 +36,7 @@ export interface Installation {
   graphql: Client;
   /** Its token reads the organization's teams and nothing else. */
   teams: Client;
-  /** By `base...head`. Two commits keep theirs for good. */
+  /** By `base...head`. The merge base of two commits never changes. */
   mergeBases: LRUCache<string, string>;
   /** By commit, how often its ancestors were asked for, and those that have been listed. */
   histories: LRUCache<string, { questions: number; pages: number; commits: Set<string> }>;
@@ -112,14 +112,14 @@ export class Client {
     route: Route,
     values: Values,
     answer: z.ZodType<T>,
-    willDo?: (known: T, ageMs: number) => boolean,
+    isFreshEnough?: (known: T, ageMs: number) => boolean,
   ): Promise<Page<T>> {
     const [slot, url] = [`${route} ${values.page}`, urlOf(this.#baseUrl, route, values).href];
     return this.#persist(route, async (token) => {
       const last = this.#polled.get(slot);
       const known = last?.url === url ? last : undefined;
       const at = Date.now();
-      if (known && willDo?.(known.page.content as T, at - known.at)) return structuredClone(known.page) as Page<T>;
+      if (known && isFreshEnough?.(known.page.content as T, at - known.at)) return structuredClone(known.page) as Page<T>;
       const reply = await unless([304], this.#send(route, values, token, { etag: known?.etag }));
       const page = reply ? pageOf(answer, reply) : (known?.page as Page<T>);
       this.#polled.set(slot, { page, url, at, etag: reply ? reply.headers.etag : known?.etag });

@@ -36,7 +36,7 @@ export async function isSigned(body: string, signature: string | undefined, secr
 
 type EventReader = (payload: unknown, repository: RepositoryConfig) => JobKey[];
 
-/** The schema holds only the payloads that matter, so one that does not fit is about nothing. */
+/** The schema matches only the payloads that matter, so any other payload gives no job. */
 function when<T>(schema: z.ZodType<T>, keys: (payload: T, repository: RepositoryConfig) => JobKey[]): EventReader {
   return (payload, repository) => {
     const parsed = schema.safeParse(payload);

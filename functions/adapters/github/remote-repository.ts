@@ -22,7 +22,7 @@ export interface GitHubAccess {
   advice: string;
 }
 
-/** A repository that is no larger comes as one tarball. Of any other, each file that is needed costs a call. */
+/** Up to this size, a repository is fetched as one tarball. Above it, each file that is needed costs a call. */
 const smallRepositoryBytes = 32 * 2 ** 20;
 
 const described = z.object({ private: z.boolean(), default_branch: z.string() });
@@ -71,7 +71,7 @@ export async function openRepository(fetcher: Fetcher, access: GitHubAccess, nam
   }
   const isPrivate = about.private;
 
-  /** For what is asked for by its id. A private repository can hold secret values, so none of it is stored. */
+  /** Caches content that an id names. A private repository can hold secret values, so its content is never cached. */
   async function getFixed<T>(url: URL, read: (bytes: Buffer) => Promise<T>): Promise<T> {
     const load = async () => bodyOf(await get(url), url);
     return isPrivate ? read(await load()) : fetcher.byAddress(url, read, load);

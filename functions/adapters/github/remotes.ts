@@ -3,7 +3,7 @@ import { remember } from '../../model/remember.ts';
 import type { RemoteRepositories, RemoteRepository } from '../../model/remote.ts';
 import type { GitHubAccess } from './remote-repository.ts';
 
-/** For those whose own GitHub is another one. */
+/** Anonymous access to github.com, for when Lockstep is set up for another GitHub server. */
 const publicGitHub: GitHubAccess = {
   apiUrl: 'https://api.github.com',
   webUrl: 'https://github.com',

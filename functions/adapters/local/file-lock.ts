@@ -11,9 +11,9 @@ const timeoutMs = 2000;
 /**
  * Runs `change` as the file's only writer, among all processes.
  *
- * The lock is a folder beside the file, and holds its holder's lock folder. `change` must take effect by a
- * single rename from or to that folder. A waiter that times out removes the folder, and with it the holder's means
- * to change anything. So it need not know whether the holder is dead, and one that was only slow starts over.
+ * The lock is a folder beside the file. The holder has a subfolder in it, `lockFolder`, and `change` must take effect
+ * by a single rename from or to that subfolder. A waiter that times out removes the subfolder, so the holder's rename
+ * fails. The waiter therefore need not know whether the holder is dead, and a holder that was only slow starts over.
  */
 export async function withFileLock<T>(file: string, change: (lockFolder: string) => Promise<T>): Promise<T> {
   const lock = file + lockSuffix;

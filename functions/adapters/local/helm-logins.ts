@@ -94,7 +94,7 @@ async function read<Schema extends z.ZodType>(
   try {
     return content?.trim() ? schema.parse(parse(content.trim())) : undefined;
   } catch {
-    throw new InputError(`${file} holds no logins that can be read. Correct or delete it, and log in again.`);
+    throw new InputError(`Lockstep cannot read the logins in ${file}. Correct or delete that file, and log in again.`);
   }
 }
 

@@ -13,7 +13,7 @@ import {
 import { runExecPlugin } from './exec-plugin.ts';
 import { unlessMissing } from './files.ts';
 
-/** Renewing a minute ahead of this reads a rotating token once a minute, as kubectl does. */
+/** Credentials are renewed a minute early, so this reads a rotating token once a minute, as kubectl does. */
 const tokenFileLifeMs = 120_000;
 
 interface Options {

@@ -6,7 +6,7 @@ import type { Notifier } from '../../ports/notifier.ts';
 import type { Secrets } from '../../ports/secrets.ts';
 import { proxiedFetch } from '../network/fetch.ts';
 
-/** These say that the message itself is at fault. After any other, the operator or the receiver can still put things right. */
+/** These statuses say that the message itself is at fault. After any other, a later attempt may succeed. */
 const refusals = [400, 413, 422];
 const longestRetryAfterSeconds = 3600;
 

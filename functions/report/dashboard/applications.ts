@@ -36,7 +36,7 @@ export function applicationsOf(rows: readonly StackRow[]): Application[] {
     .sort((a, b) => a.name.localeCompare(b.name, 'en', { numeric: true }));
 }
 
-/** `shop-prod-eu` on the cluster `eu-1` is of `shop`. A stack that is only named `staging` is of the repository's one application. */
+/** Gives `shop` for `shop-prod-eu` on the cluster `eu-1`, and the empty name for a stack named just `staging`. */
 function applicationName({ status }: StackRow): string {
   const cluster = wordsOf(status.cluster);
   const words = wordsOf(status.stack).filter((word) => stageOf(word) < 0);

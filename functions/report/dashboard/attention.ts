@@ -14,7 +14,7 @@ import { type DashboardView, describeMerged, type StackRow } from './view.ts';
 /** The pull request has the rest. */
 const longestCause = 300;
 
-/** What goes on only once a person acts, the worst first. It names each status that it shows, and each held change. */
+/** Lists what waits for a person, the worst first. It names each status that it shows, and each held change. */
 export function attentionSection({ stacks, driftIssues, invalid }: DashboardView): Section {
   const rows = new Map(stacks.map((row) => [row.status, row]));
   const stopped = byUrgency([...rows.keys()].filter(needsPerson)).flatMap((status) => rows.get(status) ?? []);

@@ -8,7 +8,7 @@ import { type Application, applicationsOf, differingImages, isSteady, shortImage
 import { needsPerson } from './attention.ts';
 import { describeMerged, type StackRow } from './view.ts';
 
-/** Up to this many rows are read at a glance. */
+/** Any rows after these are folded away. */
 const mostUnfolded = 40;
 const mostImages = 4;
 const longestImage = 48;

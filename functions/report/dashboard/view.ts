@@ -12,7 +12,7 @@ export interface StackRow {
   status: StackStatus;
   /** Of the last run, however that ended. */
   applied?: Merged;
-  /** Where that is not the commit of the last run. */
+  /** The last healthy commit, if it is not that of the last run. */
   lastHealthy?: string;
   /** The newest commit that touches the stack, if the last run was not of it. */
   waiting?: Merged;

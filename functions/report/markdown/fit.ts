@@ -15,7 +15,7 @@ export interface Block {
 /** Stays within `room` bytes, save for a few lines that it always needs. */
 export type Section = (room: number) => Block;
 
-/** When room is short a lower `rank` is served first, but never out of another's `floor` bytes. */
+/** Each section first gets up to its `floor` bytes. The remaining room goes to the lowest `rank` first. */
 interface Claim {
   section: Section;
   rank: number;

@@ -71,7 +71,7 @@ export function pullRequestPlanSection(plan: PullRequestPlan): Section {
 
 function introOf({ stacks, errors, warnings, outOfDate }: Planned): string {
   if (outOfDate) {
-    return `A later merge changed these stacks, so the plan below may no longer hold. Comment ${command('plan')} or re-run the check to refresh it now. Otherwise that is done within an hour.`;
+    return `A later merge changed these stacks, so the plan below may no longer hold. Comment ${command('plan')} or re-run the check to refresh it now. Otherwise Lockstep refreshes it within an hour.`;
   }
   if (stacks.some(needsRetry)) {
     return `The plan is incomplete until the errors are gone. Lockstep plans it again by itself, or at once if you comment ${command('plan')}.`;

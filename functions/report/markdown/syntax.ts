@@ -22,7 +22,7 @@ function span(text: string): string {
   return backticks + padding + text + padding + backticks;
 }
 
-/** Quotation marks keep an empty text visible, and one that reads as a command apart from the commands we offer. */
+/** Quotation marks make an empty text visible, and keep a user's text from passing for a command that we offer. */
 function spanText(data: string, length: number): string {
   const text = clip(enclosable(clip(data, length)), length);
   return /^\s*($|\/lockstep\s)/i.test(text) ? `"${text}"` : text;

@@ -21,7 +21,7 @@ export async function checkConditionalWrites(blobs: Blobs): Promise<Diagnosis> {
       !(await write('again', null)) &&
       (await blobs.get(key))?.text === 'second';
     if (isSound) return ok('It can be written and read, and refuses a write whose condition does not hold.');
-    return failed('It does not honour If-Match and If-None-Match, so state is not safe. Remove any proxy before it.');
+    return failed('It does not honour If-Match and If-None-Match, so state is not safe. Remove any proxy in front of it.');
   } finally {
     await blobs.delete(key);
   }
@@ -33,7 +33,7 @@ export async function checkLeases(leases: Leases): Promise<Diagnosis> {
   const isSound = (await take('first')) && !(await take('second')) && (await leases.read(key))?.holderId === 'first';
   await leases.release(key, 'first');
   if (isSound) return ok('It gives a lease to one holder at a time.');
-  return failed('It does not honour conditions, so two runs could apply one stack. Remove any proxy before it.');
+  return failed('It does not honour conditions, so two runs could apply one stack. Remove any proxy in front of it.');
 }
 
 /** A new document can be readable while older ones are not, because each stays under the KMS key that encrypted it. */
