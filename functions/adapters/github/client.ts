@@ -14,6 +14,7 @@ export const apiHeaders = { 'user-agent': 'lockstep', 'x-github-api-version': '2
 const callTimeoutMs = 20_000;
 const downloadTimeoutMs = 120_000;
 const longestWaitMs = 10_000;
+const defaultLimitMs = 60_000;
 const maxTries = 5;
 export const pageSize = 100;
 
@@ -119,7 +120,8 @@ export class Client {
       const last = this.#polled.get(slot);
       const known = last?.url === url ? last : undefined;
       const at = Date.now();
-      if (known && isFreshEnough?.(known.page.content as T, at - known.at)) return structuredClone(known.page) as Page<T>;
+      if (known && isFreshEnough?.(known.page.content as T, at - known.at))
+        return structuredClone(known.page) as Page<T>;
       const reply = await unless([304], this.#send(route, values, token, { etag: known?.etag }));
       const page = reply ? pageOf(answer, reply) : (known?.page as Page<T>);
       this.#polled.set(slot, { page, url, at, etag: reply ? reply.headers.etag : known?.etag });
@@ -226,9 +228,11 @@ function explain(route: Route, error: unknown): GitHubError | RateLimited {
   if (!data) return new GitHubError(`GitHub did not answer ${route}: ${messageOf(error)}`);
   const { status, headers } = data.response;
   if (status === 403 || status === 429) {
-    if (headers['retry-after']) return new RateLimited(Date.now() + Number(headers['retry-after']) * 1000);
-    if (headers['x-ratelimit-remaining'] === '0') return new RateLimited(Number(headers['x-ratelimit-reset']) * 1000);
-    if (status === 429 || /rate limit/i.test(data.message)) return new RateLimited(Date.now() + 60_000);
+    // A proxy may give Retry-After as a date, or leave out the time of the reset.
+    const limitedUntil = (at: number) => new RateLimited(Number.isNaN(at) ? Date.now() + defaultLimitMs : at);
+    if (headers['retry-after']) return limitedUntil(Date.now() + Number(headers['retry-after']) * 1000);
+    if (headers['x-ratelimit-remaining'] === '0') return limitedUntil(Number(headers['x-ratelimit-reset']) * 1000);
+    if (status === 429 || /rate limit/i.test(data.message)) return limitedUntil(Date.now() + defaultLimitMs);
   }
   return new GitHubError(
     `GitHub answered ${route} with ${status}: ${clip(data.message, 500)}`,

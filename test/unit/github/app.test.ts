@@ -148,6 +148,18 @@ test.for([
   expect(error.retryAt).toBeLessThanOrEqual(Date.now() + (seconds + 1) * 1000);
 });
 
+test.for([{ retryAfter: Number.NaN }, { resetIn: Number.NaN }])(
+  'a rate limit whose time is not a number lasts a minute (%o)',
+  async (failure, { github, repo }) => {
+    github.failNext({ match: tipCall, ...failure });
+    const before = Date.now();
+    const error = await repo.branchTip('main').catch((thrown) => thrown);
+    expect(error).toBeInstanceOf(RateLimited);
+    expect(error.retryAt).toBeGreaterThanOrEqual(before + 60_000);
+    expect(error.retryAt).toBeLessThanOrEqual(Date.now() + 60_000);
+  },
+);
+
 test('a missing permission is final', async ({ github, hosted, count }) => {
   const app = github.createApp('blind', { permissions: { metadata: 'read' } });
   await hosted.install(app);
