@@ -44,8 +44,12 @@ export function driftIssue({ cluster, stacks, deployment }: DriftInput): {
       ? `To put a stack back to the commit that it has applied, comment ${command('apply', drifted[0])} here${drifted.length > 1 ? ', with its name' : ''}. Its next apply reverts the drift too. ${toKeepChange}`
       : '',
     correcting.length > 0 ? `Lockstep corrects these by itself: ${names(correcting)}.` : '',
-    paused.length > 0 ? `These stacks are paused, so Lockstep reverts nothing in them until someone resumes them: ${names(paused)}.` : '',
-    unchecked.length > 0 ? `Lockstep could not plan these stacks in full, so they may have more drift: ${names(unchecked)}.` : '',
+    paused.length > 0
+      ? `These stacks are paused, so Lockstep reverts nothing in them until someone resumes them: ${names(paused)}.`
+      : '',
+    unchecked.length > 0
+      ? `Lockstep could not plan these stacks in full, so they may have more drift: ${names(unchecked)}.`
+      : '',
     { section: holdList(stacks), rank: 1, floor: 4000 },
     { section: fightList(stacks), rank: 0, floor: 8000 },
     { section: changeList('#### What the next apply will do', drift), rank: 0, floor: 0 },

@@ -43,7 +43,9 @@ export async function deploymentStore(name: string, folder: string, repository?:
 
   // A repository may have no state yet, and then only the configuration lists it.
   const config = await configOf(deployment).catch((error) => {
-    throw new InputError(`${messageOf(error)} With --repository OWNER/NAME, the CLI finds stored state without that function.`);
+    throw new InputError(
+      `${messageOf(error)} With --repository OWNER/NAME, the CLI finds stored state without that function.`,
+    );
   });
   const chosen = choose(name, config, wanted, repository);
   return storeOf([chosen]) ?? new Store(storage, prefixOfRepository(await idOf(chosen, deployment, config)));

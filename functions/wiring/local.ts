@@ -36,7 +36,8 @@ export async function openStore(folder: string, { state, deployment, repository 
     const find = async () => (await import('./deployment.ts')).deploymentStore(deployment, folder, repository);
     return remember(deploymentStores, JSON.stringify([deployment, folder, repository]), find);
   }
-  if (repository) throw new InputError("--repository chooses one of a deployment's repositories, so give --deployment too.");
+  if (repository)
+    throw new InputError("--repository chooses one of a deployment's repositories, so give --deployment too.");
   const { storage, prefix } = await openStorage(state ?? join(folder, '.lockstep'));
   return new Store(storage, prefix);
 }

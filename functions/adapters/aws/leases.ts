@@ -74,7 +74,8 @@ export function dynamoLeases(table: string): Leases {
         throw awsFailure(`read ${lease(key)}`, permissions, error);
       });
       const parsed = leaseItem.safeParse(Item);
-      if (!parsed.success) throw new TransientError(`Something other than Lockstep wrote ${lease(key)}. Delete that item.`);
+      if (!parsed.success)
+        throw new TransientError(`Something other than Lockstep wrote ${lease(key)}. Delete that item.`);
       return parsed.data;
     },
   };

@@ -40,7 +40,9 @@ export async function fetchArchive(repo: Reader, commit: string, tree: GitTree):
 function checkSize(bytes: number): void {
   if (bytes <= maxArchiveBytes) return;
   const limit = `${maxArchiveBytes / 2 ** 30} GiB`;
-  throw new InputError(`The repository's files take more than ${limit}. Move the manifests to a repository of their own.`);
+  throw new InputError(
+    `The repository's files take more than ${limit}. Move the manifests to a repository of their own.`,
+  );
 }
 
 /** Nobody knows yet which files will be read, so the likeliest get the room: manifests first, small before large. */

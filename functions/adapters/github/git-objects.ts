@@ -59,7 +59,9 @@ async function fetchTree(repo: Reader, commit: string): Promise<GitTree> {
       else if (deep.truncated) await walk(sha, `${prefix}${path}/`);
     }
     if (tree.size > maxEntries) {
-      throw new InputError('The repository has more than a million files. Move the manifests to a repository of their own.');
+      throw new InputError(
+        'The repository has more than a million files. Move the manifests to a repository of their own.',
+      );
     }
   };
   await walk(commit, '');

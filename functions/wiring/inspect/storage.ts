@@ -21,7 +21,9 @@ export async function checkConditionalWrites(blobs: Blobs): Promise<Diagnosis> {
       !(await write('again', null)) &&
       (await blobs.get(key))?.text === 'second';
     if (isSound) return ok('It can be written and read, and refuses a write whose condition does not hold.');
-    return failed('It does not honour If-Match and If-None-Match, so state is not safe. Remove any proxy in front of it.');
+    return failed(
+      'It does not honour If-Match and If-None-Match, so state is not safe. Remove any proxy in front of it.',
+    );
   } finally {
     await blobs.delete(key);
   }
