@@ -17,7 +17,7 @@ export interface Site {
   tell(progress: string): void;
 }
 
-interface Wishes {
+interface AppOptions {
   webhookUrl?: string;
   organization?: string;
   personal?: boolean;
@@ -25,7 +25,7 @@ interface Wishes {
   replace?: boolean;
 }
 
-export async function createApp(site: Site, { webhookUrl, personal, replace, ...wishes }: Wishes) {
+export async function createApp(site: Site, { webhookUrl, personal, replace, ...options }: AppOptions) {
   const { config, vault, tell } = site;
   const existing = replace ? undefined : await vault.readApp();
   if (existing) {
@@ -37,14 +37,14 @@ export async function createApp(site: Site, { webhookUrl, personal, replace, ...
 
   const owners = config.repositories.map(({ name }) => name.replace(/\/.*/, ''));
   const { webUrl, apiUrl } = config.github;
-  const owner = wishes.organization ?? owners[0] ?? '';
+  const owner = options.organization ?? owners[0] ?? '';
   // A private App can be installed only on its owner's account, and a person's account is never an organization.
   const isPublic =
     owners.some((each) => each.toLowerCase() !== owner.toLowerCase()) ||
     (personal === true && !(await isPerson(apiUrl, owner)));
   if (isPublic) tell("The App will be public, as not all repositories are its owner's. Lockstep ignores any others.");
   const name = ['Lockstep', config.name, owner].filter(Boolean).join(' ');
-  const readsTeams = wishes.readTeams ?? listsTeams(config);
+  const readsTeams = options.readTeams ?? listsTeams(config);
   const app = { name, homepage: `${webUrl.replace(/\/$/, '')}/${owner}`, webhookUrl, isPublic, readsTeams };
   const organization = personal ? undefined : owner;
   const whose = organization

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { groupBy } from '../../functions/model/group-by.ts';
-import { problemsText } from '../../functions/report/terminal.ts';
-import { count, few, harmless } from '../../functions/report/text.ts';
+import { few, harmless } from '../../functions/report/text.ts';
 import { userTools } from '../../functions/wiring/local.ts';
 import { checkStacks, closingCount } from '../onboarding/check.ts';
 import { type InitOptions, initRepository } from '../onboarding/init.ts';
 import type { Proposal } from '../onboarding/proposal.ts';
-import { print, styleOf } from '../terminal.ts';
+import { print } from '../terminal.ts';
+import { isFailing, printChecked } from '../validation.ts';
 
 export async function init(folder: string, options: InitOptions & { offline?: boolean }): Promise<number> {
   const findings = await initRepository(folder, userTools(options), options);
@@ -22,15 +22,9 @@ export async function init(folder: string, options: InitOptions & { offline?: bo
   print('');
 
   const checked = await checkStacks(folder, options);
-  for (const { name, errors } of checked) if (errors.length > 0) print(`${name}\n${problemsText(errors, styleOf())}\n`);
-  const failing = checked.filter(({ errors, isUnresolved }) => isUnresolved || errors.length > 0);
-  const skipped = checked.filter(({ notChecked }) => notChecked).length;
-  const all = count(checked.length - skipped, 'stack');
-  const objects = checked.reduce((sum, { objectCount }) => sum + objectCount, 0);
-  print(failing.length > 0 ? `Errors in ${failing.length} of ${all}.` : `Valid: ${all}, ${count(objects, 'object')}.`);
-  if (skipped > 0) print(`Not checked, because of --offline: ${count(skipped, 'stack')}.`);
+  printChecked(checked, options);
   print(closingCount(findings, checked));
-  return failing.length > 0 ? 1 : 0;
+  return checked.some(isFailing) ? 1 : 0;
 }
 
 /** Each sentence once, with the stacks that it is about. */

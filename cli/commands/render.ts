@@ -1,4 +1,3 @@
-import pMap from 'p-map';
 import type { Stack } from '../../functions/config/stacks.ts';
 import { decryptedPatterns, Sensitivity } from '../../functions/engine/fields/sensitive.ts';
 import { Offline } from '../../functions/manifests/remote/fetcher.ts';
@@ -9,16 +8,15 @@ import { idOf, type KubeObject, type Manifest } from '../../functions/model/obje
 import { problemsText } from '../../functions/report/terminal.ts';
 import { renderChecked } from '../../functions/stacks/validate.ts';
 import { type FolderOptions, openFolder } from '../../functions/wiring/local.ts';
-import { manifestText } from '../onboarding/yaml-text.ts';
-import { print, progressLog, styleOf, tell, withProgress } from '../terminal.ts';
+import { print, progressLog, styleOf, tell } from '../terminal.ts';
+import { renderEach } from '../validation.ts';
+import { manifestText } from '../yaml-text.ts';
 
 /** A stack with errors prints no object, because a part of them could pass for all. */
 export async function render(folder: string, options: FolderOptions): Promise<number> {
   const { workspace, chosen } = await openFolder(folder, options, progressLog);
   const renderOne = async (stack: Stack) => ({ stack, ...(await renderChecked(workspace, stack).catch(notRendered)) });
-  const stacks = await withProgress('Rendering', chosen.length, (done) =>
-    pMap(chosen, (stack) => renderOne(stack).finally(done), { concurrency: 4 }),
-  );
+  const stacks = await renderEach(chosen, renderOne);
   for (const { stack, manifests, errors, warnings } of stacks) {
     const remarks = [...unresolvedProblems(stack).map(describeProblem), ...warnings];
     for (const remark of remarks) progressLog.info(`${stack.name}: ${remark}`);

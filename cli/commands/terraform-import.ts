@@ -21,7 +21,7 @@ interface Options extends Output {
 }
 
 export async function terraformImport(source: string, options: Options): Promise<number> {
-  const { taken, released, left, notes } = choose(
+  const { taken, handedOver, left, notes } = choose(
     takeInventory(await readState(source)),
     options.includeSecrets ?? false,
   );
@@ -34,14 +34,14 @@ export async function terraformImport(source: string, options: Options): Promise
   const context = options.context ?? (await currentContextIn(options.kubeconfig)) ?? currentContext;
   const { objects, stacksFile } = layOut(taken, context);
   const { whole, partial } = splitResources(
-    released,
+    handedOver,
     left.map(({ address }) => address),
   );
   writeOutFolder(options.out, [
     ...objects,
     stacksFile,
     { file: removedFile, text: removedText(whole) },
-    { file: scriptFile, text: scriptText(released) },
+    { file: scriptFile, text: scriptText(handedOver) },
   ]);
 
   const message = `Some of its instances stay with Terraform, so ${removedFile} cannot name it. Run ${scriptFile}, and narrow its count or for_each to those that stay.`;

@@ -1,13 +1,13 @@
 import { posix } from 'node:path';
 import { kustomizationNames } from '../../functions/manifests/kustomize/names.ts';
 import { findField, findReferences, kustomizationFields } from '../../functions/manifests/kustomize/references.ts';
-import { pathFrom } from '../../functions/manifests/tree.ts';
+import { parentOf, pathFrom } from '../../functions/manifests/tree.ts';
 import { type Json, textAt } from '../../functions/model/json.ts';
 import type { Folder, Repository } from './repository.ts';
 import { isSample } from './samples.ts';
 
 /** A folder that kustomize or Helm builds. */
-export interface Build {
+interface Build {
   tool: 'kustomize' | 'helm';
   path: string;
   /** Its kustomization or its Chart.yaml. */
@@ -47,7 +47,7 @@ export class Builds {
   withAllUsed(files: string[]): string[] {
     const used = new Set(files);
     for (const file of used) {
-      const build = this.all.get(file.includes('/') ? posix.dirname(file) : '');
+      const build = this.all.get(parentOf(file));
       if (build?.file === file) for (const name of build.names) used.add(name);
     }
     return [...used];

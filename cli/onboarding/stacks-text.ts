@@ -1,6 +1,6 @@
 import { harmless } from '../../functions/report/text.ts';
+import { yamlText } from '../yaml-text.ts';
 import type { Findings, Proposal } from './proposal.ts';
-import { yamlText } from './yaml-text.ts';
 
 /** In a hidden folder, so that no stack reads it as a manifest. */
 export const schemaFile = '.github/lockstep.schema.json';

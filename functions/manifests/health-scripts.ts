@@ -19,7 +19,7 @@ import { readSettings } from './yaml-file.ts';
 /** By the type of the objects that each is for, such as `Kiln.example.com`. */
 export type HealthScripts = Map<string, LuaScript>;
 
-export interface ScriptRequest {
+interface ScriptRequest {
   /** The value of `healthScripts`. */
   written: string;
   /** Only the scripts for these are read, because each file of a large remote repository costs a call. */

@@ -12,7 +12,7 @@ import type { Survey } from './survey.ts';
 import { findVariableFiles } from './variables/values.ts';
 import type { Document } from './yaml/documents.ts';
 
-export type StackSource =
+type StackSource =
   | { type: 'gone' }
   | { type: 'refused' }
   | { type: 'plain'; files: string[] }

@@ -11,7 +11,7 @@ import {
 } from '../../../functions/model/json.ts';
 import type { KubeObject } from '../../../functions/model/object.ts';
 import type { Lookups, Reader } from '../controllers/reader.ts';
-import { harmless, jsonObject, readSpec } from '../controllers/spec.ts';
+import { irrelevant, jsonObject, readSpec } from '../controllers/spec.ts';
 import { combine, type Declared, orUnresolved, sentences, type Unit, Unreadable, unitId } from '../controllers/unit.ts';
 import { mentionsIn, readApplication } from './application.ts';
 import { type ClusterSources, knownClusters, unknownServer } from './clusters.ts';
@@ -26,10 +26,10 @@ const applicationSet = z.strictObject({
   goTemplate: z.boolean().default(false),
   strategy: z.object({ type: z.string().optional() }).optional(),
   ignoreApplicationDifferences: z.array(z.unknown()).default([]),
-  goTemplateOptions: harmless,
-  syncPolicy: harmless,
-  preservedFields: harmless,
-  applyNestedSelectors: harmless,
+  goTemplateOptions: irrelevant,
+  syncPolicy: irrelevant,
+  preservedFields: irrelevant,
+  applyNestedSelectors: irrelevant,
 });
 type Spec = z.infer<typeof applicationSet>;
 

@@ -4,7 +4,7 @@ import type { KubeObject } from '../../../functions/model/object.ts';
 import { ignoreDifferences, toIgnoreRules } from '../controllers/ignored-fields.ts';
 import { addressOf, fixedPart, type Mention } from '../controllers/origins.ts';
 import type { Lookups, Reader } from '../controllers/reader.ts';
-import { harmless, readSpec, text } from '../controllers/spec.ts';
+import { irrelevant, readSpec, text } from '../controllers/spec.ts';
 import { combine, type Declared, type Draft, orUnresolved, sentences, type Unit, unitId } from '../controllers/unit.ts';
 import { type ClusterSources, destinationOf, knownClusters } from './clusters.ts';
 import { fromProject } from './projects.ts';
@@ -23,13 +23,13 @@ const application = z.strictObject({
         .partial()
         .optional(),
       syncOptions: z.array(z.string()).default([]),
-      retry: harmless,
+      retry: irrelevant,
       // An ApplicationSet's, which the API server drops here.
-      preserveResourcesOnDeletion: harmless,
+      preserveResourcesOnDeletion: irrelevant,
     })
     .default({ syncOptions: [] }),
-  info: harmless,
-  revisionHistoryLimit: harmless,
+  info: irrelevant,
+  revisionHistoryLimit: irrelevant,
 });
 type Spec = z.infer<typeof application>;
 

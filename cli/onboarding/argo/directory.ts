@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { few } from '../../../functions/report/text.ts';
 import { isYaml, readingOnly } from '../controllers/folder-files.ts';
 import type { Lookups } from '../controllers/reader.ts';
-import { harmless } from '../controllers/spec.ts';
+import { irrelevant } from '../controllers/spec.ts';
 import { combine, type Draft, sentences } from '../controllers/unit.ts';
 import { relativePath } from '../repository.ts';
 
@@ -12,7 +12,7 @@ export const directoryOptions = z.strictObject({
   include: z.string().optional(),
   exclude: z.string().optional(),
   // It matters only to a Jsonnet file, which is unresolved anyway.
-  jsonnet: harmless,
+  jsonnet: irrelevant,
 });
 
 export async function fromDirectory(

@@ -6,7 +6,7 @@ import { pinChart } from '../controllers/chart-version.ts';
 import { parseValuePath, setValue } from '../controllers/helm-values.ts';
 import { addressOf, folderOf, isElsewhere } from '../controllers/origins.ts';
 import type { Lookups } from '../controllers/reader.ts';
-import { harmless, jsonObject, text } from '../controllers/spec.ts';
+import { irrelevant, jsonObject, text } from '../controllers/spec.ts';
 import { combine, compact, type Draft, sentences } from '../controllers/unit.ts';
 import { relativePath } from '../repository.ts';
 import type { Expand, Owner } from './owner.ts';
@@ -21,10 +21,10 @@ export const helmOptions = z.strictObject({
     .array(z.strictObject({ name: z.string(), value: text.default(''), forceString: z.boolean().optional() }))
     .default([]),
   skipCrds: z.boolean().optional(),
-  skipTests: harmless,
-  skipSchemaValidation: harmless,
-  passCredentials: harmless,
-  version: harmless,
+  skipTests: irrelevant,
+  skipSchemaValidation: irrelevant,
+  passCredentials: irrelevant,
+  version: irrelevant,
 });
 type Options = z.infer<typeof helmOptions>;
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { pathFrom } from '../../../functions/manifests/tree.ts';
-import { harmless, pairs, patch, text } from '../controllers/spec.ts';
+import { irrelevant, pairs, patch, text } from '../controllers/spec.ts';
 import { compact, type Draft } from '../controllers/unit.ts';
 import type { Repository } from '../repository.ts';
 import type { Expand } from './owner.ts';
@@ -20,8 +20,8 @@ export const kustomizeOptions = z
     labelIncludeTemplates: z.boolean(),
     commonAnnotations: pairs,
     commonAnnotationsEnvsubst: z.boolean(),
-    forceCommonLabels: harmless,
-    forceCommonAnnotations: harmless,
+    forceCommonLabels: irrelevant,
+    forceCommonAnnotations: irrelevant,
   })
   .partial();
 

@@ -6,7 +6,7 @@ import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
 import { isJsonObject, type Json, type JsonObject, valueAt } from '../../../functions/model/json.ts';
 import { addressOf, folderOf, isElsewhere } from '../controllers/origins.ts';
 import type { Lookups } from '../controllers/reader.ts';
-import { harmless, jsonObject, readSpec, text } from '../controllers/spec.ts';
+import { irrelevant, jsonObject, readSpec, text } from '../controllers/spec.ts';
 import { combine, type Draft, Unreadable } from '../controllers/unit.ts';
 import { directoryOptions, fromDirectory } from './directory.ts';
 import { fromChart, helmOptions } from './helm.ts';
@@ -20,7 +20,7 @@ export const source = z.strictObject({
   chart: z.string().optional(),
   ref: z.string().optional(),
   targetRevision: text.default(''),
-  name: harmless,
+  name: irrelevant,
   helm: jsonObject.optional(),
   kustomize: jsonObject.optional(),
   directory: jsonObject.optional(),

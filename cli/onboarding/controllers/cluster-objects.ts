@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { parentOf } from '../../../functions/manifests/tree.ts';
 import { remember } from '../../../functions/model/remember.ts';
 import { guessCluster } from '../naming.ts';
 import type { Repository } from '../repository.ts';
@@ -50,9 +51,7 @@ export class ClusterObjects {
     return remember(this.#written, `${kind} ${word}`, () =>
       this.#repository
         .filesThatMention(word, kind)
-        .filter(
-          (file) => own === 'default' || ['default', own].includes(guessCluster(file.replace(/\/?[^/]*$/, '')).cluster),
-        )
+        .filter((file) => own === 'default' || ['default', own].includes(guessCluster(parentOf(file)).cluster))
         .flatMap((file) => this.#repository.manifestsIn(file).map((manifest) => ({ ...manifest, inputs: [file] })))
         .filter(({ object }) => object.kind === kind),
     );

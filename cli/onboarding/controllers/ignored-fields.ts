@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { FieldRule } from '../../../functions/config/stacks.ts';
+import { pointerSteps } from '../../../functions/manifests/json-pointer.ts';
 import { parseFieldPattern } from '../../../functions/model/field-pattern.ts';
 
 const texts = z.array(z.string()).optional();
@@ -39,8 +40,8 @@ export function toIgnoreRules(differences: z.infer<typeof ignoreDifferences>): {
 }
 
 function fromPointer(pointer: string): string | undefined {
-  const steps = pointer.split('/').filter(Boolean);
-  const keys = steps.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  // People leave out the first slash, or add one at the end.
+  const keys = pointerSteps(`/${pointer}`).filter(Boolean);
   return checked(
     keys
       .map((key) => (/^[a-z][\w-]*$/i.test(key) ? `.${key}` : `[${/^\d+$/.test(key) ? key : JSON.stringify(key)}]`))

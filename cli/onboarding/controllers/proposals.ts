@@ -4,9 +4,9 @@ import { describePlace } from '../../../functions/model/errors.ts';
 import { groupBy, groupsOf } from '../../../functions/model/group-by.ts';
 import { formatJson } from '../../../functions/model/json.ts';
 import { idOf, isBuiltIn, nameOf } from '../../../functions/model/object.ts';
+import { yamlText } from '../../yaml-text.ts';
 import { fullName, guessCluster, isNamespaceName, uniqueNamer } from '../naming.ts';
 import type { Findings, Proposal, Settings } from '../proposal.ts';
-import { yamlText } from '../yaml-text.ts';
 import { formOf, nameClusters } from './cluster-names.ts';
 import type { Contents } from './contents.ts';
 import { findDependencies, type Planned } from './dependencies.ts';
@@ -50,7 +50,7 @@ export function proposeForUnits(installations: Installation[], unread: Unread[],
   );
   const dependencies = findDependencies(clusters, stacks);
   const withStack = new Set(stacks.map(({ unit }) => unit));
-  const marks = unread.map(({ path, unresolved }) => {
+  const placeholders = unread.map(({ path, unresolved }) => {
     const name = unique(fullName(path));
     return {
       name,
@@ -62,8 +62,8 @@ export function proposeForUnits(installations: Installation[], unread: Unread[],
     };
   });
   return {
-    units: [...units.filter(({ drafts }) => drafts.length > 0), ...marks.map(({ unit }) => unit)],
-    proposals: [...stacks.map((stack) => toProposal(stack, dependencies.get(stack), helmReleases)), ...marks],
+    units: [...units.filter(({ drafts }) => drafts.length > 0), ...placeholders.map(({ unit }) => unit)],
+    proposals: [...stacks.map((stack) => toProposal(stack, dependencies.get(stack), helmReleases)), ...placeholders],
     leftOut: units
       .filter((unit) => !withStack.has(unit))
       .map(({ declaration, drafts }) => ({

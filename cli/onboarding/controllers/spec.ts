@@ -6,7 +6,7 @@ export const jsonObject = z.custom<JsonObject>(isJsonObject);
 export const text = z.coerce.string();
 export const pairs = z.record(z.string(), text);
 /** A field that changes nothing of what is deployed. */
-export const harmless = z.unknown().optional();
+export const irrelevant = z.unknown().optional();
 
 // A null in these is a value. Anywhere else, the API server drops it.
 const keepsNulls = new Set(['values', 'valuesObject', 'elements', 'patchesStrategicMerge', 'patch']);

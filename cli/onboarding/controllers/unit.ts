@@ -41,7 +41,7 @@ export function unitId(kind: string, name: string, namespace = ''): string {
   return `${kind} ${namespace}/${name}`;
 }
 
-export function draftOf(parts: Partial<Draft> = {}): Draft {
+function draftOf(parts: Partial<Draft>): Draft {
   return { settings: {}, unresolved: [], notes: [], ...parts };
 }
 

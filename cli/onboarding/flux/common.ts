@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { parseDuration } from '../../../functions/model/duration.ts';
 import type { KubeObject } from '../../../functions/model/object.ts';
 import { toIgnoreRules } from '../controllers/ignored-fields.ts';
-import { harmless, pairs, patch, text } from '../controllers/spec.ts';
+import { irrelevant, pairs, patch, text } from '../controllers/spec.ts';
 import { type Draft, sentences, type Unit, unitId } from '../controllers/unit.ts';
 
 // What a Kustomization and a HelmRelease share.
@@ -36,8 +36,8 @@ export const commonSpec = z.strictObject({
       }),
     )
     .optional(),
-  interval: harmless,
-  retryInterval: harmless,
+  interval: irrelevant,
+  retryInterval: irrelevant,
 });
 type CommonSpec = z.infer<typeof commonSpec>;
 

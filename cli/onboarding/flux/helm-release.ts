@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import * as z from 'zod';
 import type { KubeObject } from '../../../functions/model/object.ts';
 import type { Lookups, Reader } from '../controllers/reader.ts';
-import { harmless, jsonObject, patch, readSpec } from '../controllers/spec.ts';
+import { irrelevant, jsonObject, patch, readSpec } from '../controllers/spec.ts';
 import { combine, compact, type Draft, orUnresolved, sentences, type Unit } from '../controllers/unit.ts';
 import { chartKeys, chartOf } from './charts.ts';
 import {
@@ -46,12 +46,12 @@ const helmRelease = commonSpec.extend({
   install: action.default({}),
   upgrade: action.default({}),
   test: z.object({ enable: z.boolean().optional() }).default({}),
-  storageNamespace: harmless,
-  maxHistory: harmless,
-  persistentClient: harmless,
-  rollback: harmless,
-  uninstall: harmless,
-  waitStrategy: harmless,
+  storageNamespace: irrelevant,
+  maxHistory: irrelevant,
+  persistentClient: irrelevant,
+  rollback: irrelevant,
+  uninstall: irrelevant,
+  waitStrategy: irrelevant,
 });
 type Spec = z.infer<typeof helmRelease>;
 

@@ -8,7 +8,7 @@ import { few } from '../../../functions/report/text.ts';
 import { isYaml, readingOnly } from '../controllers/folder-files.ts';
 import { addressOf } from '../controllers/origins.ts';
 import type { Lookups, Reader } from '../controllers/reader.ts';
-import { harmless, jsonObject, patch, readSpec, text } from '../controllers/spec.ts';
+import { irrelevant, jsonObject, patch, readSpec, text } from '../controllers/spec.ts';
 import { combine, compact, type Draft, orUnresolved, sentences, type Unit } from '../controllers/unit.ts';
 import type { Settings } from '../proposal.ts';
 import {
@@ -44,8 +44,8 @@ const kustomization = commonSpec.extend({
   namePrefix: text.optional(),
   nameSuffix: text.optional(),
   ignore: driftRules.optional(),
-  deletionPolicy: harmless,
-  validation: harmless,
+  deletionPolicy: irrelevant,
+  validation: irrelevant,
 });
 type Spec = z.infer<typeof kustomization>;
 

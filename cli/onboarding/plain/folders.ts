@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { isCovered } from '../../../functions/manifests/tree.ts';
+import { isCovered, isWithin } from '../../../functions/manifests/tree.ts';
 import type { Builds } from '../builds.ts';
 import type { LeftOut } from '../proposal.ts';
 import type { Folder, Repository } from '../repository.ts';
@@ -7,7 +7,7 @@ import type { Folder, Repository } from '../repository.ts';
 // These tools' own settings look like manifests.
 const toolSettings = /^apiVersion: *["']?(skaffold|backstage\.io|eksctl\.io|kind\.x-k8s\.io|k3d\.io)\//m;
 
-export interface Deployable {
+interface Deployable {
   path: string;
   /** Its subfolders hold other things than manifests. */
   isFlat?: boolean;
@@ -43,7 +43,7 @@ export function findDeployable(repository: Repository, builds: Builds, taken: st
     if (others.length > 0) {
       const reason = `It holds manifests, but a stack there would read ${others[0]} too. Give them a folder of their own.`;
       leftOut.push({ path, reason });
-    } else if (folder.folders.some(hasObstacle) || taken.some((each) => isCovered(new Set([path]), each))) {
+    } else if (folder.folders.some(hasObstacle) || taken.some((each) => isWithin(path, each))) {
       found.push({ path, isFlat: true });
     } else {
       covered.add(path);

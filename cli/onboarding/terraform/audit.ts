@@ -52,7 +52,7 @@ export async function audit(cluster: Cluster, entries: TerraformResource[]): Pro
   const examine = async (one: Located): Promise<AuditResult> => {
     const unknown: AuditResult = { address: one.entry.address, ...one.id, status: 'unknown', fields: [], notes: [] };
     try {
-      return { ...unknown, ...(await judge(cluster, discovery, one, one.target && (await read(one.target)))) };
+      return { ...unknown, ...(await checkOne(cluster, discovery, one, one.target && (await read(one.target)))) };
     } catch (error) {
       if (error instanceof Unreachable) throw error;
       errors.push({ address: one.entry.address, message: messageOf(error) });
@@ -77,7 +77,7 @@ function locate(entry: TerraformResource, discovery: Discovery): Located {
   return { entry, id, target: { resource, id } };
 }
 
-async function judge(
+async function checkOne(
   cluster: Cluster,
   discovery: Discovery,
   { entry, id, target }: Located,

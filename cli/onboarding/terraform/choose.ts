@@ -9,7 +9,7 @@ interface Choice {
   /** One for each object. */
   taken: TerraformResource[];
   /** The addresses that Terraform is to let go of. */
-  released: string[];
+  handedOver: string[];
   /** What stays with Terraform, each with the reason and what to do. */
   left: Remark[];
   notes: Remark[];
@@ -29,10 +29,10 @@ export function choose({ entries, unreadable, others }: Inventory, includeSecret
   const left = [...choices.flatMap(({ left = [] }) => left), ...unreadable, ...others];
   // A deposed instance shares its address with its successor, and goes or stays with it.
   const kept = new Set(left.map(({ address }) => address));
-  const released = new Set(choices.flatMap(({ released = [] }) => released));
+  const handedOver = new Set(choices.flatMap(({ handedOver = [] }) => handedOver));
   return {
     taken: choices.flatMap(({ taken = [] }) => taken),
-    released: [...released].filter((address) => !kept.has(address)),
+    handedOver: [...handedOver].filter((address) => !kept.has(address)),
     left: left.map(({ address, message }) => ({ address, message })),
     notes: choices.flatMap(({ notes = [] }) => notes),
   };
@@ -61,7 +61,7 @@ function chooseAmong(claims: TerraformResource[], includeSecrets: boolean): Part
   };
   return {
     taken: [entry],
-    released: claims.map(({ address }) => address),
+    handedOver: claims.map(({ address }) => address),
     left: strangers.map(remark(mayBeElsewhere)),
     notes: [
       ...notesOn(first).map((message) => ({ address: first.address, message })),

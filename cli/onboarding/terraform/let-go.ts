@@ -24,9 +24,9 @@ exec "\${1:-terraform}" state rm \\
 }
 
 /** A removed block lets go of all instances of a resource, so one that keeps some gets none. */
-export function splitResources(released: string[], kept: string[]): { whole: string[]; partial: string[] } {
+export function splitResources(handedOver: string[], kept: string[]): { whole: string[]; partial: string[] } {
   const keeping = new Set(kept.map(resourceOf));
-  const resources = [...new Set(released.map(resourceOf))];
+  const resources = [...new Set(handedOver.map(resourceOf))];
   return {
     whole: resources.filter((resource) => !keeping.has(resource)),
     partial: resources.filter((resource) => keeping.has(resource)),

@@ -1,5 +1,6 @@
 import { InputError, type Place, type Problem } from '../../model/errors.ts';
 import { isJsonObject, type Path, valueAt } from '../../model/json.ts';
+import { pointerSteps } from '../json-pointer.ts';
 import type { Tree } from '../tree.ts';
 import { type Document, readDocuments } from '../yaml/documents.ts';
 import { isTemplate, stringsIn } from './calls.ts';
@@ -73,10 +74,7 @@ function findViolations(text: string, documents: Document[], chart: Chart): Prob
     if (heading) scope = heading === chart.metadata.name ? [] : [heading];
     const [, pointer, cause = ''] = /^\s*- at '([\w/.~-]*)': (?!validation failed)(.*)/.exec(line) ?? [];
     if (pointer === undefined) return [];
-    const steps = pointer
-      .split('/')
-      .slice(1)
-      .map((step) => step.replaceAll('~1', '/'));
+    const steps = pointerSteps(pointer);
     const path = [...scope, ...steps.map((step) => (/^\d+$/.test(step) ? Number(step) : step))];
     const subject = path.length > 0 ? `The value ${path.join('.')}` : 'The top level of the values';
     const message = `${subject} does not fit the chart's values.schema.json: ${explain(schemaCauses, cause) ?? 'compare the two.'}`;

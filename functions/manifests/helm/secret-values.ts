@@ -9,7 +9,7 @@ import type { Objects, Trials } from './trials.ts';
 
 export const shortestSecret = 6;
 
-export interface Secrecy {
+interface Secrecy {
   /** A listed Secret, or any listed object for which the chart got a stand-in. */
   isHidden(object: KubeObject): boolean;
   isTrusted(object: KubeObject): boolean;

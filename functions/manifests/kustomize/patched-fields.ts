@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Place } from '../../model/errors.ts';
 import { type Json, leaves, listAt, type Path, textAt, valueAt } from '../../model/json.ts';
+import { pointerSteps } from '../json-pointer.ts';
 import { readDocuments } from '../yaml/documents.ts';
 import type { Edit } from './edits.ts';
 
@@ -31,8 +32,7 @@ interface Write {
 function writesOf(patch: Json | undefined): Write[] {
   if (!Array.isArray(patch)) return leaves(patch).map(({ path, value }) => ({ at: path, into: path, value }));
   return listAt(patch).flatMap((operation, index) => {
-    const pointer = (textAt(operation, 'path') ?? '').split('/').slice(1);
-    const steps = pointer.map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
+    const steps = pointerSteps(textAt(operation, 'path') ?? '');
     return leaves(valueAt(operation, 'value')).map(({ path, value }) => ({
       at: [index, 'value', ...path],
       into: [...steps, ...path],

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { load } from 'js-yaml';
 import { expect } from 'vitest';
-import { manifestText } from '../../../cli/onboarding/yaml-text.ts';
+import { manifestText } from '../../../cli/yaml-text.ts';
 import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
 import { cli, cliPath } from '../../sandbox/cli.ts';
 import { test } from '../../sandbox/fixtures.ts';

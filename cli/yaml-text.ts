@@ -1,6 +1,6 @@
 import { DUMP_SCHEMA, defineScalarTag, dump, intYaml11Tag, NOT_RESOLVED } from 'js-yaml';
-import { kubectlDialect } from '../../functions/manifests/yaml/scalars.ts';
-import type { KubeObject } from '../../functions/model/object.ts';
+import { kubectlDialect } from '../functions/manifests/yaml/scalars.ts';
+import type { KubeObject } from '../functions/model/object.ts';
 
 // Writes integers of any size, and has every text quoted that kubectl would read as something else, such as 0o17 or 1_0.
 const schema = DUMP_SCHEMA.withTags(
