@@ -91,7 +91,7 @@ export async function applyStacks(workspace: Workspace, stacks: Stack[], options
   return results;
 }
 
-/** The facts, less what the person's flags let the apply pass. An earlier hotfix's pause never stops the next. */
+/** Removes the holds that the person's flags pass. The pause from an earlier hotfix never stops an apply. */
 function withFlags(
   facts: GateFacts,
   { ignorePause, override }: Pick<LocalApply, 'ignorePause' | 'override'>,
@@ -183,7 +183,7 @@ function refuseUnseenAdoptions({ changes }: StackPlan, { uids, namespaces }: Agr
 async function pauseService({ store }: Workspace, { name }: Stack, person: Person): Promise<Pause | undefined> {
   const [existing, state] = await Promise.all([store.pauseOn(name), store.states.read(name)]);
   if (!state?.repository) return existing;
-  // Its time is renewed, so that a resume which was asked for earlier does not undo this hotfix. Nor may its end.
+  // The pause gets a new time and no end, so that neither an earlier resume nor an expiry undoes this hotfix.
   const at = new Date(store.clock.now()).toISOString();
   const asked: Pause = {
     ...(existing ?? { by: person.name, reason: 'Applied from a terminal', hotfix: true }),

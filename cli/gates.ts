@@ -9,7 +9,7 @@ import { pinOn } from '../functions/stacks/pauses.ts';
 import type { Workspace } from '../functions/stacks/workspace.ts';
 import type { Branch } from '../functions/store/branch.ts';
 
-/** Those of the service's branch count too, so that to edit the folder's lockstep.yaml lifts none. */
+/** The freezes of the service's branch count too, so that editing the folder's lockstep.yaml lifts none. */
 export function freezesFor({ stacks }: Workspace, branch: Branch | undefined): Freeze[] {
   return [...freezesOf(stacks), ...(branch?.freezes ?? [])];
 }

@@ -30,7 +30,7 @@ command(program, 'plan', 'show what an apply would change', [stack, cluster, sto
 
 command(program, 'apply', 'make the cluster match the folder', [stack, cluster, store, json, allowEmpty])
   .argument(...folder)
-  .option('-y, --yes', 'do not ask')
+  .option('-y, --yes', 'do not ask for confirmation')
   .option('--no-wait', 'do not wait for rollouts, unless something depends on them')
   .option('--ignore-pause', 'apply although someone paused the stack')
   .option('--override <reason>', 'pass a freeze, a rollback or a failed dependency, and say why in history')
@@ -64,7 +64,7 @@ command(program, 'render', "print the stacks' objects as YAML, with secret value
   .option('--offline', 'fetch nothing, and skip the stacks that need a fetch')
   .action(run(async () => (await import('./commands/render.ts')).render));
 
-command(program, 'health', "judge objects by a stack's health rules, with no cluster", [stack, json])
+command(program, 'health', "check objects against a stack's health rules, with no cluster", [stack, json])
   .argument(...folder)
   .requiredOption('--file <file>', 'the output of kubectl get -o yaml or -o json; - for standard input')
   .action(run(async () => (await import('./commands/health.ts')).health));
@@ -72,14 +72,14 @@ command(program, 'health', "judge objects by a stack's health rules, with no clu
 command(program, 'pause', 'stop all writes to stacks, also in the middle of an apply', [store, json])
   .argument('<stacks>', 'a name; * matches anything')
   .argument(...folder)
-  .requiredOption('--reason <text>', 'shown in every plan')
+  .requiredOption('--reason <text>', 'the reason, which every plan shows')
   .option('--until <time>', 'when the pause ends by itself: a duration such as 2h, or a time with its zone')
   .action(run(async () => (await import('./commands/pause.ts')).pause));
 
 command(program, 'resume', 'show what ending a pause or a rollback will change, and end it', [cluster, store, json])
   .argument('<stacks>', 'a name; * matches anything')
   .argument(...folder)
-  .option('-y, --yes', 'do not ask')
+  .option('-y, --yes', 'do not ask for confirmation')
   .action(run(async () => (await import('./commands/resume.ts')).resume));
 
 command(program, 'rollback', 'have the service apply the last healthy commit, and stay there', [store, json])
@@ -88,7 +88,7 @@ command(program, 'rollback', 'have the service apply the last healthy commit, an
   .option('--hooks', "run the commit's hooks again")
   .action(run(async () => (await import('./commands/rollback.ts')).rollback));
 
-command(program, 'show', "print a pull request's stored plan whole", [store, stack, json])
+command(program, 'show', "print a pull request's stored plan in full", [store, stack, json])
   .argument('<number>', "the pull request's number, or a merge queue's commit")
   .action(run(async () => (await import('./commands/show.ts')).show));
 
@@ -99,7 +99,7 @@ command(program, 'status', "show each stack's commit, health, pause, lease and l
 
 command(program, 'history', 'show who applied what, newest first', [stack, store, json])
   .argument(...folder)
-  .option('--limit <number>', 'how many runs', '20')
+  .option('--limit <number>', 'how many runs to show', '20')
   .action(run(async () => (await import('./commands/history.ts')).history));
 
 const state = program.command('state').description('look at or fix the recorded state');
@@ -112,7 +112,7 @@ command(state, 'show', 'list what the cluster has confirmed, and what is pending
   .argument(...patterns)
   .action(run(async () => (await import('./commands/state-show.ts')).stateShow));
 
-command(state, 'forget', 'let objects go, and leave them in the cluster', [stack, cluster, store, json, dryRun])
+command(state, 'forget', 'remove objects from state, and leave them in the cluster', [stack, cluster, store, json, dryRun])
   .argument(...patterns)
   .option('--state-only', 'do not reach the cluster to take the owner labels off')
   .action(run(async () => (await import('./commands/state-forget.ts')).stateForget));
@@ -127,14 +127,14 @@ const stateFile = ['<state>', 'a state file, or the output of terraform show -js
 
 command(terraform, 'audit', 'list where the state and the cluster differ', [kubeconfig, json])
   .argument(...stateFile)
-  .option('--context <name>', 'instead of the current context')
+  .option('--context <name>', 'the kubeconfig context to use (default: the current one)')
   .option('--provider <alias>', 'which provider configuration, where there are several; * matches anything')
   .option('--exit-code', 'exit with 2 when there are findings')
   .action(run(async () => (await import('./commands/terraform-audit.ts')).terraformAudit));
 
-command(terraform, 'import', 'write manifests, lockstep.yaml and what makes Terraform let go', [kubeconfig, json])
+command(terraform, 'import', 'write manifests, lockstep.yaml and removed blocks from a state', [kubeconfig, json])
   .argument(...stateFile)
-  .requiredOption('--out <dir>', 'where to write')
+  .requiredOption('--out <dir>', 'the folder to write to')
   .option('--context <name>', "the stack's cluster (default: the current context)")
   .option('--include-secrets', 'also write Secrets and sensitive values, in plain text')
   .action(run(async () => (await import('./commands/terraform-import.ts')).terraformImport));
@@ -145,8 +145,8 @@ command(program, 'serve', 'run the whole service in this process', [kubeconfig])
   .requiredOption('--private-key-file <file>', "the App's .pem file")
   .option('--webhook-secret-file <file>', "a file that holds the App's webhook secret (default: poll GitHub)")
   .option('--state <url>', 'a folder or s3://BUCKET?table=TABLE', '.lockstep')
-  .option('--host <address>', 'where to listen', '127.0.0.1')
-  .option('--port <number>', 'where to listen', '3000')
+  .option('--host <address>', 'the address to listen on', '127.0.0.1')
+  .option('--port <number>', 'the port to listen on', '3000')
   .action(run(async () => (await import('./commands/serve.ts')).serve));
 
 const creation = ['organization', 'personal', 'readTeams', 'webhookUrl'];
@@ -157,21 +157,21 @@ command(program, 'setup', 'create the GitHub App and store its secrets, or chang
   .option('--read-teams', 'let the App see who is in a team (default: if approvers include a team)')
   .option('--replace', 'go ahead although another App is stored')
   .addOption(new Option('--private-key-file <file>', 'check and store a key from GitHub').conflicts(creation))
-  .option('--app-id <id>', 'whose key that is (default: the stored App)')
+  .option('--app-id <id>', 'the App that the private key belongs to (default: the stored App)')
   .addOption(
-    new Option('--rotate-webhook-secret', 'make a new one').conflicts([...creation, 'replace', 'privateKeyFile']),
+    new Option('--rotate-webhook-secret', 'make a new webhook secret').conflicts([...creation, 'replace', 'privateKeyFile']),
   )
   .optionsGroup('For lockstep serve, instead of --deployment:')
   .option('--folder <dir>', 'where to keep the secrets')
   .option('--config <file>', "serve's configuration")
-  .option('--webhook-url <url>', 'where GitHub reaches it (default: nowhere, and serve polls)')
+  .option('--webhook-url <url>', 'the address at which GitHub reaches serve (default: nowhere, and serve polls)')
   .action(run(async () => (await import('./commands/setup.ts')).setup));
 
 command(program, 'doctor', 'check a deployment, and say how to fix what fails', [deployment, json])
   .option('--notify', 'also send a trial message to each receiver of notifications')
   .optionsGroup('For lockstep serve, instead of --deployment. Run it where serve runs:')
   .addOption(new Option('--config <file>', "serve's configuration").conflicts('deployment'))
-  .option('--folder <dir>', "where setup keeps the App's secrets, instead of the next three")
+  .option('--folder <dir>', "the folder where setup stored the App's id and secrets")
   .option('--app-id <id>', "the GitHub App's id")
   .option('--private-key-file <file>', "the App's .pem file")
   .option('--webhook-secret-file <file>', "a file that holds the App's webhook secret")

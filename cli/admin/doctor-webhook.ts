@@ -3,7 +3,7 @@ import { proxiedFetch } from '../../functions/adapters/network/fetch.ts';
 import { messageOf } from '../../functions/model/errors.ts';
 import { type Diagnosis, failed, ok } from '../../functions/model/finding.ts';
 
-/** Sends what GitHub sends to a new webhook, which sets nothing off. */
+/** Sends the ping that GitHub sends to a new webhook. It starts no job. */
 export async function checkWebhook(secret: string | undefined, url: string): Promise<Diagnosis> {
   if (!secret) return failed('It has no secret, so it refuses every delivery. Run lockstep setup.');
   const body = '{}';

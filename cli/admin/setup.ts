@@ -110,7 +110,7 @@ export async function rotateWebhookSecret(site: Site): Promise<void> {
   const app = await site.vault.readApp();
   if (!app) throw new InputError(`${site.vault.place} holds no App yet. Run setup without this option first.`);
   const registration = new Registration(site.config.github.apiUrl, app);
-  // A secret that GitHub cannot be told of would shut its webhooks out.
+  // If GitHub never learnt the new secret, Lockstep would refuse all its webhooks.
   if (!(await registration.describe()))
     throw new InputError('GitHub refuses the stored key, so nothing was changed. Store one with --private-key-file.');
   await renewWebhookSecret(site, registration);

@@ -12,7 +12,7 @@ import type { Store } from '../../functions/store/store.ts';
 export interface StackSummary {
   name: string;
   status: StackStatus['status'] | Run['status'] | 'new' | 'unknown';
-  /** The newest that was applied whole and healthy. */
+  /** The newest commit that was fully applied and healthy. */
   commit?: string;
   pause?: Pause;
   pin?: Pin;

@@ -59,7 +59,7 @@ export async function serve(options: Options): Promise<number> {
   return 0;
 }
 
-/** A mistake shows now, and not on the first pull request. It may pass, or concern one cluster, so it stops nothing. */
+/** Shows a mistake before the first pull request does. It only warns, since a failure may be brief or hit one cluster. */
 async function tellWhatIsServed({ config, forge, storage, clusters }: Services): Promise<void> {
   const warn = (what: string) => (error: unknown) => progressLog.error(`Warning: ${what}: ${messageOf(error)}`);
   async function describe({ name, branch }: RepositoryConfig): Promise<void> {
@@ -77,7 +77,7 @@ async function tellWhatIsServed({ config, forge, storage, clusters }: Services):
   await Promise.all([...repositories, ...credentials]);
 }
 
-// Only CloudWatch reads them in a log. Here they are at /metrics.
+// Only CloudWatch reads metrics from a log. `serve` has them at /metrics.
 function withoutMetrics(log: Log): Log {
   return { ...log, measure() {}, with: (facts) => withoutMetrics(log.with(facts)) };
 }

@@ -38,7 +38,7 @@ export class Builds {
     }
   }
 
-  /** Those that nothing else includes. */
+  /** The builds that no other build includes. */
   get outermost(): Build[] {
     return [...this.all.values()].filter(({ file, isPart }) => !isPart && !this.included.has(file));
   }

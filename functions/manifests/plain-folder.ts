@@ -40,7 +40,7 @@ export async function findManifestFiles(
     const found = await survey.follow(path);
     if (found.type === 'file') files.add(found.path);
     if (found.type === 'missing') {
-      // It may have led to manifests, which would then plan as deletes.
+      // The link may have led to manifests, which would then plan as deletes.
       survey.errors.push({ file: path, message: leadsNowhere });
     }
     if (found.type !== 'folder' || !recursive) return;

@@ -53,7 +53,7 @@ function findCycles(declared: Declared[]): Problem[] {
       const cycle = [...trail.slice(trail.findIndex((earlier) => earlier.name === name)).map((on) => on.name), name];
       const message = `dependsOn: ${cycle.join(' → ')} is a cycle. Remove one of its links.`;
       problems.push({ message, ...byName.get(name)?.placeOf(['dependsOn']) });
-      // One cycle through a stack is enough to tell.
+      // Report only one cycle through each stack.
       states.set(name, 'done');
     }
   }

@@ -48,7 +48,7 @@ export async function touchedStacks(before: Revision, after: Revision, index?: I
   return after.stacks.filter((_, index) => touched[index]);
 }
 
-/** A new freeze changes nothing that is applied. To lift one lets changes out, so that is planned and approved. */
+/** A new freeze changes nothing that is applied. Lifting one lets changes through, so it is planned and approved. */
 function isEntryChanged(before: Stack | undefined, after: Stack): boolean {
   if (!before) return true;
   const isLifted = (freeze: Freeze) =>

@@ -89,7 +89,7 @@ function fromPolicy(
   const isAutomated = automated && automated.enabled !== false;
   const heals = isAutomated && automated.selfHeal;
   const { rules, untranslated } = toIgnoreRules(ignoreDifferences);
-  const unignored = `ignoreDifferences: ignore cannot say ${untranslated.join(', ')}. If Git declares those fields, name them under ignore.`;
+  const unignored = `ignoreDifferences: init cannot write an ignore rule for ${untranslated.join(', ')}. If Git declares those fields, name them under ignore.`;
   // Argo CD applies an ignored field with every sync, unless this option is set.
   const isRespected = has('RespectIgnoreDifferences=true');
   const annotated = (prefix: string) =>

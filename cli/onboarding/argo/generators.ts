@@ -12,7 +12,7 @@ import { flatten } from './parameters.ts';
 import { isEmpty, selector, selects } from './selectors.ts';
 import type { Fill } from './templates.ts';
 
-/** What one ApplicationSet's generators run with, and what they find to say. */
+/** What one ApplicationSet's generators need. They add to `unresolved`. */
 export interface Generating {
   isGo: boolean;
   fill: Fill;

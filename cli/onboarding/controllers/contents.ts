@@ -140,7 +140,7 @@ function gather(
   return { inputs, objects, children, unresolved: [], isWhole: errors.length === 0 };
 }
 
-/** A patch is not. */
+/** A patch of a unit has none of these keys. */
 function isWholeUnit(spec: unknown): boolean {
   return Object.keys(spec ?? {}).some((key) => ['sourceRef', 'destination', 'generators', 'interval'].includes(key));
 }

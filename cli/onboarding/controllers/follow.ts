@@ -83,7 +83,7 @@ async function followOnce(root: string, { objects: own, children: roots }: Conte
     );
   }
 
-  /** A sibling may yet render what a unit refers to, so those that lack the least go first. */
+  /** Another unit may yet render what this one refers to, so units with the fewest missing references go first. */
   function lacks({ child: { object }, parent }: Pending): number {
     const references = readers[object.kind]?.references?.(object);
     return references?.filter((each) => !objectsOn(parent?.cluster).rendered(each)).length ?? Infinity;
@@ -112,7 +112,7 @@ async function followOnce(root: string, { objects: own, children: roots }: Conte
   return { installation: { root, units, objects: [...clusters.values()] }, redeclared };
 }
 
-/** Argo CD's own namespace is often left to kubectl. */
+/** An Application often names no namespace, so its namespace is no part of the key. */
 function keyOf({ kind, metadata }: KubeObject): string {
   return formatJson([kind, metadata.name, kind.startsWith('Application') ? '' : (metadata.namespace ?? 'flux-system')]);
 }

@@ -46,7 +46,7 @@ export class Origins {
     return origins;
   }
 
-  /** A fork or a download does not know its address. Then it is the one source that has the most of its paths here. */
+  /** A fork or a download has no matching remote, so the source with the most paths here is taken for this repository. */
   async guessFrom(mentions: Mention[]): Promise<void> {
     for (const { origin } of mentions.filter(({ isOwn }) => isOwn))
       this.#known.set(origin, this.#known.get(origin) ?? '');
@@ -71,7 +71,7 @@ export class Origins {
     return origin === this.guessed ? '' : undefined;
   }
 
-  /** Every repository has a root, so that path shows nothing. */
+  /** False for the root, since every repository has one. */
   async hasPath(path: string | undefined): Promise<boolean> {
     return Boolean(path) && (await this.#repository.typeOf(path ?? '')) !== 'missing';
   }

@@ -70,7 +70,7 @@ export function proposeForUnits(installations: Installation[], unread: Unread[],
         path: describePlace(declaration.placeOf()),
         reason:
           drafts.length > 0
-            ? 'It only lists objects of Flux or Argo CD, whose place lockstep.yaml now takes.'
+            ? 'It only lists objects of Flux or Argo CD, which lockstep.yaml now replaces.'
             : 'The ApplicationSet generates nothing from the clusters and folders that init knows.',
       })),
     notes: [...new Set(units.flatMap(({ notes = [] }) => notes))],
@@ -123,7 +123,7 @@ function toProposal(
   };
 }
 
-/** There is no such folder, so the stack still fails if someone only deletes its list. */
+/** There is no such folder, so the stack still fails if someone only deletes its `unresolved` list. */
 function unresolvedPath(name: string): string {
   return `unresolved/${name}`;
 }

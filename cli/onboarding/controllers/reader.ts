@@ -18,7 +18,7 @@ export interface Lookups {
 /** Turns one kind of a controller's objects into units. */
 export interface Reader {
   read(declared: Declared, lookups: Lookups): Promise<Unit[]>;
-  /** What it refers to, and another unit may render. Without this, it is read once all else is. */
+  /** The objects that it refers to, which another unit may render. Without this, it is read last. */
   references?(object: KubeObject): Reference[];
   /** The repositories and paths that it names. */
   mentions?(object: KubeObject, objects: ClusterObjects): Mention[];

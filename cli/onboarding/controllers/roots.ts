@@ -10,7 +10,7 @@ import { type Followed, type Following, followRoot, type Installation } from './
 import { fixedPart, folderOf } from './origins.ts';
 import type { Start } from './starts.ts';
 
-/** A start that no other leads to. */
+/** A start that no other start deploys. */
 interface Root {
   start: Start;
   installation: Installation;
@@ -43,7 +43,7 @@ export async function findRoots(starts: Map<Start, Contents>, following: Followi
   );
   return roots.filter((root) => {
     if (root.start.isNamed || !isFlux(root) || isEntry(root)) return true;
-    // Flux is seldom given anything by hand but its entry point, so this is most likely an application that no list has.
+    // People seldom apply anything by hand but Flux's entry point, so this is most likely an application that is unused.
     const kinds = root.installation.units.map(({ kind }) => kind);
     return !hasEntry && (kinds.includes('Kustomization') || !hasKustomization);
   });

@@ -88,7 +88,7 @@ export async function takeOver(
       ...sentences(
         [
           roots.length > 0,
-          `init started from ${few(roots, 12, ({ start }) => start.path || '.')}. To choose, use --root.`,
+          `init started from ${few(roots, 12, ({ start }) => start.path || "the repository's root")}. To choose, use --root.`,
         ],
         [origins.guessed, `init took ${origins.guessed} for this repository, because its paths are here.`],
       ),

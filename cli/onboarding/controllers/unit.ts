@@ -10,7 +10,7 @@ export interface Draft {
   settings: Settings;
   /** What is not carried over and would change what is deployed, each with what to do. */
   unresolved: string[];
-  /** What is not carried over and would not. */
+  /** What is not carried over and would not change what is deployed. */
   notes: string[];
   freezes?: Freeze[];
   /** Set for a stack that gets a new folder, with these values in a file. */

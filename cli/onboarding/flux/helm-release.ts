@@ -18,7 +18,7 @@ import {
 } from './common.ts';
 import { valuesOf, valuesReference } from './release-values.ts';
 
-/** The rest of these says how Helm retries, waits and checks. */
+/** The other keys of `install` and `upgrade` only say how Helm retries, waits and checks. */
 const action = z.object({
   createNamespace: z.boolean().optional(),
   disableHooks: z.boolean().optional(),

@@ -51,7 +51,7 @@ export function valuesOf(
       copied = mergeValues(copied ?? {}, parsed);
     } else {
       result.unresolved.push(
-        `valuesFrom: No file gives a stack ${valuesKey} of the ${kind} ${name}. Commit those values, secret ones encrypted with SOPS, and list the file under helm.valuesFiles.`,
+        `valuesFrom: init found no file from which a stack can read ${valuesKey} of the ${kind} ${name}. Commit those values, secret ones encrypted with SOPS, and list the file under helm.valuesFiles.`,
       );
       continue;
     }

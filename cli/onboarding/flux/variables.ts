@@ -56,7 +56,7 @@ export async function variablesOf(
     .filter(({ values }) => values)
     .map(
       ({ title }) =>
-        `substitute has a copy of ${title}, because no one file holds just that. Change the values here from now on.`,
+        `substitute has a copy of ${title}, because no file holds exactly those values. Change the values here from now on.`,
     );
   const unsetAfter = (index: number, texts: string[]) => {
     const set = setAfter(index);
@@ -69,7 +69,7 @@ export async function variablesOf(
   const last = missing.at(-1);
   if (last) {
     const titles = missing.map(({ title }) => title).join(' and ');
-    const reason = `substituteFrom: No file gives a stack the values of ${titles}. Commit them, a Secret's as stringData that SOPS has encrypted, and list the file under substituteFrom.`;
+    const reason = `substituteFrom: init found no file from which a stack can read the values of ${titles}. Commit them, a Secret's as stringData that SOPS has encrypted, and list the file under substituteFrom.`;
     return { settings, notes, unknown: { variables: unsetAfter(sources.indexOf(last), user.texts), reason } };
   }
 
@@ -86,7 +86,7 @@ export async function variablesOf(
       ...notes,
       ...sentences([
         blanks.length > 0,
-        `Nothing sets ${blanks.join(', ')}, so substitute has the blank that Flux leaves.`,
+        `Nothing sets ${blanks.join(', ')}, so substitute has an empty value for each, as Flux would use.`,
       ]),
     ],
   };

@@ -48,7 +48,7 @@ export async function compare(
       const certain = suspects.filter((field) => isCertain(field, isInvalid));
       if (certain.length === 0 && !isInvalid)
         throw new InputError(
-          `It takes a dry run to compare. Use a credential that may update it, as this one was refused: ${why}`,
+          `Lockstep needs a dry run to compare it. Use a credential that may update it, as this one was refused: ${why}`,
         );
       return {
         fields: certain.length > 0 ? certain : suspects,

@@ -53,6 +53,6 @@ function lastApplied(live: KubeObject): Json | undefined {
     return parseJson(zipped ? gunzipSync(Buffer.from(zipped, 'base64')).toString() : plain || '{}');
   } catch {
     // The parser's own message quotes the text, which may be a Secret.
-    throw new Error('Its last-applied annotation is damaged, so the fields that the state dropped cannot be told.');
+    throw new Error('Its last-applied annotation is damaged, so Lockstep cannot tell which fields the state dropped.');
   }
 }

@@ -20,7 +20,7 @@ export function findCallers(files: Files): Callers {
   return new Map([...direct.map(([path]): [string, string[]] => [path, []]), ...(usesTpl ? embedded : [])]);
 }
 
-/** As people know them. */
+/** The callers' names as people know them. */
 export function namesOf(callers: Callers, { named, files }: Layout): string[] {
   const inChart = [...named].flatMap(([name, file]) =>
     callers.has(file.path) ? [file.isInRepository ? file.place.file : name] : [],

@@ -51,7 +51,7 @@ export async function decrypting(
 
     let twin = await attempt(values.unseal(standIn));
     const known = new Set(problemsIn(twin).map(describeProblem));
-    // What the stand-ins bring about too does not depend on a secret.
+    // An error that the stand-ins cause too does not depend on a secret, so it can be shown.
     const errors = problemsIn(real).map((problem) =>
       !keyring || known.has(describeProblem(problem)) ? problem : { ...problem, message: mayQuoteSecret(files) },
     );
@@ -76,7 +76,7 @@ function manifestsIn(outcome: Outcome | undefined): UncheckedRendering['manifest
   return outcome && 'manifests' in outcome ? outcome.manifests : [];
 }
 
-/** Without a key, a fault counts only if the chart has it without those files too, and is not the chart's own check. */
+/** Without a key, an error counts only if it remains without the encrypted files, and is not the chart's own check. */
 function checkIsOwnFault(withPlaceholders: Outcome, without: Outcome, files: string): void {
   const lasting = new Set(
     problemsIn(without)

@@ -17,7 +17,7 @@ const grant = z.union([z.object({ token: z.string() }), z.object({ access_token:
 
 interface Attempt {
   answer: Fetched;
-  /** What opens the chart's layers too. */
+  /** The header that the chart's layers need too. */
   authorization?: string;
   /** The answer is to a request that carried the login itself, and not a token. */
   sentLogin?: boolean;
