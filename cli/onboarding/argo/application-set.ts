@@ -14,7 +14,7 @@ import type { Lookups, Reader } from '../controllers/reader.ts';
 import { irrelevant, jsonObject, readSpec } from '../controllers/spec.ts';
 import { combine, type Declared, orUnresolved, sentences, type Unit, Unreadable, unitId } from '../controllers/unit.ts';
 import { mentionsIn, readApplication } from './application.ts';
-import { type ClusterSources, knownClusters, unknownServer } from './clusters.ts';
+import { type ClusterSources, knownClusters, unknownServer, unreadableSecrets } from './clusters.ts';
 import { type Generating, generate } from './generators.ts';
 import { mergePatch } from './sources.ts';
 import { fillPlaceholders, goTemplates, noValue } from './templates.ts';
@@ -56,6 +56,7 @@ async function expand(declared: Declared, clusters: ClusterSources, lookups: Loo
     isGo: spec.goTemplate,
     fill: spec.goTemplate ? goTemplates(lookups.tools.renderer) : fillPlaceholders,
     clusters: knownClusters(clusters, lookups.objects),
+    unreadableSecrets: unreadableSecrets(clusters, lookups.objects),
     lookups,
     unresolved: new Set(unresolved),
   };

@@ -1,9 +1,11 @@
-import { readFile } from 'node:fs/promises';
 import { itemsOf } from '../../../functions/manifests/objects.ts';
 import { holdsCiphertext } from '../../../functions/manifests/sops/cipher.ts';
 import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
 import { InputError } from '../../../functions/model/errors.ts';
+import { groupBy } from '../../../functions/model/group-by.ts';
 import { type Json, objectAt, textAt } from '../../../functions/model/json.ts';
+import type { KubeObject } from '../../../functions/model/object.ts';
+import { readNamedFile } from '../../named-files.ts';
 import type { ClusterObjects } from '../controllers/cluster-objects.ts';
 import { clusterSecretLabel } from '../controllers/kinds.ts';
 import { pairs } from '../controllers/spec.ts';
@@ -51,22 +53,40 @@ export async function readClusterOptions({
     return { name, server, project: '', labels: { [clusterSecretLabel]: 'cluster', ...given }, annotations: {} };
   });
   if (!file) return named;
-  const bytes = await readFile(file).catch(() => {
-    throw new InputError({ file, message: '--cluster-secrets: This file cannot be read. Check its path.' });
-  });
-  const { documents, errors } = readDocuments(bytes, file);
-  if (errors.length > 0) throw new InputError(errors);
-  const saved = documents.flatMap(itemsOf).flatMap(({ value }) => clusterIn(value));
+  const { documents, errors } = readDocuments(await readNamedFile(file, '--cluster-secrets'), file);
+  const secrets = documents.flatMap(itemsOf).filter(({ value }) => isClusterSecret(value));
+  const unreadable = secrets.filter(({ value }) => clusterIn(value).length === 0);
+  const problems = [...errors, ...unreadable.map(({ placeOf }) => ({ message: isUnreadable, ...placeOf() }))];
+  if (problems.length > 0) throw new InputError(problems);
+  const saved = secrets.flatMap(({ value }) => clusterIn(value));
   if (saved.length > 0) return [...saved, ...named];
   const message = `This holds no cluster Secret. Save the output of kubectl get secret -n argocd -l ${clusterSecretLabel}=cluster -o yaml.`;
   throw new InputError({ file, message });
 }
 
-export function knownClusters({ given, ofRoots }: ClusterSources, objects: ClusterObjects): ArgoCluster[] {
-  if (given.length > 0) return given;
-  const byHand = objects.written('Secret', clusterSecretLabel).filter(({ placeOf }) => !ofRoots.has(placeOf().file));
-  const found = [...byHand, ...objects.all('Secret')].flatMap(({ object }) => clusterIn(object));
+const isUnreadable =
+  'This cluster Secret lacks a name, or a server that is an address, or it is encrypted. Correct it, or take it out and name the cluster with --cluster.';
+
+export function knownClusters(sources: ClusterSources, objects: ClusterObjects): ArgoCluster[] {
+  if (sources.given.length > 0) return sources.given;
+  const found = secretsInGit(sources, objects).flatMap(clusterIn);
   return [...new Map(found.map((each) => [each.name, each])).values()];
+}
+
+/** The names of the cluster Secrets in Git that `knownClusters` had to leave out, such as encrypted ones. */
+export function unreadableSecrets(sources: ClusterSources, objects: ClusterObjects): string[] {
+  if (sources.given.length > 0) return [];
+  const byName = groupBy(secretsInGit(sources, objects), ({ metadata }) => metadata.name);
+  return [...byName].filter(([, alike]) => alike.flatMap(clusterIn).length === 0).map(([name]) => name);
+}
+
+function secretsInGit({ ofRoots }: ClusterSources, objects: ClusterObjects): KubeObject[] {
+  const byHand = objects.written('Secret', clusterSecretLabel).filter(({ placeOf }) => !ofRoots.has(placeOf().file));
+  return [...byHand, ...objects.all('Secret')].map(({ object }) => object).filter(isClusterSecret);
+}
+
+function isClusterSecret(object: Json): boolean {
+  return textAt(object, 'metadata', 'labels', clusterSecretLabel) === 'cluster';
 }
 
 function clusterIn(secret: Json): ArgoCluster[] {
@@ -83,7 +103,7 @@ function clusterIn(secret: Json): ArgoCluster[] {
     annotations,
   };
   const isReadable = URL.canParse(cluster.server) && !holdsCiphertext(cluster.name);
-  return cluster.labels[clusterSecretLabel] === 'cluster' && cluster.name && isReadable ? [cluster] : [];
+  return cluster.name && isReadable ? [cluster] : [];
 }
 
 export interface Destination {

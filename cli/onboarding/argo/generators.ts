@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { readDocuments } from '../../../functions/manifests/yaml/documents.ts';
 import { formatJson, isJsonObject, type JsonObject, objectAt, valueAt } from '../../../functions/model/json.ts';
+import { few } from '../../../functions/report/text.ts';
 import { mergeValues } from '../controllers/helm-values.ts';
 import { clusterSecretLabel } from '../controllers/kinds.ts';
 import type { Lookups } from '../controllers/reader.ts';
@@ -17,6 +18,8 @@ export interface Generating {
   isGo: boolean;
   fill: Fill;
   clusters: ArgoCluster[];
+  /** The names of the cluster Secrets that `clusters` lacks. */
+  unreadableSecrets: string[];
   lookups: Lookups;
   unresolved: Set<string>;
 }
@@ -48,6 +51,10 @@ const clusters: Generator = async (given, generating) => {
   if (known.length === 0)
     generating.unresolved.add(
       `clusters: Git does not say whether Argo CD has other clusters than its own. ${toNameClusters}, as in --cluster in-cluster.`,
+    );
+  else if (generating.unreadableSecrets.length > 0)
+    generating.unresolved.add(
+      `clusters: init cannot read the cluster in the Secret ${few(generating.unreadableSecrets, 3, String)}, so stacks may be missing. Run init again with --cluster-secrets.`,
     );
   const local: ArgoCluster = { name: 'in-cluster', server: localServer, project: '', labels: {}, annotations: {} };
   const hasLocal = known.some(({ server }) => server === localServer);

@@ -278,3 +278,24 @@ test('an Application that cannot be parsed is marked, and nothing is guessed fro
   expect(Object.keys(stacks)).toEqual(['argo']);
   expect(unresolved).toEqual({ argo: ['It did not render'] });
 });
+
+const nameless = { ...clusterSecret('b', {}), stringData: { server: 'https://b.example.invalid' } };
+const onEachCluster = {
+  ...plain('web'),
+  'set.yaml': yaml(set('web', { clusters: {} }, argo('web-{{name}}', { path: 'web' }))),
+};
+
+test('--cluster-secrets refuses a Secret whose cluster it cannot read, and names its line', async ({ folder }) => {
+  const files = { ...onEachCluster, '.saved.txt': yaml(nameless, clusterSecret('a', {})) };
+  await expect(init(folder, files, { clusterSecrets: `${folder.path}/.saved.txt` })).rejects.toThrow(
+    /saved\.txt:\d+: This cluster Secret lacks a name/,
+  );
+});
+
+test('a cluster Secret in Git that init cannot read leaves the generated stacks unresolved', async ({ folder }) => {
+  const { stacks } = await init(folder, {
+    ...onEachCluster,
+    'secrets/all.yaml': yaml(clusterSecret('a', {}), nameless),
+  });
+  expect(stacks['web-a'].unresolved).toEqual([expect.stringContaining('cannot read the cluster in the Secret b,')]);
+});
