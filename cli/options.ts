@@ -2,7 +2,10 @@
 import { Option } from 'commander';
 
 export const stack = new Option('--stack <name>', 'only this stack; * matches anything');
-export const kubeconfig = new Option('--kubeconfig <file>', 'the kubeconfig to use instead of KUBECONFIG or ~/.kube/config');
+export const kubeconfig = new Option(
+  '--kubeconfig <file>',
+  'the kubeconfig to use instead of KUBECONFIG or ~/.kube/config',
+);
 export const json = new Option('--json', 'print one JSON document');
 export const allowEmpty = new Option('--allow-empty', 'let a stack that renders nothing remove all its objects');
 export const dryRun = new Option('--dry-run', 'say what would change, and change nothing');
@@ -16,7 +19,10 @@ export const deployment = new Option(
   .conflicts(['state', 'folder']);
 
 /** Say which cluster. */
-export const cluster = [kubeconfig, new Option('--context <name>', "the kubeconfig context to use instead of each stack's cluster")];
+export const cluster = [
+  kubeconfig,
+  new Option('--context <name>', "the kubeconfig context to use instead of each stack's cluster"),
+];
 
 /** Say where the state is. */
 export const store = [

@@ -112,7 +112,13 @@ command(state, 'show', 'list what the cluster has confirmed, and what is pending
   .argument(...patterns)
   .action(run(async () => (await import('./commands/state-show.ts')).stateShow));
 
-command(state, 'forget', 'remove objects from state, and leave them in the cluster', [stack, cluster, store, json, dryRun])
+command(state, 'forget', 'remove objects from state, and leave them in the cluster', [
+  stack,
+  cluster,
+  store,
+  json,
+  dryRun,
+])
   .argument(...patterns)
   .option('--state-only', 'do not reach the cluster to take the owner labels off')
   .action(run(async () => (await import('./commands/state-forget.ts')).stateForget));
@@ -159,7 +165,11 @@ command(program, 'setup', 'create the GitHub App and store its secrets, or chang
   .addOption(new Option('--private-key-file <file>', 'check and store a key from GitHub').conflicts(creation))
   .option('--app-id <id>', 'the App that the private key belongs to (default: the stored App)')
   .addOption(
-    new Option('--rotate-webhook-secret', 'make a new webhook secret').conflicts([...creation, 'replace', 'privateKeyFile']),
+    new Option('--rotate-webhook-secret', 'make a new webhook secret').conflicts([
+      ...creation,
+      'replace',
+      'privateKeyFile',
+    ]),
   )
   .optionsGroup('For lockstep serve, instead of --deployment:')
   .option('--folder <dir>', 'where to keep the secrets')

@@ -96,6 +96,9 @@ export function correctingDrift(rules: z.infer<typeof driftRules> = []): Partial
   const isWhole = rules.every(isPlain) && ignored.untranslated.length === 0;
   return {
     settings: { drift: isWhole ? 'correct' : undefined, ignore: ignored.rules },
-    notes: sentences([!isWhole, 'Not carried over: correcting drift, since init cannot write an ignore rule for all that Flux ignores.']),
+    notes: sentences([
+      !isWhole,
+      'Not carried over: correcting drift, since init cannot write an ignore rule for all that Flux ignores.',
+    ]),
   };
 }
