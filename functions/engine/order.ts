@@ -35,7 +35,7 @@ export function tierOf(id: ObjectId): number {
   return (tierByKind.get(kind) ?? tierByKind.get('other built-in kinds')) as number;
 }
 
-export interface WriteGroup {
+interface WriteGroup {
   /** Must be healthy before any of `objects` is written. */
   after: Declared[];
   objects: Declared[];

@@ -1,4 +1,4 @@
-import type { Cluster } from '../kubernetes/cluster.ts';
+import { type Cluster, patchMetadata } from '../kubernetes/cluster.ts';
 import type { Resource } from '../kubernetes/discovery.ts';
 import { onLatestRevision } from '../kubernetes/read.ts';
 import { annotationOf } from '../model/annotations.ts';
@@ -50,16 +50,10 @@ export function removeOwnerLabels(
   return onLatestRevision(cluster, resource, object, async (live, served) => {
     const owner = ownerOf(live);
     if ((owner ? owner.id !== ownerId : !secretFields) || live.metadata.deletionTimestamp) return;
-    const { name, namespace, resourceVersion } = live.metadata;
     const note = { [secretFieldsAnnotation]: secretFields && formatJson(secretFields) };
     const patch = owner
       ? { labels: { [ownerLabel]: null }, annotations: { [stackAnnotation]: null, ...note } }
       : { annotations: note };
-    const metadata = { name, namespace, resourceVersion, ...patch };
-    await cluster.write({
-      verb: 'merge',
-      resource: served,
-      object: { apiVersion: live.apiVersion, kind: live.kind, metadata },
-    });
+    await patchMetadata(cluster, served, live, patch);
   });
 }

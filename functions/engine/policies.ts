@@ -21,7 +21,7 @@ export interface JudgedChange {
   sensitivity: Sensitivity;
 }
 
-export interface Violation {
+interface Violation {
   policy: Policy;
   /** Says what is wrong, without the object's name. */
   cause: string;

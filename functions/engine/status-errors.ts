@@ -5,6 +5,7 @@ import { groupsOf } from '../model/group-by.ts';
 import { isJsonObject, type Json } from '../model/json.ts';
 import { nameOf } from '../model/object.ts';
 import { type Declared, hasSecrets } from './declared.ts';
+import { firstFew } from './first-few.ts';
 
 const longestMessage = 600;
 
@@ -25,12 +26,9 @@ export function oncePerCause(problems: ObjectProblem[]): Problem[] {
   const groups = groupsOf([...problems.entries()], ([index, { cause }]) => cause ?? String(index));
   return groups.map(([[, { subject: _subject, cause: _cause, ...first }], ...rest]) => {
     if (rest.length === 0) return first;
-    const names = rest.slice(0, mostNamed).map(([, { subject }]) => subject);
-    const more = rest.length > mostNamed ? ` and ${rest.length - mostNamed} more` : '';
-    return {
-      ...first,
-      message: `${first.message.replace(/\.?$/, '.')} The same holds for ${names.join(', ')}${more}.`,
-    };
+    const names = rest.map(([, { subject = '' }]) => subject);
+    const message = `${first.message.replace(/\.?$/, '.')} The same holds for ${firstFew(names, mostNamed)}.`;
+    return { ...first, message };
   });
 }
 

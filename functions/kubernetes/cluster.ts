@@ -1,6 +1,6 @@
 import type { V1DeleteOptions } from '@kubernetes/client-node';
 import { InputError } from '../model/errors.ts';
-import { type Json, listAt, objectAt, textAt } from '../model/json.ts';
+import { type Json, type JsonObject, listAt, objectAt, textAt } from '../model/json.ts';
 import { idOf, type KubeObject, keyOf, type LiveObject, type ObjectId } from '../model/object.ts';
 import type { Clock } from '../ports/clock.ts';
 import { Api, type ApiOptions, type Call } from './api.ts';
@@ -171,6 +171,18 @@ export class Cluster {
     this.touched.add(keyOf(id));
     return body;
   }
+}
+
+/** Changes the metadata of this very revision, or nothing (409). */
+export function patchMetadata(
+  cluster: Cluster,
+  resource: Resource,
+  live: LiveObject,
+  patch: JsonObject,
+): Promise<Confirmed> {
+  const { name, namespace, resourceVersion } = live.metadata;
+  const metadata = { name, namespace, resourceVersion, ...patch };
+  return cluster.write({ verb: 'merge', resource, object: { apiVersion: live.apiVersion, kind: live.kind, metadata } });
 }
 
 function toCall({ verb, resource, object }: Write): Call {

@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { groupBy } from '../model/group-by.ts';
+import { groupsOf } from '../model/group-by.ts';
 import { idOf, keyOf, type LiveObject, type ObjectId, splitApiVersion, typeOf } from '../model/object.ts';
 import type { Attempt } from '../ports/retry.ts';
 import { retry } from '../ports/retry.ts';
@@ -17,7 +17,7 @@ export interface ObjectRef {
 }
 
 /**
- * Reads the targets with one list for each kind, narrowed by the label. What that list lacks is looked for without the
+ * Reads the objects with one list for each kind, narrowed by the label. What that list lacks is looked for without the
  * label. So a key that is missing from the result means that the server said there is no such object.
  */
 export async function readObjects(
@@ -31,8 +31,7 @@ export async function readObjects(
   /** False where RBAC forbids the list. */
   async function list(group: ObjectRef[], options: ListOptions): Promise<boolean> {
     const [{ resource }] = group as [ObjectRef];
-    const read = async () => (await whileServed(cluster, resource, (served) => cluster.list(served, options))) ?? [];
-    const items = await read().catch(unlessForbidden);
+    const items = await listKind(cluster, resource, options).catch(unlessForbidden);
     if (!items) return false;
     // One kind can be asked for at two versions, and each object must come at its own.
     const keys = new Set(group.map(({ id }) => keyOf(id)));
@@ -46,9 +45,7 @@ export async function readObjects(
 
   const open = () => refs.filter(({ id }) => !settled.has(keyOf(id)));
   const kindOf = ({ resource }: ObjectRef) => `${apiVersionOf(resource)}/${resource.kind}`;
-  const byNamespace = (group: ObjectRef[]) => [
-    ...groupBy(group, (ref) => `${kindOf(ref)}/${ref.id.namespace}`).values(),
-  ];
+  const byNamespace = (group: ObjectRef[]) => groupsOf(group, (ref) => `${kindOf(ref)}/${ref.id.namespace}`);
   const listNamespace = (group: ObjectRef[], labelSelector?: string) =>
     list(group, { namespace: group[0]?.id.namespace, labelSelector });
 
@@ -58,7 +55,7 @@ export async function readObjects(
       if (namespaces.length > 1 && (await list(group, { labelSelector: label }))) return;
       for (const namespace of namespaces) await listNamespace(namespace, label);
     };
-    await pMap(groupBy(refs, kindOf).values(), listGroup, { concurrency });
+    await pMap(groupsOf(refs, kindOf), listGroup, { concurrency });
   }
   const crowded = byNamespace(open()).filter((group) => group.length > fewObjects);
   await pMap(crowded, (group) => listNamespace(group), { concurrency });

@@ -9,7 +9,7 @@ export interface LuaScript {
 }
 
 /** `status` is empty if the script gave none. */
-export type LuaAnswer = { status: string; message: string } | { error: 'raised' | 'over limit'; problem: Problem };
+type LuaAnswer = { status: string; message: string } | { error: 'raised' | 'over limit'; problem: Problem };
 
 // A script sees only what `env` lists. Argo CD's scripts are Lua 5.1, so it also has the functions that 5.4 dropped.
 // Only strings come back, so that nothing of a script's making is handled outside Lua.

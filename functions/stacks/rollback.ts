@@ -10,7 +10,7 @@ import { latestRuns } from './history.ts';
 
 const mostRunsSearched = 200;
 
-export interface RollbackRequest extends Pick<Pin, 'by' | 'at' | 'runsHooks' | 'isAutomatic'> {
+interface RollbackRequest extends Pick<Pin, 'by' | 'at' | 'runsHooks' | 'isAutomatic'> {
   /** The start of a commit's id. Left out, Lockstep takes the last healthy commit. */
   to?: string;
 }

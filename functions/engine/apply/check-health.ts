@@ -6,7 +6,7 @@ import { eventsOf, listIfAllowed } from '../health/diagnosis.ts';
 import { hasTtl, readinessOf } from '../health/readiness.ts';
 import type { HealthRules } from '../health/rules.ts';
 import { hasStatus, namesGeneration, reasonIn } from '../health/status.ts';
-import { progressing, type Readiness } from '../health/verdict.ts';
+import { progressing, type Readiness, unseen } from '../health/verdict.ts';
 import type { Declaration } from '../task.ts';
 import type { Context } from './context.ts';
 
@@ -50,7 +50,7 @@ export async function checkHealth(
   const since = inventory.entry(task.change)?.rollout?.since;
   const isEarly =
     since !== undefined && (isFirstLook || clock.now() - since < Math.min(newsMs, planning.stack.healthTimeout * 500));
-  if (isEarly && mayBeOutdated(healthRules, declared, last)) return progressing('its controller has not seen it yet');
+  if (isEarly && mayBeOutdated(healthRules, declared, last)) return unseen;
 
   const observed = context.observedObjects.get(declared.key);
   const sensitivity =

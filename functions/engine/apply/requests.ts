@@ -1,5 +1,5 @@
-import type { Cluster, Confirmed } from '../../kubernetes/cluster.ts';
-import type { Resource } from '../../kubernetes/discovery.ts';
+import type { Confirmed } from '../../kubernetes/cluster.ts';
+import { patchMetadata } from '../../kubernetes/cluster.ts';
 import { isApplyBroken, isStatusError } from '../../kubernetes/failures.ts';
 import type { JsonObject } from '../../model/json.ts';
 import { objectAt } from '../../model/json.ts';
@@ -81,12 +81,6 @@ async function applyOrRewrite(
     if (!isApplyBroken(error)) throw error;
     return patchMetadata(cluster, resource, object, { annotations: fieldsRecordOf(claim) });
   });
-}
-
-function patchMetadata(cluster: Cluster, resource: Resource, live: LiveObject, patch: JsonObject): Promise<Confirmed> {
-  const { name, namespace, resourceVersion } = live.metadata;
-  const metadata = { name, namespace, resourceVersion, ...patch };
-  return cluster.write({ verb: 'merge', resource, object: { apiVersion: live.apiVersion, kind: live.kind, metadata } });
 }
 
 function withMetadata(object: KubeObject, more: JsonObject): KubeObject {

@@ -4,6 +4,7 @@ import type { Json } from '../../model/json.ts';
 import { keyOf, type LiveObject, nameOf } from '../../model/object.ts';
 import { poll } from '../../ports/retry.ts';
 import { scrub } from '../fields/sensitive.ts';
+import { firstFew } from '../first-few.ts';
 import { diagnose } from '../health/diagnosis.ts';
 import { whyTerminating } from '../health/readiness.ts';
 import { selectorFor } from '../owner-labels.ts';
@@ -62,7 +63,7 @@ export async function awaitHealth(context: Context, watched: Watched[]): Promise
       }
     }
     if (open.length > 0 && clock.now() - toldAt > tellEveryMs) {
-      context.log.info(describeWait(open.map(({ task }) => task)));
+      context.log.info(describeWait(open));
       toldAt = clock.now();
     }
     return open.length === 0;
@@ -125,6 +126,7 @@ function withoutSecrets({ tasks }: Context, text: string): string {
   return scrub(text, secrets);
 }
 
-function describeWait([first, ...more]: Declaration[]): string {
-  return `Waiting for ${first && nameOf(first.change)}${more.length > 0 ? ` and ${more.length} more` : ''}`;
+function describeWait(watched: Watched[]): string {
+  const names = watched.map(({ task }) => nameOf(task.change));
+  return `Waiting for ${firstFew(names, 1)}`;
 }

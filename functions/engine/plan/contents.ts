@@ -4,6 +4,7 @@ import { listKind } from '../../kubernetes/read.ts';
 import { prunePolicyOf } from '../../model/annotations.ts';
 import { textAt } from '../../model/json.ts';
 import { idOf, keyOf, type LiveObject, nameOf, type ObjectId, typeOf } from '../../model/object.ts';
+import { firstFew } from '../first-few.ts';
 import { ownerOf } from '../owner-labels.ts';
 import { contains, crdType, defines } from '../prerequisites.ts';
 import type { Delete, Removal } from '../task.ts';
@@ -44,12 +45,10 @@ export async function weighContents(
     ({ live: { object } }) => isLeft(object) && !inside.has(object.metadata.uid),
   );
   const needed = owned.flatMap((each) => (each.mustStay ? idOf(each.live.object) : []));
-  const [first, ...more] = new Map(
-    [...kept, ...needed, ...staying.filter((id) => contains(live.object, id))].map((id) => [keyOf(id), id]),
-  ).values();
-  if (first) {
-    const others = more.length > 0 ? ` and ${more.length} more` : '';
-    const warning = `It is not deleted, because it holds what must stay: ${nameOf(first)}${others}. Delete it by hand once it may go.`;
+  const held = [...kept, ...needed, ...staying.filter((id) => contains(live.object, id))];
+  const names = [...new Map(held.map((id) => [keyOf(id), nameOf(id)])).values()];
+  if (names.length > 0) {
+    const warning = `It is not deleted, because it holds what must stay: ${firstFew(names, 1)}. Delete it by hand once it may go.`;
     const { needsApproval: _needsApproval, ...rest } = change;
     return {
       type: 'forget',

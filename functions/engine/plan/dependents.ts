@@ -6,6 +6,7 @@ import type { LiveObject } from '../../model/object.ts';
 import { idOf, keyOf, typeOf } from '../../model/object.ts';
 import type { Change } from '../../model/plan.ts';
 import { remember } from '../../model/remember.ts';
+import { firstFew } from '../first-few.ts';
 import { ownerOf } from '../owner-labels.ts';
 import { crdType } from '../prerequisites.ts';
 import type { Task } from '../task.ts';
@@ -141,6 +142,6 @@ function isMarkedToKeep(object: LiveObject): boolean {
 }
 
 function namesOf(objects: LiveObject[]): string {
-  const names = objects.slice(0, mostNamed).map(({ kind, metadata }) => `${kind}/${metadata.name}`);
-  return names.join(', ') + (objects.length > mostNamed ? ` and ${objects.length - mostNamed} more` : '');
+  const names = objects.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+  return firstFew(names, mostNamed);
 }

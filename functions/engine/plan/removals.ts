@@ -2,6 +2,7 @@ import pMap from 'p-map';
 import { concurrency } from '../../kubernetes/api.ts';
 import { InputError } from '../../model/errors.ts';
 import { keyOf, nameOf } from '../../model/object.ts';
+import { firstFew } from '../first-few.ts';
 import { tierOf } from '../order.ts';
 import type { ObjectProblem } from '../status-errors.ts';
 import type { Removal } from '../task.ts';
@@ -57,11 +58,9 @@ export async function checkEmptiness(planning: Planning, removals: Removal[]): P
     .filter((task) => isOurs(task) && !omits(planning, task.change) && !newOwners.stackOf(task.change, stack.name))
     .map(({ change }) => nameOf(change));
   if (lost.length > 0) {
-    const names =
-      lost.slice(0, mostNamed).join(', ') + (lost.length > mostNamed ? ` and ${lost.length - mostNamed} more` : '');
     const remedy =
       "If you mean that, set allowEmpty: true on the stack's entry in lockstep.yaml, or pass --allow-empty to the CLI.";
-    throw new InputError(`${why}, so all that it holds would be removed: ${names}. ${remedy}`);
+    throw new InputError(`${why}, so all that it holds would be removed: ${firstFew(lost, mostNamed)}. ${remedy}`);
   }
   if (rendering.folderGone && !state?.cluster)
     throw new InputError(`${why}. Correct the path of the stack ${stack.name}.`);

@@ -9,7 +9,7 @@ import { checkCreate, dryRun } from './dry-run.ts';
 import type { Planning } from './request.ts';
 
 /** The object that takes a deleted one's place. */
-export interface Replacement extends Pick<Declared, 'resource' | 'object'> {
+interface Replacement extends Pick<Declared, 'resource' | 'object'> {
   old: LiveObject;
 }
 
