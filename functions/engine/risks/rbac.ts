@@ -68,10 +68,11 @@ function permissionsOf(rule: Json): Permission[] {
 }
 
 function allows(rule: Json, { verb, group, resource, name }: Permission): boolean {
-  const has = (key: string, value: string) =>
-    textsAt(rule, key).some((each) => each === value || (each.endsWith('*') && value.startsWith(each.slice(0, -1))));
+  const has = (key: string, value: string) => textsAt(rule, key).some((each) => each === value || each === '*');
+  // Only a URL can end in a wildcard. A resource such as `pods/*` grants nothing.
+  const isPrefix = (url: string) => url.endsWith('*') && resource.startsWith(url.slice(0, -1));
   if (!has('verbs', verb)) return false;
-  if (group === undefined) return has('nonResourceURLs', resource);
+  if (group === undefined) return has('nonResourceURLs', resource) || textsAt(rule, 'nonResourceURLs').some(isPrefix);
   const names = textsAt(rule, 'resourceNames');
   const coversName = names.length === 0 || (name !== undefined && names.includes(name));
   return has('apiGroups', group) && has('resources', resource) && coversName;
