@@ -2,8 +2,10 @@ import * as z from 'zod';
 import type { FieldRule } from '../config/stacks.ts';
 import { annotationOf } from '../model/annotations.ts';
 import { findFields } from '../model/field-pattern.ts';
+import { groupBy } from '../model/group-by.ts';
 import { leaves, valueAt } from '../model/json.ts';
-import type { KubeObject, Manifest, ObjectId } from '../model/object.ts';
+import { type KubeObject, keyOf, type Manifest, type ObjectId } from '../model/object.ts';
+import type { StackState } from '../store/stack-state.ts';
 import { contentOf } from './fields/content.ts';
 import { quotingFields } from './fields/quoting.ts';
 import { decryptedPatterns, distinctPatterns, Sensitivity } from './fields/sensitive.ts';
@@ -57,6 +59,17 @@ export function secretFieldsAfter(
   const moved = before?.sensitivity.copiesIn(contentOf(after), before.object).filter(({ value }) => !held.has(value));
   const elsewhere = moved?.length ? decryptedPatterns({ object: after, decrypted: moved.map(({ path }) => path) }) : [];
   return distinctPatterns(declared.fieldsIn(after), lasting, elsewhere);
+}
+
+/** By key, what a state knows of secret fields. A pending write counts, because it may have landed. */
+export function recordedSecretFields({
+  objects,
+  pending,
+}: Pick<StackState, 'objects' | 'pending'>): Map<string, string[][] | undefined> {
+  const byKey = [...groupBy([...objects, ...pending], keyOf)];
+  return new Map(
+    byKey.map(([key, records]) => [key, distinctPatterns(...records.map(({ secretFields }) => secretFields))]),
+  );
 }
 
 function leftOn(live: KubeObject): string[][] | undefined {

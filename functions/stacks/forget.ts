@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import { removeOwnerLabels } from '../engine/owner-labels.ts';
+import { recordedSecretFields } from '../engine/secret-fields.ts';
 import { summarizeStatusError } from '../engine/status-errors.ts';
 import { concurrency } from '../kubernetes/api.ts';
 import type { Cluster } from '../kubernetes/cluster.ts';
@@ -10,8 +11,7 @@ import { InputError } from '../model/errors.ts';
 import { matchesWildcard } from '../model/field-pattern.ts';
 import { keyOf, nameOf, type ObjectId } from '../model/object.ts';
 import type { Claim } from '../store/claim.ts';
-import type { StackState } from '../store/stack-state.ts';
-import { newOwnersIn } from '../store/stack-state.ts';
+import { newOwnersIn, type StackState } from '../store/stack-state.ts';
 import type { Store } from '../store/store.ts';
 import { type Person, whenClaimed } from './when-claimed.ts';
 
@@ -65,7 +65,7 @@ async function unlabelAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): 
       .map((resource) => ({ resource, id })),
   );
   const found = await readObjects(cluster, targets);
-  const secretFields = new Map(state.objects.map((entry) => [keyOf(entry), entry.secretFields]));
+  const secretFields = recordedSecretFields(state);
   const unlabel = async ({ resource, id }: (typeof targets)[number]) => {
     const live = found.get(keyOf(id));
     if (!live) return;

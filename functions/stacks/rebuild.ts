@@ -1,6 +1,7 @@
 import type { Stack } from '../config/stacks.ts';
 import { Inventory } from '../engine/inventory.ts';
 import { findLabelled, type Labelled } from '../engine/rebuild.ts';
+import { recordedSecretFields } from '../engine/secret-fields.ts';
 import { Declarations } from '../engine/siblings.ts';
 import { identify, isSameCluster } from '../kubernetes/identity.ts';
 import { InputError } from '../model/errors.ts';
@@ -76,10 +77,11 @@ async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patte
     0,
   );
   const known = new Map(old.objects.map((entry) => [keyOf(entry), entry]));
+  const secretFields = recordedSecretFields(old);
   for (const { live } of ours) {
     const id = idOf(live.object);
-    const { generatedFrom, secretFields } = known.get(keyOf(id)) ?? {};
-    if (matching([id], patterns).length > 0) inventory.record(live, { generatedFrom, secretFields });
+    const remarks = { generatedFrom: known.get(keyOf(id))?.generatedFrom, secretFields: secretFields.get(keyOf(id)) };
+    if (matching([id], patterns).length > 0) inventory.record(live, remarks);
   }
 
   const repository = old.repository ?? ours[0]?.owner.repository;

@@ -1,4 +1,7 @@
 import { expect } from 'vitest';
+import { silentLog } from '../../functions/adapters/log.ts';
+import { Cluster } from '../../functions/kubernetes/cluster.ts';
+import { forgetObjects } from '../../functions/stacks/forget.ts';
 import { configMap, stacksFile, yaml } from '../sandbox/manifests.ts';
 import { commentOn, settings } from '../sandbox/team.ts';
 import { test } from './fixtures.ts';
@@ -55,5 +58,29 @@ test('a value stays masked after its recreated object is forgotten', async ({ te
   await team.land(start);
   recreate(cluster);
   await team.land({ ...entries('a', 'b'), 'a/link.yaml': null });
+  await expectMasked(team, { 'b/link.yaml': link({ dsn: 'plain' }) });
+});
+
+test('a value stays masked after `state forget`, if only a pending write knew of it', async ({
+  team,
+  lockstep,
+  cluster,
+  clock,
+}) => {
+  await team.land(start);
+  await team.land(entries('b'));
+  // As after a crash between the writes and the save.
+  const { store } = lockstep;
+  const state = await store.states.read('a');
+  const pending = state?.objects.map((entry) => ({ ...entry, horizon: 0 }));
+  if (state && pending) await store.states.write('a', { ...state, objects: [], pending });
+
+  await forgetObjects(store, 'a', {
+    patterns: ['*'],
+    dryRun: false,
+    person: { name: 'ada', signal: new AbortController().signal, log: silentLog },
+    connect: () =>
+      new Cluster({ name: 'test', connection: cluster.port.connect({ cluster: 'test' }), clock, log: silentLog }),
+  });
   await expectMasked(team, { 'b/link.yaml': link({ dsn: 'plain' }) });
 });
