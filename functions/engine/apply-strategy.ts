@@ -50,7 +50,7 @@ export function strategyFor(
   { adopting: isForeign = false, displaces }: { adopting?: boolean; displaces?: Path } = {},
 ): ApplyStrategy {
   const managers = managersOf(live);
-  // An object whose managedFields were wiped is as good as new to Lockstep.
+  // If its managedFields were wiped, Lockstep adopts the object again.
   const adopting = isForeign || managers.some(({ name }) => name === 'before-first-apply');
   const ours = managers.filter((manager) => isOurs(manager, adopting));
   const owners = { ours: fieldsOf(ours), theirs: fieldsOf(managers.filter((manager) => !ours.includes(manager))) };

@@ -23,7 +23,7 @@ export function liveDigestOf(declared: Declared, live: KubeObject): string {
   return shortHash(formatJson(without(managed ?? {}, leftToOthers(declared))));
 }
 
-/** True only if neither Git nor the cluster has moved since the last write. Such an object costs no call. */
+/** True only if neither Git nor the cluster has changed since the last write. Such an object costs no call. */
 export function isAsLastWritten(declared: Declared, live: KubeObject, { digests }: InventoryEntry): boolean {
   return (
     digests?.manifest === declared.digest &&

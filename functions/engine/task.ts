@@ -82,12 +82,12 @@ export function changeOf(
   return { group, kind, namespace, name, fields: [], notes: [], warnings: [], ...rest };
 }
 
-/** Being a hook does not lift the protection of data. */
+/** A hook that holds data, or is marked to be kept, has the same protection as any other object. */
 export function isDisposable(declared: Declared): boolean {
   return !holdsData(declared.id) && prunePolicyOf(declared.object) !== 'keep';
 }
 
-/** A hook is made anew for each run, unless that would lose data or set an ignored field again. */
+/** A hook is recreated for each run, unless that would lose data or set an ignored field again. */
 export function isRecreated(declared: Declared): boolean {
   return runsToCompletion(declared.id) || (isDisposable(declared) && declared.ignored.length === 0);
 }

@@ -44,7 +44,7 @@ export async function runStack(workspace: Workspace, stack: Stack, options: RunO
   const checkClock = () => store.clock.now() > stopAt && stop('It ran out of time, and goes on in a new job.');
   const checkPause = async () => {
     const pause = await store.pauseOn(stack.name).catch((error) => {
-      // A pause that does not open, such as a newer CLI's, is a pause all the same.
+      // A pause that cannot be read, such as one from a newer CLI, still counts.
       if (!(error instanceof Damaged || error instanceof TooNew)) throw error;
       stop(error.message);
     });

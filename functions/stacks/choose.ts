@@ -16,7 +16,7 @@ export interface Choice {
   allowEmpty?: boolean;
 }
 
-/** All stacks of a folder, as the flags bend them, and those that were asked for. */
+/** All stacks of a folder, with the flags applied, and those that were asked for. */
 export function chooseStacks(declared: Stack[], choice: Choice): { stacks: Stack[]; chosen: Stack[] } {
   const stacks = declared.map((stack) => ({
     ...stack,

@@ -2,7 +2,7 @@ import { type Stack, stacksFileName } from '../config/stacks.ts';
 import type { Problem } from '../model/errors.ts';
 import type { Workspace } from './workspace.ts';
 
-/** A deployment knows only how far its own stacks are, so it would wait for any other for ever. */
+/** A deployment knows only the progress of its own stacks, so it would wait for any other for ever. */
 export function errorsInDependsOn(workspace: Workspace, name: string): Problem[] {
   const stack = workspace.find(name);
   if (!stack || stack.apply === 'off') return [];

@@ -4,7 +4,7 @@ import { combineRuns, type StackResult } from '../model/run.ts';
 import type { HistoryEntry } from '../store/progress.ts';
 import type { Store } from '../store/store.ts';
 
-/** Gives the entry's start. A run that goes on with an interrupted one is added to the entry that `continues` names. */
+/** Gives the entry's start time. A run that resumes an interrupted one is added to the entry that `continues` names. */
 export async function recordHistory(
   store: Store,
   result: StackResult,

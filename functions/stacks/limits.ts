@@ -5,7 +5,7 @@ import type { NamespaceLimit } from '../engine/plan/request.ts';
 import type { StacksFile } from '../manifests/stacks-file.ts';
 import { neighboursOf, predecessorsOf } from './predecessors.ts';
 
-/** What a pull request's base branch holds one of its stacks to. */
+/** The limits that a pull request's base branch puts on one of its stacks. */
 export interface BaseLimits {
   /** As NAMESPACE/NAME. */
   serviceAccount?: string;
@@ -66,7 +66,7 @@ export function namespaceLimitsOf(
   return set.length > 0 ? set : undefined;
 }
 
-/** The apply will run as someone else than the plan did, so RBAC may still refuse it. */
+/** The apply will use another identity than the plan did, so RBAC may still refuse it. */
 export function warnOfOtherAccount(stack: Stack, base: BaseLimits): string[] {
   const own = serviceAccountOf(stack);
   if (!base.serviceAccount || base.serviceAccount === own) return [];

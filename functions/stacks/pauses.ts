@@ -19,10 +19,10 @@ export function parseUntil(text: string, now: number): string | undefined {
   return until > now ? new Date(until).toISOString() : undefined;
 }
 
-/** Gives the pause that is now in force. It never ends sooner than one that was, because not everyone may resume. */
+/** Gives the pause that is now in force. It never shortens an earlier pause, because not everyone may resume. */
 export async function pauseStack(store: Store, stack: string, asked: Pause): Promise<Pause> {
   const tag = await store.pauses.tagOf(stack);
-  // A pause that does not open has no end that is known.
+  // A pause that cannot be read counts as having no end.
   const pause = tag ? joinPauses((await store.pauses.tryGet(stack)) ?? { ...asked, until: undefined }, asked) : asked;
   if (!(await store.pauses.write(stack, pause, tag))) return pauseStack(store, stack, asked);
   // The stack's job sees the end, and comes back then.
@@ -37,7 +37,7 @@ function joinPauses(stored: Pause, asked: Pause): Pause {
   return { ...later, until: (endOf(stored) > endOf(asked) ? stored : asked).until };
 }
 
-/** No job of the service follows such a pause, so this tells the dashboard. */
+/** The service runs no job after a pause from the CLI, so this requeues the dashboard itself. */
 export async function pauseFromTerminal(store: Store, names: string[], asked: Pause) {
   const write = async (name: string) => ({ name, pause: await pauseStack(store, name, asked) });
   const paused = await pMap(names, write, { concurrency: stacksAtOnce });
@@ -48,7 +48,7 @@ export async function pauseFromTerminal(store: Store, names: string[], asked: Pa
   return paused;
 }
 
-/** A pause that does not open, such as a newer CLI's, is a pause all the same. */
+/** A pause that cannot be read, such as one from a newer CLI, still counts. */
 export function isPaused(store: Store, stack: string): Promise<boolean> {
   return store.pauseOn(stack).then(Boolean, (error) => ifUnopenable(error) ?? true);
 }
@@ -66,8 +66,8 @@ export async function pinOn(store: Store, stack: string) {
 }
 
 /**
- * A resume ends only the pause of a stack that is also pinned, because a rollback that waited for the pause must still
- * happen. So does one that is repeated, or that is older than the last.
+ * If a stack is both paused and pinned, a resume keeps the pin, because a rollback that waited for the pause must still
+ * happen. A resume that is repeated, or is older than the last one, keeps the pin too.
  */
 export async function keepsPin(store: Store, stack: string, askedAt: string): Promise<boolean> {
   const [interventions, isStillPaused] = await Promise.all([store.interventions.read(stack), isPaused(store, stack)]);

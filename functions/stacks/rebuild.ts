@@ -87,7 +87,9 @@ async function recover(workspace: Workspace, stack: Stack, old: Rebuilt, { patte
   const repository = old.repository ?? ours[0]?.owner.repository;
   const warnings =
     unsearched.length > 0
-      ? [`These could not be searched, so their objects may be missing: ${unsearched.join(', ')}.`]
+      ? [
+          `Lockstep could not search these kinds and API groups, so state may lack their objects: ${unsearched.join(', ')}.`,
+        ]
       : [];
   return { state: { owner, repository, cluster: identity, ...inventory.snapshot() }, warnings };
 }
@@ -104,6 +106,6 @@ function chooseOwner(
   const [only, ...more] = idsOf(labelled.filter(isDeclared));
   if (only && more.length === 0) return only;
   throw new InputError(
-    `It is not clear which objects are those of ${stack.name}. Pass --owner with one of these values of the label lockstep.dev/owner: ${idsOf(labelled).join(', ')}.`,
+    `Lockstep cannot tell which objects belong to ${stack.name}. Pass --owner with one of these values of the label lockstep.dev/owner: ${idsOf(labelled).join(', ')}.`,
   );
 }

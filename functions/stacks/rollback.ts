@@ -34,7 +34,8 @@ export async function preparePin(
   // Two people who ask at once must not take the stack two steps back.
   const wanted = to ?? pinInForce(interventions, progress)?.commit;
   const entry = wanted ? appliedAt(wanted, history, stack) : lastHealthy(history, progress);
-  if (!entry?.commit) throw new InputError(`${stack} was healthy at no earlier commit. Name one that it has applied.`);
+  if (!entry?.commit)
+    throw new InputError(`${stack} has no earlier healthy commit. Name a commit that it has applied.`);
   const { commit } = entry;
   if (commit === last.commit)
     throw new InputError(`${commit.slice(0, 7)} is the newest commit that ${stack} has applied. Name an earlier one.`);
@@ -59,7 +60,7 @@ export async function pinStack(store: Store, stack: string, pin: Pin): Promise<v
   await store.schedule.makeDue({ kind: 'stack', stack });
 }
 
-/** A correction of drift is no step in a stack's way from commit to commit, so there is nothing in it to go back to or undo. */
+/** Leaves out corrections of drift. They apply no new commit, so a rollback neither returns to one nor undoes one. */
 async function rolloutsOf(store: Store, stack: string): Promise<HistoryEntry[]> {
   return (await latestRuns(store, [stack], mostRunsSearched)).filter(({ correction }) => !correction);
 }

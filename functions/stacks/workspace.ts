@@ -85,7 +85,7 @@ export class Workspace {
   readonly #options: WorkspaceOptions;
   readonly #byName: Map<string, Stack>;
   readonly #renderings = new Map<string, Promise<Rendering>>();
-  /** The stacks whose rendering rests on what a `lookup` found. */
+  /** The stacks whose rendering depends on what a `lookup` found. */
   readonly #lookedUp = new Set<string>();
   readonly #apis = new Map<string, Promise<ClusterApis>>();
 
@@ -266,7 +266,7 @@ export class Workspace {
     } catch (error) {
       if (!isStatusError(error)) throw error;
       throw new ClusterError(
-        `Cluster ${stack.cluster} did not tell what a chart asks about: ${summarizeStatusError(error, true)}`,
+        `Cluster ${stack.cluster} failed a request that Lockstep made to render a chart: ${summarizeStatusError(error, true)}`,
       );
     } finally {
       if (!connection) cluster.close();

@@ -152,7 +152,7 @@ async function settle(inventory: Inventory, { observedObjects, tasks }: Work, ru
     } else if (observed.found === 'theirs') {
       if (typeOf.get(key) === 'keep') inventory.drop(id);
     } else if (observed.found === 'nothing' || observed.found === 'unowned') {
-      // The uid is gone. The entry still serves where it says that this very manifest was applied: a finished Job is
+      // The uid is gone. The entry is kept where it shows that this very manifest was applied: a finished Job is
       // then not run again, and a refused repair holds nothing else back.
       const type = typeOf.get(key);
       const stillServes = type === 'keep' || type === 'forget' || (observed.declared && type === undefined);

@@ -90,8 +90,8 @@ async function checkVanished(
   if (failure) return { state: 'failed', why: `it failed: ${reasonIn(failure)}` };
   if (find(/^Completed$/)) return { state: 'ready' };
 
-  const why = 'it is gone, and no event that Lockstep may read says that it succeeded. The next run starts it again';
+  const why = 'it is gone, and Lockstep can read no event that says it succeeded. The next run starts it again';
   if (clock.now() - goneAt < newsMs) return { state: 'progressing', why };
-  // Events expire, and a Job that nothing waits for is not run twice on a doubt.
+  // Events expire, so a Job that nothing waits for is taken to have succeeded, and does not run twice.
   return isReliedOn ? { state: 'failed', why } : { state: 'ready' };
 }

@@ -19,7 +19,7 @@ import type { DueHook, Step } from './steps.ts';
 import { awaitGone, awaitHealth } from './wait.ts';
 import { secretFieldsOf, write } from './write.ts';
 
-/** Runs steps, and keeps the inventory true at every moment, so that it may be stopped at any. */
+/** Runs steps, and keeps the inventory up to date, so that the run can stop at any moment. */
 export class Executor {
   readonly attempts: Attempts;
   readonly findings: HealthFindings = { errors: [], unknown: [], suspended: [] };
@@ -98,7 +98,7 @@ export class Executor {
     return save();
   }
 
-  /** The rejection of an unchanged object lets the run go on, and so it must hold back its own dependents. */
+  /** The run goes on after the server rejects an unchanged object, so what depends on that object is skipped here. */
   #skipIfDependencyFailed(task: Declaration): void {
     const { results } = this.attempts;
     const failed = this.#context.order.needs.get(task.declared)?.find((need) => {

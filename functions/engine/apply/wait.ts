@@ -43,7 +43,7 @@ export async function awaitHealth(context: Context, watched: Watched[]): Promise
       const since = inventory.entry(task.change)?.rollout?.since;
       const isLate =
         retries > 0 && goneAt === undefined && clock.now() > (since === undefined ? graceEnd : since + timeoutMs);
-      // A failure is believed the second time, because a controller can be a moment late in clearing the one before.
+      // A failure counts only when it is seen twice, because a controller can be slow to clear an earlier one.
       const isFailed = readiness.state === 'failed' && hasFailed;
       if (readiness.state === 'ready') {
         inventory.remark(task.change, { rollout: undefined });

@@ -29,7 +29,7 @@ const mostConflicts = 8;
 /** For pods to start or to stop. */
 const podsMs = 120_000;
 
-/** Writes an object that is no hook, and records what the cluster confirmed. */
+/** Writes an object that is not a hook, and records what the cluster confirmed. */
 export async function write(context: Context, task: Put | Replace): Promise<Confirmed> {
   const { inventory, healthRules, clock } = context;
   const { declared, change } = task;
@@ -83,7 +83,7 @@ export async function replace(
 ): Promise<Confirmed> {
   const { declared, live } = task;
   const { resource } = declared;
-  // What the plan could not check, or what has changed since, must not cost the old object.
+  // Check again before the delete. The plan may have skipped a check, or the cluster may have changed since.
   const obstacle = await whyNotReplaceable(context.planning, live.object);
   if (obstacle) throw new InputError(`It is not replaced: ${obstacle}`);
   const replacement = replacementFor(declared, live.object, context.planning.owner);

@@ -23,7 +23,7 @@ export function leaveToOthers(
     return extract(live, owners.ours);
   }
   const known = union([owners.ours, owners.theirs]);
-  // What nobody owns may be replaced whole too, for all that is known.
+  // If nobody owns the value, nothing shows how the server merges it, so assume that it is replaced whole.
   const ours = declared !== undefined && (!known || isWhole(known)) ? whole : owners.ours;
   const descend = (
     wanted: Json | undefined,

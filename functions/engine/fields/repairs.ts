@@ -59,7 +59,7 @@ const renumberedPort: Repair = ({ declared, merged }) =>
     return true;
   });
 
-/** Of some fields only one may be set. One that someone else chose stays beside ours, and the pair is refused. */
+/** Some fields exclude each other. One that someone else chose stays beside ours, and the pair is refused. */
 const rivalAlternative: Repair = ({ declared, merged }) =>
   isBuiltIn(idOf(declared)) &&
   anyOf([...pairs(declared.spec, merged.spec)], ({ key, declared: ours, other }) => {

@@ -6,9 +6,9 @@ import { belowItem, belowKey } from './field-set.ts';
 import { counterpart } from './pairs.ts';
 
 /**
- * Of some fields only one may be set, and no schema says which. So where a declared field is missing from a live map, or
- * a word such as a `strategy` changes in it, each field that someone else has put in that map may be what keeps it out.
- * So may their part of a block that Git drops. Gives their paths in `merged`.
+ * Some fields exclude each other, and no schema says which. This gives the paths in `merged` of other managers' fields
+ * that may conflict with the manifest. They are those in a map where Lockstep adds a field or changes a text such as
+ * `strategy`, and those left over from a block that Git drops.
  */
 export function rivalsIn(
   declared: Json | undefined,

@@ -89,7 +89,7 @@ export class Sensitivity {
   /** The fields of `object` that hold one of the secret values of `source`. */
   copiesIn(object: JsonObject, source: JsonObject): { path: Path; value: Json }[] {
     const secrets = new Set(this.secretsOf(source).map(({ value }) => value));
-    return secrets.size === 0 ? [] : leaves(object).filter(({ value }) => isTelling(value) && secrets.has(value));
+    return secrets.size === 0 ? [] : leaves(object).filter(({ value }) => isDistinctive(value) && secrets.has(value));
   }
 
   /** The object with `standIn` in place of each secret value. It shares the rest with the original. */
@@ -110,7 +110,7 @@ export class Sensitivity {
     };
     const masked = versions.map((version) => this.mask(version, tokenFor));
     // The server copies some fields into others, such as serviceAccountName.
-    const isCopy = (value: Json) => isTelling(value) && tokens.has(formatJson(value));
+    const isCopy = (value: Json) => isDistinctive(value) && tokens.has(formatJson(value));
     return masked.map((version) => {
       const copies = tokens.size > 0 ? leaves(version).filter(({ value }) => isCopy(value)) : [];
       const whole = copies.length > 0 ? structuredClone(version) : version;
@@ -138,7 +138,7 @@ export function hideTokensIn(sentence: string): string {
 // Shorter values would blank out ordinary words and numbers.
 const shortestSecret = 6;
 
-function isTelling(value: Json): boolean {
+function isDistinctive(value: Json): boolean {
   return typeof value === 'string' && value.length >= shortestSecret;
 }
 

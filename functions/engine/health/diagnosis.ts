@@ -24,14 +24,14 @@ export async function diagnose(cluster: Cluster, object: LiveObject): Promise<st
   const trouble = pod && troubleOf(pod);
   const cannotCreate = condition(object, 'ReplicaFailure', 'True');
   const recent = await Promise.all([...new Set([pod ?? object, object])].map((each) => eventsOf(cluster, each)));
-  const isTelling = (event: LiveObject) => event.type === 'Warning' || object.kind === 'PersistentVolumeClaim';
+  const isRelevant = (event: LiveObject) => event.type === 'Warning' || object.kind === 'PersistentVolumeClaim';
   return [
     ...(cannotCreate ? [reasonIn(cannotCreate)] : []),
     ...(trouble ? [`Pod ${pod.metadata.name}: ${trouble}`] : []),
     ...new Set(
       recent
         .flat()
-        .filter(isTelling)
+        .filter(isRelevant)
         .slice(0, mostEvents)
         .map((event) => `Event ${reasonIn(event)}`),
     ),

@@ -22,12 +22,12 @@ export function conditionsIn(part: Json | undefined): Finding[] {
 }
 
 const stateField = /^(phase|state|status|health)$|[a-z](Phase|State|Status|Health)$/;
-const notOfNow = /^(desired|previous|target|requested|expected|last(?!Operation|Reconcil|Sync))/;
+const notCurrent = /^(desired|previous|target|requested|expected|last(?!Operation|Reconcil|Sync))/;
 
 /** Fields such as `phase`, `state` and `updateStatus`. */
 export function statesIn(part: Json | undefined): Finding[] {
   return Object.entries(objectAt(part) ?? {}).flatMap(([name, value]) => {
-    if (typeof value !== 'string' || !stateField.test(name) || notOfNow.test(name)) return [];
+    if (typeof value !== 'string' || !stateField.test(name) || notCurrent.test(name)) return [];
     const meaning = meaningOfState(value);
     return meaning ? { name, meaning, why: `its ${name} is ${value}` } : [];
   });

@@ -34,14 +34,14 @@ export function namesGeneration(object: KubeObject): boolean {
 }
 
 /** Such fields tell of the past or repeat the spec. */
-const notOfNow = /history|previous|^last|spec$|template|^atProvider$|^resources$|events/i;
+const notCurrent = /history|previous|^last|spec$|template|^atProvider$|^resources$|events/i;
 
 /** The status, and the maps in it down to two levels, such as one for each parent, listener or component. */
 export function partsOf(status: Json | undefined, depth = 2): Json[] {
   if (Array.isArray(status)) return status.flatMap((item) => partsOf(item, depth));
   if (!isJsonObject(status)) return [];
   const children = Object.entries(status).filter(
-    ([key]) => depth > 0 && !/conditions$/i.test(key) && !notOfNow.test(key),
+    ([key]) => depth > 0 && !/conditions$/i.test(key) && !notCurrent.test(key),
   );
   return [status, ...children.flatMap(([, child]) => partsOf(child, depth - 1))];
 }

@@ -10,7 +10,7 @@ import { fieldsOf, isLockstep, managersOf } from '../fields/managers.ts';
 import { counterpart } from '../fields/pairs.ts';
 import type { ObservedObject } from './observe.ts';
 
-// The server knows programs and not people. A console in a browser goes by the browser's name. `kubectl rollout` only
+// The server records which program wrote a field, and not which person. A console in a browser goes by the browser's name. `kubectl rollout` only
 // restarts, pauses or undoes.
 const toolsOfPeople = /^(kubectl(?!-rollout)(-.+)?|oc|k9s|dashboard|headlamp|Mozilla)$/i;
 

@@ -63,7 +63,7 @@ export class Blockers {
     if (own[0]) return { note: noteOn(editOf(own[0]), 'this change'), tasks };
 
     for (const live of [...rules, ...(await this.#inputsOf(rules, namespace))]) {
-      const edit = await this.#editNextDoor(live);
+      const edit = await this.#siblingEdit(live);
       if (edit && helps(edit)) return { note: noteOn(edit, `the stack ${edit.stack}`), tasks };
     }
     return undefined;
@@ -109,7 +109,7 @@ export class Blockers {
   }
 
   /** What another stack of the same change is about to do to one of its objects. */
-  async #editNextDoor(live: KubeObject): Promise<(Edit & { stack: string }) | undefined> {
+  async #siblingEdit(live: KubeObject): Promise<(Edit & { stack: string }) | undefined> {
     const { siblings, stack: self } = this.#planning;
     const owner = ownerOf(live);
     if (!owner || owner.stack === self.name || !(await siblings.stateOf(owner))) return undefined;

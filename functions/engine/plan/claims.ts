@@ -7,7 +7,7 @@ import type { Owner } from '../owner-labels.ts';
 import type { ObservedObject } from './observe.ts';
 import type { Planning } from './request.ts';
 
-/** Another stack keeps this one from having the object. `movedTo` is no error: only an old commit still declares it. */
+/** Another stack claims the object. `movedTo` is not an error, because only an old commit of this stack declares it. */
 type RivalClaim = { conflict: string } | { movedTo: string };
 
 export async function rivalClaim(
@@ -45,12 +45,12 @@ async function laterMove({ stack, siblings }: Pick<Planning, 'stack' | 'siblings
 
 function ownedElsewhere(owner: Owner, stack: string): string {
   const letGo =
-    'have its owner let go first, with `lockstep state forget` or by removing it with lockstep.dev/prune: keep';
+    'first run `lockstep state forget` in its present stack, or mark it lockstep.dev/prune: keep and remove it there';
   const where = owner.repository ? `of ${owner.repository}` : 'of another state';
   // Most often it is this very stack, planned without its state.
   const sameName =
     owner.stack === stack
-      ? ' If that is this stack, name its state with --state, or run `lockstep state rebuild` if that is lost.'
+      ? ' If that is this stack, name its state with --state. If the state is lost, run `lockstep state rebuild`.'
       : '';
   return `it belongs to the stack ${owner.stack} ${where}.${sameName} To move it here, ${letGo}.`;
 }

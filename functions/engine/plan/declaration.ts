@@ -95,7 +95,7 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
   if (preview.verdict === 'immutable') {
     const culprit = culpritOf(preview.fields, fields);
     if (!mayBeReplaced(declared.object) && !declared.manifest.isPerRevision) {
-      const remedy = `Undo the change, or add the annotation ${replaceAnnotation}: allow to delete the object and create it anew.`;
+      const remedy = `Undo the change, or add the annotation ${replaceAnnotation}: allow to delete the object and create it again.`;
       return {
         problem: problemAt(declared, `${culprit} cannot change once the object exists. ${remedy}`, culprit),
         onlyRepairs,
@@ -134,7 +134,7 @@ async function planDeclaration(planning: Planning, declared: Declared, observed:
 
 function whyCreatedLater(leaving: LiveObject, { goesWith }: ObservedObject): string {
   if (!goesWith) return `${whyTerminating(leaving)} It is created again once it is gone.`;
-  return `${nameOf(idOf(goesWith))} is being deleted, so this is created once that is back.`;
+  return `${nameOf(idOf(goesWith))} is being deleted, so Lockstep creates this object only after that is recreated.`;
 }
 
 function withPreview(task: Declaration, preview: Preview | undefined): Proposal {

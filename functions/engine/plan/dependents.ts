@@ -110,7 +110,9 @@ export async function describeDependents(
       task.change.notes.push(`The garbage collector also deletes what it owns: ${namesOf(taken)}.`);
     }
     if (spared.length > 0)
-      task.change.notes.push(`What it owns stays where that is declared or kept: ${namesOf(spared)}.`);
+      task.change.notes.push(
+        `An object that it owns stays if it is declared or marked to be kept: ${namesOf(spared)}.`,
+      );
   }
 }
 

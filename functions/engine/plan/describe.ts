@@ -62,7 +62,7 @@ const allocatedByJobs = [
   ['spec', 'template', 'metadata', 'labels', '*controller-uid'],
 ];
 
-/** A dry run invents what a real write would allocate. A value that neither Git nor the cluster holds is such a one. */
+/** A dry run invents what a real write would allocate. A value that neither Git nor the cluster holds is shown as unknown. */
 export function withUnknowns(previewed: KubeObject, known: KubeObject[]): KubeObject {
   const patterns = { Service: allocatedByServices, 'Job.batch': allocatedByJobs }[typeOf(previewed)];
   if (!patterns) return previewed;

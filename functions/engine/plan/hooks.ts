@@ -17,7 +17,7 @@ import { isEdited, type ObservedObject } from './observe.ts';
 import { releaseOf } from './releases.ts';
 import type { Planning } from './request.ts';
 
-/** `others` are the proposals for the objects that are no hooks. */
+/** `others` are the proposals for the objects that are not hooks. */
 export async function planHooks(
   planning: Planning,
   all: Map<string, ObservedObject>,
@@ -111,7 +111,7 @@ async function planHook(
     fields: isAsLastRun ? [] : describeChange(observed.earlier?.object, declared.object, observed.sensitivity),
     notes: [
       `${what} It runs because the stack's output changes.`,
-      ...(isAsLastRun ? ['Its own manifest is as before.'] : []),
+      ...(isAsLastRun ? ['Its own manifest has not changed.'] : []),
     ],
   });
   // Calling an object a hook must not be a way to destroy it unseen.

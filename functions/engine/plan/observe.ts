@@ -146,7 +146,7 @@ async function recordsOf({ siblings, state: own, owner: self, appliedRules }: Pl
   return new Map(await Promise.all([...distinct.values()].map(read)));
 }
 
-/** Whether a pull request declares the object otherwise than its base branch does. */
+/** Whether a pull request declares the object differently from its base branch. */
 export function isEdited({ declared, earlier }: ObservedObject): boolean {
   return declared?.digest !== earlier?.digest || !isDeepStrictEqual(declared?.object, earlier?.object);
 }

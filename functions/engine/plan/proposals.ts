@@ -92,12 +92,12 @@ async function whatItNeeds(
   const supplier =
     own?.declared.object ??
     created ??
-    (isNeeded && (await arrivingNextDoor(planning, isNeeded, missingNameIn(statusError))));
+    (isNeeded && (await supplierInSibling(planning, isNeeded, missingNameIn(statusError))));
   return supplier && `it needs ${supplier.kind}/${supplier.metadata.name}, which comes with this change`;
 }
 
 /** A supplier that another stack declares counts if the cluster lacks it, or holds it with another schema. */
-async function arrivingNextDoor(
+async function supplierInSibling(
   { siblings, stack, cluster, discovery }: Planning,
   isNeeded: Prerequisite,
   missingName: string | undefined,

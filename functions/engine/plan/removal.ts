@@ -60,7 +60,10 @@ export async function planRemoval(
   // A pending write may have changed the policy since state recorded it. Where the two differ, the safer one counts.
   const policies = [prunePolicyOf(live.object), ...(entry?.uid === uid && !observed.pending ? [entry.prune] : [])];
   if (policies.includes('keep'))
-    return forget(`It stays, because it is marked with ${pruneAnnotation}: keep or the like.`, { resource, live });
+    return forget(`It stays, because it is marked with ${pruneAnnotation}: keep, or with another tool's equivalent.`, {
+      resource,
+      live,
+    });
   if (holdsData(id) && !policies.every((policy) => policy === 'allow')) {
     return forget(`It stays. To delete a ${id.kind}, first apply it with ${pruneAnnotation}: allow.`, {
       resource,

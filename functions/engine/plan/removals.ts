@@ -45,7 +45,7 @@ export async function planRemovals(
   };
 }
 
-/** A stack that renders nothing is more often a mistake than a wish. Throws if objects would go, and else warns. */
+/** A stack that renders nothing is usually a mistake. Throws if objects would be removed, and otherwise warns. */
 export async function checkEmptiness(planning: Planning, removals: Removal[]): Promise<string[]> {
   const { stack, rendering, siblings, state } = planning;
   if (stack.allowEmpty) return [];

@@ -13,7 +13,7 @@ interface Replacement extends Pick<Declared, 'resource' | 'object'> {
   old: LiveObject;
 }
 
-// Immutability has no code of its own. This only nominates: a dry-run create must then find the new object valid.
+// Immutability has no status code of its own. A match is only a hint, and a dry-run create must then confirm it.
 const immutableWording =
   /immutable|(cannot|can not|may not|must not|can't)( be)? (change|modif|updat|less)|updates to .* are forbidden|only supported for|read-only/i;
 

@@ -35,7 +35,7 @@ function versionsOf(task: Task, observed: ObservedObject): Versions {
   const live = observed.found === 'nothing' ? undefined : observed.live.object;
   if (task.type === 'delete') return { before: live };
   if (!('declared' in task) || task.change.fields.length === 0) return { before: live, after: live };
-  // A hook is made anew for each run, so only what its manifest gains is news.
+  // A hook is recreated for each run, so only what its manifest gains counts as a risk.
   if (task.type === 'hook') return { before: observed.earlier?.object ?? live, after: task.declared.object };
   if (task.change.action === 'create') return { after: task.declared.object };
   return { before: live, after: task.type === 'keep' ? live : task.after };
