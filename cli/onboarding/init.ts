@@ -52,7 +52,9 @@ async function findStacks(folder: string, tools: Tools, options: InitOptions): P
         )
       : undefined;
   const findings = theirs ?? (await proposeForFolders(repository, builds));
-  const all = new Map([...findings.leftOut, ...leftOut].map((each) => [each.path, each]));
+  const reason = 'The file is not UTF-8. Save it as UTF-8, and run init again.';
+  const garbled = [...repository.garbled].map((path) => ({ path, reason }));
+  const all = new Map([...findings.leftOut, ...leftOut, ...garbled].map((each) => [each.path, each]));
   return { ...findings, leftOut: [...all.values()] };
 }
 

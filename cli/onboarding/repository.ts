@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import { limits } from '../../functions/manifests/limits.ts';
 import { itemsOf, toManifests } from '../../functions/manifests/objects.ts';
@@ -25,6 +26,8 @@ export class Repository {
   /** Each comes before those below it. Hidden folders are left out, and so are links, or a folder would come twice. */
   readonly folders = new Map<string, Folder>();
   readonly texts = new Map<string, string>();
+  /** The files that were read and are not UTF-8, so that what they declare may have been missed. */
+  readonly garbled = new Set<string>();
   readonly #readings = new Map<string, Reading>();
   readonly #filesBelow = new Map<string, Promise<string[]>>();
 
@@ -61,7 +64,10 @@ export class Repository {
   async textOf(file: string): Promise<string | undefined> {
     if (this.texts.has(file)) return this.texts.get(file);
     const found = await this.tree.follow(file);
-    return found.type === 'file' ? new TextDecoder().decode(await this.tree.read(found.path)) : undefined;
+    if (found.type !== 'file') return undefined;
+    const bytes = await this.tree.read(found.path);
+    if (!isUtf8(bytes)) this.garbled.add(file);
+    return new TextDecoder().decode(bytes);
   }
 
   async typeOf(path: string): Promise<'file' | 'folder' | 'missing' | 'refused'> {

@@ -299,3 +299,12 @@ test('a cluster Secret in Git that init cannot read leaves the generated stacks 
   });
   expect(stacks['web-a'].unresolved).toEqual([expect.stringContaining('cannot read the cluster in the Secret b,')]);
 });
+
+test('an Application that is not saved as UTF-8 is named as left out', async ({ folder }) => {
+  const { said } = await init(folder, {
+    'argo/shop.yaml': yaml(argo('shop', { path: 'shop' })),
+    'argo/blog.yaml': Buffer.from(`\ufeff${yaml(argo('blog', { path: 'blog' }))}`, 'utf16le'),
+    ...plain('shop', 'blog'),
+  });
+  expect(said).toContain('argo/blog.yaml: The file is not UTF-8.');
+});
