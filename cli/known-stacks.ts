@@ -4,6 +4,9 @@ import { readStacks } from '../functions/manifests/stacks-file.ts';
 import { chooseNames } from '../functions/stacks/choose.ts';
 import type { Store } from '../functions/store/store.ts';
 
+export const nameTheState =
+  "pass --deployment or --state. For lockstep serve, --state is the repository's folder that it prints when it starts, which ends in repositories/ID.";
+
 /** The stacks that have state or an entry. A broken lockstep.yaml must not keep anyone from the state. */
 export async function knownStacks(
   store: Store,

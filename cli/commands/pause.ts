@@ -3,7 +3,7 @@ import { jsonText } from '../../functions/report/json.ts';
 import { time } from '../../functions/report/text.ts';
 import { parseUntil, pauseFromTerminal, untilRemedy } from '../../functions/stacks/pauses.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
-import { knownStacks } from '../known-stacks.ts';
+import { knownStacks, nameTheState } from '../known-stacks.ts';
 import { type Output, personAtTerminal, print } from '../terminal.ts';
 
 /** Needs neither GitHub, nor the cluster, nor the lease. */
@@ -17,9 +17,7 @@ export async function pause(
   const store = await openStore(folder, options);
   // A pause in the wrong place would look like one that works.
   if ((await store.states.names()).length === 0) {
-    throw new InputError(
-      `${store.url} holds no state, so nothing was paused. Name the service with --deployment, or its state with --state.`,
-    );
+    throw new InputError(`${store.url} holds no state, so nothing was paused. To reach the service, ${nameTheState}`);
   }
   const names = await knownStacks(store, folder, pattern);
   const asked = { by: personAtTerminal().name, reason: options.reason, at: new Date().toISOString(), until };

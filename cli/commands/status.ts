@@ -6,7 +6,7 @@ import { namesIn } from '../../functions/store/branch.ts';
 import { type FolderOptions, openStore } from '../../functions/wiring/local.ts';
 import { type LiveSummary, withLive } from '../admin/live.ts';
 import { checkedStacks, statusOf } from '../admin/status.ts';
-import { knownStacks } from '../known-stacks.ts';
+import { knownStacks, nameTheState } from '../known-stacks.ts';
 import { describeSource, indented, runDocument } from '../run-output.ts';
 import { type Output, print, progressLog } from '../terminal.ts';
 
@@ -20,7 +20,7 @@ export async function status(folder: string, options: FolderOptions & Output & {
     checkedStacks(store),
   ]);
   if (!branch && stored.length === 0)
-    throw new InputError(`${store.url} holds no state yet. If that is the wrong place, pass --deployment or --state.`);
+    throw new InputError(`${store.url} holds no state yet. If that is the wrong place, ${nameTheState}`);
   // A stack that waits for its first apply has no state.
   const merged = branch?.pushes.flatMap(namesIn);
   const names = (await knownStacks(store, folder, options.stack, merged)).sort();
