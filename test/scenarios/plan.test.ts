@@ -89,3 +89,10 @@ test('a shared base plans every stack that uses it, and a removed entry warns an
   await team.merge(removal);
   expect(await team.dataOf('apart')).toEqual({ v: '1' });
 });
+
+test('the namespace that a new stack asks for is a change of its own pull request', async ({ team }) => {
+  const entry = { name: 'blog', namespace: 'blog', createNamespace: true };
+  const pull = await team.open({ 'lockstep.yaml': stacksFile('shop', entry), ...settings('blog', { v: '1' }) });
+  expect(commentOn(pull)).toContain('Lockstep: 2 to create in 1 stack');
+  expect(commentOn(pull)).not.toMatch(/earlier merges/i);
+});

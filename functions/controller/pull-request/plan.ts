@@ -89,7 +89,7 @@ async function planBetween(context: Context, before: Revision, after: Revision) 
   };
   const baseline = async (stack: Stack) => {
     const was = base.find(stack.name);
-    if (was?.cluster !== stack.cluster) return { stack, manifests: [] };
+    if (was?.cluster !== stack.cluster) return { stack: { ...stack, createNamespace: undefined }, manifests: [] };
     return { stack: { ...was, sensitive: stack.sensitive }, manifests: (await base.render(was)).manifests };
   };
 
