@@ -58,6 +58,12 @@ async function unlabelAll(cluster: Cluster, { state }: Claim, ids: ObjectId[]): 
       `This state belongs to another cluster, at ${state.cluster.server}. Name it with --context, or pass --state-only if it is gone.`,
     );
   }
+  const unreadable = ids.find((id) => discovery.brokenGroups.has(id.group) && discovery.versionsOf(id).length === 0);
+  if (unreadable) {
+    throw new InputError(
+      `${nameOf(unreadable)} would keep its owner labels, because the API ${unreadable.group} does not answer. Repair its APIService, or pass --state-only.`,
+    );
+  }
   const targets = ids.flatMap((id) =>
     discovery
       .versionsOf(id)

@@ -1,4 +1,4 @@
-import { expect, onTestFinished } from 'vitest';
+import { expect } from 'vitest';
 import {
   configMap,
   deployment,
@@ -9,6 +9,7 @@ import {
   widgetDefinition,
   yaml,
 } from '../../sandbox/manifests.ts';
+import { breakApi } from '../broken-api.ts';
 import { test } from './stack.ts';
 
 const main = 'spec.template.spec.containers[main]';
@@ -210,13 +211,7 @@ test("a CRD that gains a version, and then loses the old one, breaks nothing, an
 });
 
 test('a broken aggregated API fails only the stacks that use it', async ({ stack, cluster, group }) => {
-  const path = '/apis/apiregistration.k8s.io/v1/apiservices';
-  const backend = { service: { namespace: cluster.namespace, name: 'missing' }, insecureSkipTLSVerify: true };
-  await cluster.must('POST', path, {
-    metadata: { name: `v1.${group}` },
-    spec: { group, version: 'v1', groupPriorityMinimum: 10, versionPriority: 10, ...backend },
-  });
-  onTestFinished(() => cluster.request('DELETE', `${path}/v1.${group}`));
+  await breakApi(cluster, group);
   await stack.declare(widget(group, {}));
   await expect.poll(async () => (await stack.plan()).errors.join()).toContain(`the API ${group} does not answer`);
 

@@ -1,5 +1,6 @@
 import { describe, expect } from 'vitest';
 import { configMap, deployment, secret, yaml } from '../../sandbox/manifests.ts';
+import { breakApi } from '../broken-api.ts';
 import { actionsOf, namesOf, test } from './project.ts';
 
 const owner = 'lockstep.dev/owner';
@@ -131,4 +132,17 @@ test('a forget that is refused keeps the entry, and quotes no Secret', async ({ 
 
   expect(stderr).toMatch(/Secret\/.*\/login: webhook .* denied it\. .* withheld/);
   expect([status, namesOf((await project.state()).objects)]).toEqual([1, ['login']]);
+});
+
+test('an object whose API does not answer is not forgotten with its owner labels on', async ({ project, cluster }) => {
+  const group = `${cluster.namespace}.example.com`;
+  const state = await applied(project, 'one');
+  await project.writeState({ ...state, objects: [{ ...state.objects[0], group, kind: 'Widget' }] });
+  await breakApi(cluster, group);
+  await expect.poll(async () => (await project.json('plan')).errors[0]?.message).toContain('does not answer');
+
+  const { status, stderr } = await project.run('state', 'forget', 'Widget*');
+
+  expect(stderr).toContain(`would keep its owner labels, because the API ${group} does not answer`);
+  expect([status, namesOf((await project.state()).objects)]).toEqual([1, ['one']]);
 });
