@@ -16,11 +16,24 @@ export function digestOf(object: JsonObject, sensitivity: Sensitivity, skipped: 
 
 /** An outside edit of a field that Lockstep manages changes its value or its owner, and so this digest. */
 export function liveDigestOf(declared: Declared, live: KubeObject): string {
+  // The server always writes keys in one order.
+  return shortHash(formatJson(managedPartOf(declared, live)));
+}
+
+function managedPartOf(declared: Declared, live: KubeObject): JsonObject {
   const ours = fieldsOf(managersOf(live).filter(isLockstep));
   // Masked first, because a pattern may pick a list's item by a position that the extract does not keep.
   const managed = ours && objectAt(extract(declared.sensitivity.mask(live), ours, null));
-  // The server always writes keys in one order.
-  return shortHash(formatJson(without(managed ?? {}, leftToOthers(declared))));
+  return without(managed ?? {}, leftToOthers(declared));
+}
+
+/** Whether someone has changed a field of the pod template that Lockstep manages, as `kubectl rollout undo` does. */
+export function isTemplateChanged(declared: Declared, before: KubeObject, after: KubeObject): boolean {
+  const templateOf = (live: KubeObject) => valueAt(managedPartOf(declared, live), 'spec', 'template');
+  return (
+    before.metadata.generation !== after.metadata.generation &&
+    !isDeepStrictEqual(templateOf(before), templateOf(after))
+  );
 }
 
 /** True only if neither Git nor the cluster has changed since the last write. Such an object costs no call. */

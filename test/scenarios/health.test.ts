@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { loadCel, loadLua } from '../../functions/scripting/load.ts';
-import { configMap, secret, stacksFile, widget, widgetDefinition, yaml } from '../sandbox/manifests.ts';
-import { checkOn, commentOn, sectionOf, settings } from '../sandbox/team.ts';
+import { configMap, deployment, secret, stacksFile, widget, widgetDefinition, yaml } from '../sandbox/manifests.ts';
+import { checkOn, commentOn, sectionOf, settings, web } from '../sandbox/team.ts';
 import { test as base, minute } from './fixtures.ts';
 
 // The virtual clock does not wait for the disk.
@@ -130,4 +130,17 @@ test('a bad script fails the plan, and a change of only a script applies the sta
   expect(commentOn(await team.open(script('return {')))).toMatch(/health.lua:1[\s\S]*not valid Lua/);
   await team.land(script('return { status = "Healthy" }'));
   expect(await stage.hasGoneOn()).toEqual(wentOn);
+});
+
+base('pods that someone else has put in place do not make a rollout healthy', async ({ cluster, lockstep, team }) => {
+  const stacks = stacksFile('shop', 'trial', { name: 'live', dependsOn: ['trial'] });
+  await team.land({ 'lockstep.yaml': stacks, ...web('trial', { image: 'web:1' }), ...settings('live', { v: '1' }) });
+  const pull = await team.open({ ...web('trial', { image: 'web:crash' }), ...settings('live', { v: '2' }) });
+  await pull.merge();
+  await lockstep.pass(2000);
+  const path = '/apis/apps/v1/namespaces/shop/deployments/trial';
+  cluster.must('PATCH', `${path}?fieldManager=kubectl`, deployment('trial', { image: 'web:1' }));
+  await lockstep.settle();
+  expect(commentOn(pull)).toContain('someone changed its pod template during the rollout');
+  expect(await team.dataOf('live')).toEqual({ v: '1' });
 });

@@ -19,6 +19,8 @@ export interface Watched {
   last: LiveObject;
   /** When it was found gone. */
   goneAt?: number;
+  /** Someone has given it other pods meanwhile, so its health says nothing of those that Git declares. */
+  isChanged?: boolean;
   /** Later writes rely on it, so it must be known to have succeeded. */
   isReliedOn: boolean;
 }
@@ -41,6 +43,7 @@ export async function checkHealth(
 ): Promise<Readiness> {
   const { task, last } = watched;
   if (watched.goneAt !== undefined) return checkVanished(context, watched, watched.goneAt);
+  if (watched.isChanged) return { state: 'failed', why: 'someone changed its pod template during the rollout' };
   // No rule cuts a hook short, because what follows may delete it.
   if (task.type === 'hook')
     return textAt(last, 'status', 'phase') === 'Running' ? progressing('it has not finished') : readinessOf(last);

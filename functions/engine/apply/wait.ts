@@ -3,6 +3,7 @@ import type { Problem } from '../../model/errors.ts';
 import type { Json } from '../../model/json.ts';
 import { keyOf, type LiveObject, nameOf } from '../../model/object.ts';
 import { poll } from '../../ports/retry.ts';
+import { isTemplateChanged } from '../digests.ts';
 import { scrub } from '../fields/sensitive.ts';
 import { firstFew } from '../first-few.ts';
 import { diagnose } from '../health/diagnosis.ts';
@@ -76,9 +77,8 @@ async function readAgain<T extends Watched>({ planning, clock }: Context, watche
   const found = await readObjects(planning.cluster, refs, selectorFor(planning.owner.id));
   return watched.map((each) => {
     const now = found.get(each.task.declared.key)?.object;
-    return now?.metadata.uid === each.last.metadata.uid
-      ? { ...each, last: now }
-      : { ...each, goneAt: each.goneAt ?? clock.now() };
+    if (now?.metadata.uid !== each.last.metadata.uid) return { ...each, goneAt: each.goneAt ?? clock.now() };
+    return { ...each, last: now, isChanged: each.isChanged || isTemplateChanged(each.task.declared, each.last, now) };
   });
 }
 
