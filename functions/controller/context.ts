@@ -19,6 +19,8 @@ export interface JobAttempt {
   failures: number;
   /** An earlier attempt failed or died, perhaps between saving and reporting. A requeue resets `failures`, but not this. */
   isRepeat: boolean;
+  /** Since when this work has been waiting, through all its attempts. */
+  since: number;
   /** When the next attempt is due if this one fails. */
   retryAt: number;
   /** When the webhook or the resync that led to this job came. */

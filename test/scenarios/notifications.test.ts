@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { kill, once } from '../memory/faults.ts';
+import { fail, kill, on, once } from '../memory/faults.ts';
 import { stacksFile } from '../sandbox/manifests.ts';
 import { settings, web } from '../sandbox/team.ts';
 import { test as base } from './fixtures.ts';
@@ -172,4 +172,12 @@ test('an apply that is announced again after a crash keeps its id, whatever was 
   await lockstep.runFor({ minutes: 20 });
   const ids = lockstep.notifier.take('team').map(({ id }) => id);
   expect(ids).toEqual([ids[0], ids[0]]);
+});
+
+test("a stack's first apply is told although an outage delays the news by hours", async ({ lockstep, team, told }) => {
+  lockstep.rule = on('blobs put outbox/', fail);
+  await team.land({ 'lockstep.yaml': stacksFile('shop', 'shop'), ...settings('shop', { v: '1' }) });
+  lockstep.rule = undefined;
+  await lockstep.resync({ afterMinutes: 120 });
+  expect(told()).toEqual(['shop on staging: applied']);
 });

@@ -32,7 +32,7 @@ export async function announcingStack(
     const [progress = {}, branch] = await Promise.all([store.progress.read(stack), store.branch.read()]);
     const cluster = targetOf(branch, stack)?.stacks.find(({ name }) => name === stack)?.cluster;
     if (!cluster) return;
-    const compare = newsOfProgress({ stack, cluster }, progress, store.clock.now());
+    const compare = newsOfProgress({ stack, cluster }, progress, attempt.since);
     await announce(context, branch, [{ stack, cluster, compare }]);
   }
   // The last attempt may have died before it got to the end, and so may this one.

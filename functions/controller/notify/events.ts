@@ -37,15 +37,15 @@ interface LatestRun extends PushRef {
 /** A stack that was applied before notifications were turned on must not announce that when its job next runs. */
 const staleAfterMs = 3600_000;
 
-/** What a stack's progress holds that the receivers do not know yet. */
-export function newsOfProgress(subject: Subject, progress: StackProgress, now: number): Comparison {
+/** What a stack's progress holds that the receivers do not know yet. The stack's job has been due since `dueSince`. */
+export function newsOfProgress(subject: Subject, progress: StackProgress, dueSince: number): Comparison {
   const { last, beforeNext, next } = progress;
   const latest = latestRunOf(progress);
   return (before) => {
     const hasEnded = latest && latest.run.status !== 'applying' && latest.run.status !== 'interrupted';
     const run = hasEnded ? `${latest.sequence} ${latest.run.status} ${latest.run.finishedAt}` : before.run;
     const ended = hasEnded && run !== before.run ? latest : undefined;
-    const isOld = !before.run && Date.parse(ended?.run.finishedAt ?? '') < now - staleAfterMs;
+    const isOld = !before.run && Date.parse(ended?.run.finishedAt ?? '') < dueSince - staleAfterMs;
     const isFine = ended && isFinished(ended.run);
 
     const holds = [beforeNext, next].flatMap((held) => {

@@ -65,7 +65,7 @@ export async function runJob(services: Services, body: string, limit: Limit): Pr
   const { enqueue, requeue } = jobQueue(queue, store, { ...origin, hops: origin.hops + 1 });
   const revisions = new Revisions({ ...services, settings, repo, store, log });
   const isRepeat = entries.some(({ failures }) => failures > 0);
-  const attempt = { failures, isRepeat, retryAt, receivedAt: origin.receivedAt };
+  const attempt = { failures, isRepeat, since, retryAt, receivedAt: origin.receivedAt };
   const count = (cause: unknown) => countFailure(log, 'Job', cause, { failures: failures + 1 });
 
   const followUp = await reconcile(
