@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { delay } from '../memory/faults.ts';
+import { delay, on, refuse } from '../memory/faults.ts';
 import { configMap, job, yaml } from '../sandbox/manifests.ts';
 import { checkOn, commentOn, sectionOf, settings, web } from '../sandbox/team.ts';
 import { entries, live, test } from './controls.ts';
@@ -225,4 +225,24 @@ test('a rollback that a pause has stopped is reported as paused', async ({ locks
   await team.say(pull, '/lockstep pause');
   await lockstep.runFor({ minutes: 3 });
   expect([await team.dataOf('live'), commentOn(pull)]).toEqual([{ v: 'bad' }, expect.stringContaining('Paused in 1')]);
+});
+
+test('a revert of a commit that only waited does not bring back what was rolled back', async ({ team }) => {
+  await team.push({ ...entries([live]), ...settings('live', { v: '1' }) });
+  const pull = await team.land(settings('live', { v: 'bad' }));
+  await team.push({ ...entries([{ ...live, apply: 'manual' }]), ...settings('live', { v: 'waiting' }) });
+  await team.say(pull, '/lockstep rollback live');
+  await team.push({ ...entries([live]), ...settings('live', { v: 'bad' }) });
+  expect(await team.dataOf('live')).toEqual({ v: '1' });
+});
+
+test('a rollback that has failed and is then paused says that it is paused', async ({ lockstep, team }) => {
+  await team.push({ ...entries([live]), ...settings('live', { v: '1' }) });
+  const pull = await team.land(settings('live', { v: 'bad' }));
+  lockstep.rule = on('cluster write', refuse(403));
+  await team.say(pull, '/lockstep rollback');
+  expect(commentOn(pull)).toContain('Lockstep: Rollback failed');
+  await team.say(pull, '/lockstep pause');
+  await lockstep.runFor({ minutes: 2 });
+  expect(commentOn(pull)).toContain('Lockstep: Paused');
 });

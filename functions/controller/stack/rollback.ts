@@ -12,16 +12,21 @@ import type { StoredStack } from './stored.ts';
 
 /** A commit can touch a stack and leave its objects as they were. To apply it would only bring back what was rolled back. */
 export async function isAsRolledBack(
-  { revisions }: Using<'revisions'>,
+  { store, revisions }: Using<'store' | 'revisions'>,
   { over }: Pin,
   { workspace, stack }: { workspace: Workspace; stack: Stack },
 ): Promise<boolean> {
-  const before = (await revisions.find(over.commit))?.workspace;
-  const was = before?.find(stack.name);
-  if (!before || was?.cluster !== stack.cluster || was.namespace !== stack.namespace) return false;
-  const [old, current] = await Promise.all([before.render(was), workspace.render(stack)]);
-  // What does not render cannot be applied either, so the pin stays.
-  return current.errors.length > 0 || isDeepStrictEqual(objectsOf(old), objectsOf(current));
+  // The pin may also hold commits that were still waiting, and a revert of those brings back the one that was undone.
+  const undone = (await store.progress.read(stack.name))?.last ?? over;
+  for (const commit of new Set([over.commit, undone.commit])) {
+    const before = (await revisions.find(commit))?.workspace;
+    const was = before?.find(stack.name);
+    if (!before || was?.cluster !== stack.cluster || was.namespace !== stack.namespace) continue;
+    const [old, current] = await Promise.all([before.render(was), workspace.render(stack)]);
+    // What does not render cannot be applied either, so the pin stays.
+    if (current.errors.length > 0 || isDeepStrictEqual(objectsOf(old), objectsOf(current))) return true;
+  }
+  return false;
 }
 
 /** The pin, if the stack has yet to reach its commit or must be read there again. */

@@ -31,9 +31,8 @@ export function statusAt(
     const errors = pin.isAutomatic ? [...last.run.errors, ...run.errors] : run.errors;
     const target = { sequence: last.sequence, commit: last.commit };
     if (covers({ after: Math.max(last.after, pin.sequence), upTo })) {
-      const isUnderWay = run.status === 'applying' || run.status === 'interrupted';
       const stop = [beforeNext, newest].find((held) => held?.hold.status === 'paused' || held?.hold.status === 'off');
-      if (isUnderWay && stop) return { ...stack, ...stop.hold, target };
+      if (stop && run.status !== 'applied' && run.status !== 'held') return { ...stack, ...stop.hold, target };
       return { ...stack, status: 'pinned', pin, run: { ...run, errors }, retryAt, target };
     }
   }
