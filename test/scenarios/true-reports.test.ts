@@ -207,3 +207,17 @@ test('a pull request that is linked to its commit during the rollout is told how
   await lockstep.runFor({ minutes: 3 });
   expect(commentOn(pull)).toContain('Applied and healthy');
 });
+
+test('a job that follows a dead one reports again on every merge that waits, however many', async ({
+  lockstep,
+  team,
+}) => {
+  const commits = [await team.push({ ...shop('0'), ...entries({ name: 'shop', apply: 'manual' }) })];
+  for (let v = 1; v <= 11; v++) commits.push(await team.push(settings('shop', { v: String(v) })));
+  await lockstep.runFor({ minutes: 5 });
+  lockstep.calls.length = 0;
+  await lockstep.store.schedule.add({ kind: 'stack', stack: 'shop' }, { at: 0, since: 0, failures: 1 });
+  await lockstep.resync();
+  const reported = lockstep.calls.flatMap((call) => /^commit job: blobs get commits\/(\w+)/.exec(call)?.[1] ?? []);
+  expect(new Set(reported)).toEqual(new Set(commits));
+});

@@ -9,7 +9,6 @@ import { reportsOf, statusAt } from './status.ts';
 
 const mostRunsKept = 20;
 const mostSupersededKept = 100;
-const mostReportsRepeated = 10;
 
 /** Records how far one stack has come, and requeues each report that this changes. */
 export class ProgressRecord {
@@ -118,12 +117,12 @@ export class ProgressRecord {
     await this.hold([{ sequence: newest.sequence, commit: newest.commit, hold: { status: 'failed', run, retryAt } }]);
   }
 
-  /** The last attempt may have died between saving and reporting, so this requeues the recent reports. */
+  /** The last attempt may have died between saving and reporting, so this requeues each report that it may have changed. */
   async reportAgain(): Promise<void> {
     const { last, finished } = this.current;
     const reportedUpTo = Math.min(last?.after ?? 0, finished?.sequence ?? 0);
     const pushes = await this.#readPushes();
-    await this.#report(pushes.filter(({ sequence }) => sequence > reportedUpTo).slice(-mostReportsRepeated));
+    await this.#report(pushes.filter(({ sequence }) => sequence > reportedUpTo));
   }
 
   /** Fails if another worker has saved since this one read. */
