@@ -88,6 +88,7 @@ export const branchCodec = new Codec({
     'pushes.sequence': 'serial',
     dispatched: 'announced',
   },
+  parsesOnce: true,
   remedy: 'Delete it. Every stack is then applied at the tip.',
 });
 

@@ -13,8 +13,15 @@ export interface CodecOptions<Content> {
   migrations?: Migration[];
   /** Fields that are stored under another name than the code gives them, such as `'pushes.sequence': 'serial'`. */
   storedAs?: Record<string, string>;
+  /** For a large document that is read far more often than it changes. Its readers then share one copy, which none may change. */
+  parsesOnce?: true;
   /** What to do about a damaged document. */
   remedy: string;
+}
+
+interface Parsed<Content> {
+  content: Content;
+  storedVersion: number;
 }
 
 export class Damaged extends InputError {
@@ -32,6 +39,7 @@ export class Codec<Content extends object, Written extends object = Content> {
   readonly version: number;
   readonly #options: CodecOptions<Content>;
   readonly #names: StoredNames;
+  #last: { text: string; parsed: Parsed<Content> } | undefined;
 
   constructor(options: CodecOptions<Content>) {
     this.#options = options;
@@ -43,7 +51,13 @@ export class Codec<Content extends object, Written extends object = Content> {
     return `${formatJson({ version: this.version, ...this.#names.toStored(content) })}\n`;
   }
 
-  read(text: string, file: string): { content: Content; storedVersion: number } {
+  read(text: string, file: string): Parsed<Content> {
+    if (!this.#options.parsesOnce) return this.#parse(text, file);
+    if (this.#last?.text !== text) this.#last = { text, parsed: this.#parse(text, file) };
+    return this.#last.parsed;
+  }
+
+  #parse(text: string, file: string): Parsed<Content> {
     const { schema, migrations = [], remedy } = this.#options;
     const damaged = (why: string) => new Damaged({ file, message: `The document is damaged: ${why}. ${remedy}` });
 

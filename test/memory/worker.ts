@@ -18,8 +18,6 @@ export interface Call {
 export type Fault = (call: Call) => Promise<Loose>;
 export type Rule = (call: Call) => Fault | undefined;
 
-const never = new Promise<never>(() => {});
-
 /** One invocation of a function. Each of its calls takes a moment, and may meet a fault. */
 export class Worker {
   readonly job: string;
@@ -79,7 +77,8 @@ export class Worker {
 
   async #whileAlive(): Promise<void> {
     if (this.#frozenUntil > this.clock.now()) await this.clock.sleep(this.#frozenUntil - this.clock.now());
-    if (this.ended.signal.aborted) await never;
+    // A promise that all workers shared would keep every dead one in memory.
+    if (this.ended.signal.aborted) await new Promise(() => {});
   }
 
   #watch<Port extends object>(port: Call['port'], target: Port): Port {
