@@ -212,7 +212,7 @@ test('a job that follows a dead one reports again on every merge that waits, how
   lockstep,
   team,
 }) => {
-  const commits = [await team.push({ ...shop('0'), ...entries({ name: 'shop', apply: 'manual' }) })];
+  const commits = [await team.push({ ...shop('0'), ...entries({ name: 'shop', apply: 'off' }) })];
   for (let v = 1; v <= 11; v++) commits.push(await team.push(settings('shop', { v: String(v) })));
   await lockstep.runFor({ minutes: 5 });
   lockstep.calls.length = 0;
