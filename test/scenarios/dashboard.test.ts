@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import { timings } from '../../functions/config/timings.ts';
 import { pauseFromTerminal } from '../../functions/stacks/pauses.ts';
 import { stacksFile } from '../sandbox/manifests.ts';
 import { dashboardIn, settings, web } from '../sandbox/team.ts';
@@ -183,4 +184,19 @@ test('a merge to many stacks takes few updates, and the last one is complete', a
   expect(dashboardIn(repo).body).toContain('| `staging` | 60 | 60 | 0 | 0 | 0 | 0 |');
   expect(dashboardIn(repo).body.match(/`app-\d+:1.0`/g)).toHaveLength(60);
   expect(lockstep.calls.filter((call) => call.endsWith('upsertIssue')).length).toBeLessThan(10);
+});
+
+test('what a worker with a fast clock has read does not pass for newer than the next apply', async ({
+  lockstep,
+  team,
+  dashboard,
+}) => {
+  await team.push({ ...entries('shop'), ...web('shop', { image: 'web:1' }) });
+  await lockstep.pass(10_000);
+  await lockstep.store.schedule.makeDue({ kind: 'drift', cluster: 'staging' });
+  lockstep.skewMs = () => timings.clockSkew;
+  await lockstep.resync();
+  lockstep.skewMs = () => 0;
+  await team.push(web('shop', { image: 'web:2' }));
+  expect(dashboard.row('shop')).toContain('`web:2`');
 });

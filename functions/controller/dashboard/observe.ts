@@ -56,11 +56,7 @@ export async function observeDashboard(
   const outdated = recorded.filter(
     (one) => (latestRun(one.progress)?.finishedAt ?? '') > (readingOf(one)?.seenAt ?? ''),
   );
-  const { readings, isCutShort } = await readClusters(
-    context,
-    workspace,
-    outdated.map(({ stack }) => stack),
-  );
+  const { readings, isCutShort } = await readClusters(context, workspace, outdated);
   for (const reading of readings) own.set(reading.name, reading);
 
   const tip = branch.pushes.at(-1);

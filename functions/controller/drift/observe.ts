@@ -17,6 +17,7 @@ import type { LiveStack } from '../../store/live.ts';
 import { appliedPush } from '../../store/progress.ts';
 import type { Using } from '../context.ts';
 import { planInTime } from '../planning.ts';
+import { seenAtFor } from '../stack/current.ts';
 import { fightsIn } from './fights.ts';
 import { askGates } from './holds.ts';
 
@@ -106,7 +107,7 @@ async function chooseCorrections(
 
 async function observeAt(context: Context, tip: Tip, workspace: Workspace, stacks: Stack[]) {
   const { clock, schedule } = context.store;
-  const seenAt = new Date(clock.now()).toISOString();
+  const seenAt = seenAtFor(clock.now());
   const seen = new Map<string, { live: Live; additions: TouchedField[]; correctable: Change[] }>();
   const inspect: PlanOptions['inspect'] = async (work, rules) => {
     const { stack } = work.planning;

@@ -1,3 +1,4 @@
+import { timings } from '../../config/timings.ts';
 import type { Pause } from '../../model/plan.ts';
 import type { PushRef, Run, SeenHealth, StackStatus } from '../../model/run.ts';
 import type { StackProgress } from '../../store/progress.ts';
@@ -23,4 +24,13 @@ export function latestHealth(run: Run | undefined, live: SeenHealth | undefined)
   const ranAt = run?.finishedAt ?? run?.startedAt ?? '';
   if (live && live.seenAt >= ranAt) return { health: live.health, seenAt: live.seenAt, reason: live.reason };
   return run && { health: run.health, seenAt: ranAt };
+}
+
+/**
+ * The time to record for a read of the cluster that starts now. Workers' clocks differ, and the read must not pass for
+ * newer than a run that ends after it. `known` is a run that has ended before it.
+ */
+export function seenAtFor(now: number, known?: Run): string {
+  const endedAt = known?.finishedAt ? Date.parse(known.finishedAt) : 0;
+  return new Date(Math.max(now - timings.clockSkew, endedAt)).toISOString();
 }
