@@ -95,7 +95,7 @@ export async function applyCommit(
     resumedAt: stored.interventions?.resumed?.at,
     retryAt: needsRetry ? new Date(attempt.retryAt).toISOString() : undefined,
   });
-  if (handovers) await followHandovers(context, stack.name, { ...handovers, run });
+  if (handovers) await followHandovers(context, stack.name, { ...handovers, run, needsRetry });
   const facts = { commit, status, health, errors: errors.length, ...run.applied };
   if (needsRetry) log.error('Run ended', { ...facts, error: errors.map(describeProblem)[0] });
   else log.info('Run ended', facts);

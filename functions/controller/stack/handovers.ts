@@ -13,12 +13,14 @@ import type { Using } from '../context.ts';
 export async function followHandovers(
   { store, attempt, requeue }: Using<'store' | 'attempt' | 'requeue'>,
   stack: string,
-  { before, after, run }: { before: string[]; after: string[]; run: Run },
+  { before, after, run, needsRetry }: { before: string[]; after: string[]; run: Run; needsRetry: boolean },
 ): Promise<void> {
   if (after.length > 0) await store.handovers.write(stack, { to: after });
   else if (before.length > 0 || attempt.isRepeat) await store.handovers.delete(stack);
   // A late write of this stack may have taken the object back, so the new owner must look again.
-  const newOwners = run.applied.forget || attempt.isRepeat ? after : [];
+  const mayHaveTakenBack = run.applied.forget || attempt.isRepeat;
+  // A new owner requeues this stack in turn. If each failed run asked it again, the two would never rest.
+  const newOwners = after.filter((name) => (needsRetry ? !before.includes(name) : mayHaveTakenBack));
   const oldOwners = isFinished(run) ? await oldOwnersOf(store, (name) => name === stack) : [];
   await requeue(stackKeys([...newOwners, ...oldOwners]));
 }

@@ -17,6 +17,8 @@ import { judgeCluster, judgeStacks } from './outcome.ts';
 import { judgeFinalReports, judgeReport } from './reports.ts';
 import { type Job, Timeline } from './timeline.ts';
 
+/** Far more than any history has needed between two things that people do. */
+const mostCallsInARow = 30_000;
 const programmingError = /Cannot read properties|is not a function|is not iterable|is recorded before|is damaged/;
 const secretValue = RegExp(`${plantedSecret}|${Buffer.from(plantedSecret).toString('base64')}`);
 
@@ -31,6 +33,7 @@ export class Judge {
   readonly #touchedByHand = new Set<string>();
   /** Whose call is reaching its port just now. */
   #job: Job | undefined;
+  #callsSinceEvent = 0;
 
   constructor(world: World, tell: (text: string) => void) {
     const timeline = new Timeline(world);
@@ -60,6 +63,7 @@ export class Judge {
     world.cluster.onRequest = (request, user) => this.#note(judgeRequest(this.evidence, this.#job, request, user));
     world.lockstep.blobs.onPut = (key, text) => this.#seeDocument(key, text);
     world.repo.webhooks.onSend = ({ name, keys }) => {
+      this.#callsSinceEvent = 0;
       timeline.seeBranch();
       approvals.seeEvent(name, keys[0]);
     };
@@ -68,6 +72,10 @@ export class Judge {
   /** Judges what the call does, whenever it reaches its port. */
   watch(call: Call): void {
     const { world, timeline, seenMerged } = this.evidence;
+    if (++this.#callsSinceEvent === mostCallsInARow) {
+      this.#note([{ promise: 'converges', message: 'Jobs keep setting each other off, and never come to rest.' }]);
+      void world.lockstep.services.queue.stop();
+    }
     const [job, send] = [timeline.jobOf(call), call.send];
     call.send = () => {
       this.#job = job;
