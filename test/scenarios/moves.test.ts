@@ -130,3 +130,20 @@ test('an old commit does not write an object that its new owner is about to adop
   await team.say(move, '/lockstep apply b');
   expect([await team.dataOf('x'), ownerOfX(cluster)]).toEqual([{ v: 'new' }, 'b@example/shop']);
 });
+
+test('a broken stack and the new owner of its object do not set each other off', async ({
+  repo,
+  cluster,
+  lockstep,
+  team,
+}) => {
+  await team.push({ ...entries('a', { name: 'b', apply: 'off' }), ...both, 'a/x.yaml': x('old') });
+  await team.push({ 'a/x.yaml': null, 'b/x.yaml': x('new') });
+  await team.push({ 'a/bad.yaml': 'kind: [' });
+  cluster.must('DELETE', '/api/v1/namespaces/shop/configmaps/x');
+  lockstep.calls.length = 0;
+  await repo.push(entries('a', 'b'));
+  await lockstep.pass(20_000);
+  expect(await team.dataOf('x')).toEqual({ v: 'new' });
+  expect(lockstep.calls.filter((call) => call.endsWith('leases take')).length).toBeLessThan(5);
+});
