@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { delay, on, refuse } from '../memory/faults.ts';
+import { delay, fail, on, refuse } from '../memory/faults.ts';
 import { configMap, job, yaml } from '../sandbox/manifests.ts';
 import { checkOn, commentOn, sectionOf, settings, web } from '../sandbox/team.ts';
 import { entries, live, test } from './controls.ts';
@@ -245,4 +245,21 @@ test('a rollback that has failed and is then paused says that it is paused', asy
   await team.say(pull, '/lockstep pause');
   await lockstep.runFor({ minutes: 2 });
   expect(commentOn(pull)).toContain('Lockstep: Paused');
+});
+
+test('a commit that a force-push dropped is still superseded after a rollback and a resume', async ({
+  repo,
+  lockstep,
+  team,
+}) => {
+  const pull = await team.land({ ...entries([live]), ...settings('live', { v: '1' }) });
+  lockstep.rule = on('leases take', fail);
+  const dropped = await team.push(settings('live', { v: 'dropped' }));
+  lockstep.rule = undefined;
+  await team.push(settings('live', { v: '2' }), { force: true });
+  await team.say(pull, '/lockstep rollback live');
+  expect(await team.dataOf('live')).toEqual({ v: '1' });
+  await team.say(pull, '/lockstep resume live');
+  await lockstep.runFor({ minutes: 3 });
+  expect([await team.dataOf('live'), checkOn(repo, dropped).title]).toEqual([{ v: '2' }, 'Superseded in 1 stack']);
 });

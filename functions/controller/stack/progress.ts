@@ -80,7 +80,8 @@ export class ProgressRecord {
       last: { ...last, after: Math.min(last.after, sequence), retryAt: undefined, isUndone: true },
       finished: run && finished && finished.sequence > sequence ? { sequence, commit, run } : finished,
       earlier: earlier?.filter(isKept),
-      superseded: superseded?.filter(isKept),
+      // To apply the last commit again does not apply what it had superseded.
+      superseded: superseded?.filter(({ upTo }) => upTo < last.sequence),
     });
   }
 
