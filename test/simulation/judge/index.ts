@@ -2,7 +2,7 @@ import { forgeWrite } from '../../memory/service.ts';
 import type { Call } from '../../memory/worker.ts';
 import type { Loose } from '../../sandbox/api.ts';
 import { dashboardIn } from '../../sandbox/team.ts';
-import { catalogue, containers, plantedSecret, valueIn } from '../content.ts';
+import { catalogue, containers, plantedSecret, stacksDeclaring, valueIn } from '../content.ts';
 import type { World } from '../world.ts';
 import { Approvals } from './approvals.ts';
 import { judgeClusterChange } from './cluster-changes.ts';
@@ -114,7 +114,9 @@ export class Judge {
           ? `writes ${name} ${valueIn(after)} for ${stackOf(after)}`
           : `deletes ${name}`;
       this.#tell(`${this.#job.kind === 'correction' ? 'A correction of ' : ''}${this.#job.stack} ${what}`);
-      this.#touchedByHand.delete(name);
+      // If two stacks declare it, the write of one does not repair the other's drift.
+      const declaring = stacksDeclaring(this.evidence.timeline.newest(), name);
+      if (declaring.every((stack) => stack === this.#job.stack)) this.#touchedByHand.delete(name);
       this.#note(judgeClusterChange(this.evidence, this.#job, before, after));
       this.#note(judgeGatedChange(this.evidence, this.#job, before, after));
       this.#note(judgeCorrection(this.evidence, this.#job, before, after));
