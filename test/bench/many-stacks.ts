@@ -3,13 +3,15 @@ import { type Cost, changeOneOf } from './service/one-change.ts';
 import { withServers, withSite } from './service/site.ts';
 
 const [few, many] = [15, 1500];
+// The changes follow each other at once, and the budget of writes would put their reports off.
+const unpaced = { isPaced: false };
 const kinds = ['warm', 'cold'] as const;
 
 /** Plain folders and overlays, listed and matched by pattern. service/fleet.ts says which stacks are really applied. */
 export async function manyStacks(): Promise<Row[]> {
   const [small, large] = await withServers(async (servers) => [
-    await withSite(servers, (site) => changeOneOf(site, few, kinds)),
-    await withSite(servers, (site) => changeOneOf(site, many, kinds)),
+    await withSite(servers, (site) => changeOneOf(site, few, kinds), unpaced),
+    await withSite(servers, (site) => changeOneOf(site, many, kinds), unpaced),
   ]);
   const { changes } = large;
   const others = changes.flatMap(({ bystanders }) => bystanders).length;

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
-import { delay, once } from '../memory/faults.ts';
+import { delay, on, once } from '../memory/faults.ts';
 import { job, shopFiles, stacksFile, yaml } from '../sandbox/manifests.ts';
-import { checkOn, settings } from '../sandbox/team.ts';
+import { checkOn, settings, web } from '../sandbox/team.ts';
 import { minute, test } from './fixtures.ts';
 
 const withMigration = (tag, v) => ({
@@ -49,4 +49,19 @@ test("a pause between a replace's delete and its create lets the create go ahead
   });
   await team.merge(pull);
   expect(await team.dataOf('fixed')).toEqual({ value: 'new' });
+});
+
+test('of several rollouts that notice a new commit, only one reads how it came', async ({ repo, lockstep }) => {
+  const names = ['one', 'two', 'three'];
+  const rollouts = Object.assign({}, ...names.map((name) => web(name, { image: 'web:slow' })));
+  await repo.push({ 'lockstep.yaml': stacksFile('shop', ...names), ...rollouts });
+  await lockstep.pass(10_000);
+  await repo.webhooks.losing(() => repo.push({ 'README.md': 'More' }));
+  lockstep.calls.length = 0;
+  // The rollouts look for a new commit one after the other, while the first is still reading.
+  let looks = 0;
+  lockstep.rule = (call) =>
+    on('branchTip', (each) => delay(1000 * looks++)(each))(call) ?? on('mergesBetween', delay(5000))(call);
+  await lockstep.pass(20_000);
+  expect(lockstep.calls.filter((call) => call.endsWith('mergesBetween'))).toEqual(['stack job: forge mergesBetween']);
 });

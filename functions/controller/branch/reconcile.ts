@@ -63,13 +63,22 @@ export async function catchUp(context: Context & Using<'log'>): Promise<void> {
     const branch = await store.branch.read();
     if (store.clock.now() < (branch?.pushes.at(-1)?.sequence ?? 0) + justFollowedMs) return;
     const tip = await repo.branchTip(settings.branch, branch && { tip: branch.tip, maxAgeMs: recentMs });
-    if (!tip || tip === branch?.tip) return;
+    if (!tip || tip === branch?.tip || (await isBeingFollowed(store))) return;
     // Once the tip is saved, only this entry tells the resync that there may be more to do.
     await store.schedule.makeDue({ kind: 'branch' });
     await followBranch({ ...context, revisions: revisions.fresh() });
   } catch (error) {
     log.info('The branch is left to its own job', { cause: messageOf(error) });
   }
+}
+
+/**
+ * To follow the branch costs a call for each new commit, so in a burst only one worker should. The branch's job shows by
+ * its crash timer, and a stack's job by the entry that it has just added.
+ */
+async function isBeingFollowed({ schedule, clock }: Store): Promise<boolean> {
+  const [from, until] = [clock.now() - recentMs, clock.now() + timings.lease + 2 * timings.clockSkew];
+  return (await schedule.list({ kind: 'branch' })).some(({ at }) => from < at && at <= until);
 }
 
 /**
