@@ -4,15 +4,14 @@ import { scriptsFor, simulate, summarize } from '../simulation/simulate.ts';
 
 /** The history in which each bug was last found. The search starts there, which only saves time. */
 const lastFoundIn = {
-  'transient-as-invalid': 68,
-  'seen-before-scheduled': 18,
-  'ownership-at-old-commit': 25,
+  'transient-as-invalid': 23,
+  'ownership-at-old-commit': 10,
   'record-before-answer': 2,
   'planned-as-head': 18,
   'policy-only-reported': 11,
-  'approved-merge-carries-others': 34,
+  'approved-merge-carries-others': 37,
   'rename-sheds-pause': 1,
-  'no-conditional-write': 38,
+  'no-conditional-write': 1,
 };
 
 test.for(Object.keys(breaks))('the simulation finds the bug %s within 50,000 faults', async (broken) => {
