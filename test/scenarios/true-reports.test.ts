@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { resync } from '../../functions/controller/runtime/resync.ts';
 import { fail, kill, landAfter, loseAnswer, on, once, refuse } from '../memory/faults.ts';
-import { stacksFile } from '../sandbox/manifests.ts';
+import { configMap, stacksFile, yaml } from '../sandbox/manifests.ts';
 import { checkOn, commentOn, settings, web } from '../sandbox/team.ts';
 import { test } from './fixtures.ts';
 
@@ -220,4 +220,37 @@ test('a job that follows a dead one reports again on every merge that waits, how
   await lockstep.resync();
   const reported = lockstep.calls.flatMap((call) => /^commit job: blobs get commits\/(\w+)/.exec(call)?.[1] ?? []);
   expect(new Set(reported)).toEqual(new Set(commits));
+});
+
+test('a failed check of a finished commit ends when the stack is paused', async ({ lockstep, team }) => {
+  const pull = await team.land(shop('old'));
+  lockstep.rule = on('stack job: cluster', refuse(503));
+  await lockstep.store.schedule.makeDue({ kind: 'stack', stack: 'shop' });
+  await lockstep.resync();
+  expect(commentOn(pull)).toContain('Apply failed');
+  await team.say(pull, '/lockstep pause');
+  await lockstep.runFor({ minutes: 2 });
+  expect(commentOn(pull)).toContain('Applied and healthy');
+});
+
+test("the check's button approves a held replace of an object that was recreated", async ({
+  repo,
+  cluster,
+  lockstep,
+  team,
+}) => {
+  const fixed = (v) => ({
+    ...configMap('fixed', { v }, { annotations: { 'lockstep.dev/replace': 'allow' } }),
+    immutable: true,
+  });
+  await team.push({ ...entries('shop'), 'shop/fixed.yaml': yaml(fixed('1')) });
+  await team.push({ 'shop/fixed.yaml': yaml(fixed('2')) });
+  cluster.must('DELETE', '/api/v1/namespaces/shop/configmaps/fixed');
+  cluster.must('POST', '/api/v1/namespaces/shop/configmaps?fieldManager=kubectl', fixed('1'));
+
+  await team.settled(repo.pressButton(checkOn(repo), 'apply'));
+  await lockstep.runFor({ minutes: 3 });
+  expect(await team.dataOf('fixed')).toEqual({ v: '1' });
+  await team.settled(repo.pressButton(checkOn(repo), 'apply'));
+  expect(await team.dataOf('fixed')).toEqual({ v: '2' });
 });

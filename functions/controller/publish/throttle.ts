@@ -19,7 +19,9 @@ export function nextPublication(
   statuses: StackStatus[],
   now: number,
 ): Publication | { requeueAt: number } | undefined {
-  const digest = hash('sha256', text, 'base64url');
+  // An approval names a uid. If a held object is recreated, the same text must be published again to approve the new one.
+  const heldUids = statuses.flatMap((status) => ('run' in status ? status.run.held.map(({ uid }) => uid) : []));
+  const digest = hash('sha256', text + heldUids.join(), 'base64url');
   if (digest === last?.digest) return undefined;
   const next = { digest, count: (last?.count ?? 0) + 1, at: now, outcome: outcomeOf(statuses) };
   const isNews = next.outcome && (next.outcome !== last?.outcome || statuses.length <= fewStacks);

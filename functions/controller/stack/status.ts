@@ -43,7 +43,8 @@ export function statusAt(
   const isDone = finished && finished.sequence >= sequence;
   const isInLastRun = last && covers({ after: last.after, upTo: last.sequence });
   // A finished commit is checked again after a lost write. Once a gate holds the stack, nothing retries such a check.
-  const hasMovedOn = !isInLastRun || (next && (next.sequence > last.sequence || last.run.status === 'interrupted'));
+  const isCutShort = last?.run.status === 'interrupted' || last?.run.status === 'failed';
+  const hasMovedOn = !isInLastRun || (next && (next.sequence > last.sequence || isCutShort));
   if (isDone && hasMovedOn) return { ...stack, status: 'applied', run: (earlier?.find(covers) ?? finished).run };
   if (next && next.sequence >= sequence && !isDone) {
     const holdsThisPush = !isInLastRun || next.hold.status === 'paused' || next.sequence === last.sequence;
