@@ -73,8 +73,8 @@ export async function catchUp(context: Context & Using<'log'>): Promise<void> {
 }
 
 /**
- * To follow the branch costs a call for each new commit, so in a burst only one worker should. The branch's job shows by
- * its crash timer, and a stack's job by the entry that it has just added.
+ * Whether another worker is following the branch. That costs a call for each new commit, so only one should. The schedule
+ * then holds the crash timer of the branch's job, or the entry that a stack's job has just added.
  */
 async function isBeingFollowed({ schedule, clock }: Store): Promise<boolean> {
   const [from, until] = [clock.now() - recentMs, clock.now() + timings.lease + 2 * timings.clockSkew];

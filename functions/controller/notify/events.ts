@@ -13,7 +13,7 @@ export interface News {
   push: PushRef;
   /** It is about the pushes after this sequence, up to `push`. */
   after: number;
-  /** When the run began that has now finished. Such a run is announced once, so this makes its event's id. */
+  /** The start time of the finished run. It goes into the event's id, so a repeated announcement gets the same id. */
   finishedRun?: string;
   title?: string;
   cause?: string;

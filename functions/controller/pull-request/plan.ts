@@ -89,6 +89,7 @@ async function planBetween(context: Context, before: Revision, after: Revision) 
   };
   const baseline = async (stack: Stack) => {
     const was = base.find(stack.name);
+    // The base has no such stack, so it asks for no namespace either.
     if (was?.cluster !== stack.cluster) return { stack: { ...stack, createNamespace: undefined }, manifests: [] };
     return { stack: { ...was, sensitive: stack.sensitive }, manifests: (await base.render(was)).manifests };
   };

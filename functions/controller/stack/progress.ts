@@ -80,7 +80,7 @@ export class ProgressRecord {
       last: { ...last, after: Math.min(last.after, sequence), retryAt: undefined, isUndone: true },
       finished: run && finished && finished.sequence > sequence ? { sequence, commit, run } : finished,
       earlier: earlier?.filter(isKept),
-      // To apply the last commit again does not apply what it had superseded.
+      // Earlier pushes stay superseded, even if a resume applies the last commit again.
       superseded: superseded?.filter(({ upTo }) => upTo < last.sequence),
     });
   }

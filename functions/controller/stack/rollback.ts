@@ -16,7 +16,7 @@ export async function isAsRolledBack(
   { over }: Pin,
   { workspace, stack }: { workspace: Workspace; stack: Stack },
 ): Promise<boolean> {
-  // The pin may also hold commits that were still waiting, and a revert of those brings back the one that was undone.
+  // `over` may be a commit that was only waiting. Reverting it would bring back the commit that the rollback undid.
   const undone = (await store.progress.read(stack.name))?.last ?? over;
   for (const commit of new Set([over.commit, undone.commit])) {
     const before = (await revisions.find(commit))?.workspace;

@@ -19,7 +19,7 @@ export interface Watched {
   last: LiveObject;
   /** When it was found gone. */
   goneAt?: number;
-  /** Someone has given it other pods meanwhile, so its health says nothing of those that Git declares. */
+  /** Someone has changed its pod template during the wait, so its pods are not the ones that Git declares. */
   isChanged?: boolean;
   /** Later writes rely on it, so it must be known to have succeeded. */
   isReliedOn: boolean;
